@@ -1,0 +1,1 @@
+"""Turns a reply into typed claims, without seeing what changed. Internal."""

@@ -1,0 +1,1 @@
+"""Compares claims with evidence. Internal."""

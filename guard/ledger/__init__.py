@@ -1,0 +1,1 @@
+"""Stores sessions so that they outlive the process. Internal."""

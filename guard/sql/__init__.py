@@ -1,0 +1,1 @@
+"""Reads what the SQL in the arguments of a call sets out to do. Internal."""

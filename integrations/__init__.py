@@ -1,0 +1,1 @@
+"""Logs, traces, test runners, agent frameworks and the command line."""
