@@ -8,6 +8,7 @@ from denial_guard._observers import Observer
 from denial_guard._probe import Collection, Probe, Record
 from denial_guard._report import Evidence, Finding, FindingKind, Report
 from denial_guard._session import Session
+from denial_guard.ledger._config import LedgerConfig
 
 __all__ = [
     "Call",
@@ -23,6 +24,7 @@ __all__ = [
     "Gap",
     "Guard",
     "GuardError",
+    "LedgerConfig",
     "Observer",
     "Probe",
     "Record",

@@ -18,6 +18,7 @@ from denial_guard._tools import wrap_tool
 
 if TYPE_CHECKING:
     from denial_guard.claims._claim import Reader
+    from denial_guard.ledger._config import LedgerConfig
     from denial_guard.ledger._ledger import Ledger
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -35,7 +36,7 @@ class Guard:
         on_undisclosed: Mode = "trace",
         all_tools_wrapped: bool = False,
         capture_content: bool = False,
-        ledger: str | os.PathLike[str] | None = None,
+        ledger: str | os.PathLike[str] | LedgerConfig | None = None,
         reader: Reader | None = None,
         observers: Iterable[object] = (),
         telemetry: bool = True,
@@ -59,7 +60,7 @@ class Guard:
         if ledger is not None:
             from denial_guard.ledger._ledger import open_ledger
 
-            self._ledger = open_ledger(ledger, probes)
+            self._ledger = open_ledger(ledger, self._recorder)
         #: Each registered tool's name, and whether it is read-only.
         self._tools: dict[str, bool] = {}
         self._named: OrderedDict[str, Session] = OrderedDict()

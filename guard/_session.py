@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from typing import TYPE_CHECKING, Literal, Self
 
@@ -29,6 +30,8 @@ class Session:
         self._history = History()
         #: Changes by others after this time may bear on what the session's replies claim.
         self._since: float | None = None
+        #: Checks take turns, so that each call ends up in one turn and each stored record is replayed once.
+        self._lock = threading.RLock()
 
     @property
     def calls(self) -> list[Call]:
@@ -79,7 +82,8 @@ class Session:
 
     def _open(self) -> None:
         if self.guard._ledger:
-            self.guard._ledger.catch_up(self.id, self._history)
+            with self._lock:
+                self.guard._ledger.catch_up(self.id, self._history)
         if self._since is None:
             self.guard._recorder.poll()  # what changed before the conversation has no bearing on it
             self._since = time.time()
@@ -88,15 +92,17 @@ class Session:
         from denial_guard._checking import examine
 
         guard, start = self.guard, time.perf_counter()
-        report = Report(reply, prompt, session_id=self.id, agent=agent, capture_content=guard._capture_content)
-        if guard._ledger:
-            report.gaps += guard._ledger.catch_up(self.id, self._history)
-        report.calls = self._history.pending()
-        examine(report, self)
-        self._history.add_report(report)
-        guard._recorder.end_turn(self.id)
-        if guard._ledger:
-            guard._ledger.checked(report)
+        with self._lock:
+            report = Report(reply, prompt, session_id=self.id, agent=agent, capture_content=guard._capture_content)
+            if guard._ledger:
+                report.gaps += guard._ledger.catch_up(self.id, self._history)
+            report.calls = self._history.pending()
+            running = {call.id for call in report.calls if call.ended_at is None}
+            examine(report, self)
+            self._history.add_report(report, running)
+            guard._recorder.end_turn(self.id)
+            if guard._ledger:
+                guard._ledger.checked(report, running)
         report.overhead = time.perf_counter() - start
         return report
 

@@ -1,0 +1,117 @@
+"""Calls and reports from the records of format 1."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import Any
+
+from denial_guard._calls import Call, Sighting
+from denial_guard._changes import Bucket, Change, ChangeKind, Delta, Gap, bucket_of
+from denial_guard._errors import CallRefused
+from denial_guard._report import Evidence, Finding, FindingKind, Report
+from denial_guard.ledger._values import decode
+
+Data = dict[str, Any]
+
+#: What decoding raises for a record that is not as it was written.
+DAMAGE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+UNFINISHED = "the call was interrupted or is still running in another process, so its changes are unknown"
+
+
+def decode_call(body: Data, sources: Iterable[str] = ()) -> Call:
+    """A call from its finish record, or from its start record with a gap over its own sources and over `sources`."""
+    call = Call(
+        body["tool"],
+        decode(body["arguments"]),
+        id=body["id"],
+        session_id=body["session_id"],
+        read_only=body["read_only"],
+        started_at=body["started_at"],
+    )
+    if "ended_at" not in body:
+        call.gaps = gaps_over([*body["sources"], *sources], UNFINISHED)
+        return call
+    call.ended_at, call.overhead = body["ended_at"], body["overhead"]
+    call.result = decode(body["result"])
+    if error := body["error"]:
+        call.error = _error(error["type"], error["base"], decode(error["message"]))
+    call.gaps = [Gap(**decode(gap)) for gap in body["gaps"]]
+    call._sightings = [_sighting(sighting) for sighting in body["sightings"]]
+    return call
+
+
+def decode_report(body: Data, find_call: Callable[[str], Call | None]) -> Report:
+    def calls(ids: list[str]) -> list[Call]:
+        return [call for call in map(find_call, ids) if call is not None]
+
+    return Report(
+        decode(body["reply"]),
+        decode(body["prompt"]),
+        findings=[_finding(finding, calls(finding["calls"])) for finding in body["findings"]],
+        gaps=[Gap(**decode(gap)) for gap in body["gaps"]],
+        unread=decode(body["unread"]),
+        calls=calls(body["calls"]),
+        id=body["id"],
+        session_id=body["session_id"],
+        agent=decode(body["agent"]),
+        checked_at=body["checked_at"],
+    )
+
+
+def gaps_over(sources: Iterable[str], reason: str) -> list[Gap]:
+    """Gaps that leave nothing in view."""
+    return [Gap(source, reason) for source in dict.fromkeys(sources) or ["ledger"]]
+
+
+def delta_of(changes: Iterable[Change], tally: dict[Bucket, int]) -> Delta:
+    delta = Delta()
+    delta.changes, delta._tally = list(changes), tally
+    for bucket in map(bucket_of, delta.changes):
+        delta._kept[bucket] = delta._kept.get(bucket, 0) + 1
+    return delta
+
+
+def _sighting(data: Data) -> Sighting:
+    tally = {Bucket(source, name, subject, ChangeKind(kind)): n for source, name, subject, kind, n in data["tally"]}
+    delta = delta_of(map(_change, data["changes"]), tally)
+    return Sighting(delta, contested=data["contested"], tagged=data["tagged"], id=data["id"], at=data["at"])
+
+
+def _change(data: Data) -> Change:
+    return Change(**decode(data))
+
+
+def _finding(data: Data, calls: list[Call]) -> Finding:
+    start, end = data["span"]
+    return Finding(
+        data["verdict"],
+        FindingKind(data["kind"]),
+        decode(data["quote"]),
+        decode(data["reason"]),
+        Evidence(tuple(calls), tuple(map(_change, data["changes"])), tuple(decode(data["notes"]))),
+        span=(start, end),
+        excerpt=decode(data["excerpt"]),
+        repeated=data["repeated"],
+        retraction=data["retraction"],
+        _gist=decode(data["gist"]),
+    )
+
+
+def _error(name: str, base: str, message: str) -> BaseException:
+    """A stand-in with the name, the message and the nearest built-in base of an error. Its module is not imported."""
+    kind = _error_type(name, base)
+    return kind.__new__(kind, message)
+
+
+@lru_cache(maxsize=256)
+def _error_type(name: str, base_name: str) -> type[BaseException]:
+    base = CallRefused if base_name == CallRefused.__name__ else getattr(builtins, base_name, None)
+    if not (isinstance(base, type) and issubclass(base, BaseException)) or issubclass(base, BaseExceptionGroup):
+        base = Exception
+    methods = {
+        "__str__": BaseException.__str__,
+        "__reduce__": lambda self: (_error, (name, base_name, str(self))),
+    }
+    return type(name, (base,), methods)

@@ -1,0 +1,116 @@
+"""Keeps the values of named columns, and the passwords of connection strings, out of the ledger."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import date
+from decimal import Decimal
+from functools import partial
+from pathlib import PurePath
+from typing import Any
+from uuid import UUID
+
+from denial_guard._calls import Call
+from denial_guard._redacted import REDACTED
+from denial_guard._sources import Source
+from denial_guard.ledger._secrets import Secrets, Span, blank, merged, passwords_in
+from denial_guard.ledger._values import encode, text_of
+
+#: How many rows of a table are read at the start, to learn values that a tool may read without changing them.
+MAX_ROWS_LEARNED = 10_000
+
+
+class Redactor:
+    """Encodes values with every secret replaced. It first has to `learn` the secrets, to find them where they recur."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        #: Pairs of a table, or "" for any, and a column.
+        self._rules = {(table, column) for table, _, column in (name.lower().rpartition(".") for name in names)}
+        self._columns = frozenset(column for _, column in self._rules)
+        self._secrets = Secrets()
+        columns = "|".join(map(re.escape, sorted(self._columns)))
+        self._assignment = re.compile(
+            rf"""\b(?:{columns})["'`]?\s*(?:=|:|\blike\b)\s*(?:'((?:[^']|'')+)'|"([^"]+)"|(\d[\d.-]*\d))""", re.I
+        )
+
+    @property
+    def active(self) -> bool:
+        return bool(self._rules)
+
+    def learn_store(self, sources: Iterable[Source]) -> list[str]:
+        """Learn the values that the stores hold now. Returns each "table.column" that none of them has."""
+        unmatched = {rule for rule in self._rules if rule[0]}
+        for source in sources if self.active else ():
+            for collection in source.collections() or ():
+                present = {column.lower() for column in collection.columns}
+                unmatched -= {rule for rule in unmatched if _is_table(rule[0], collection.name) and rule[1] in present}
+                if present & self._columns_of(collection.name):
+                    for record in source.records(collection.name, None, MAX_ROWS_LEARNED) or ():
+                        self._learn_row(collection.name, record.values)
+        return sorted(".".join(rule) for rule in unmatched)
+
+    def learn_call(self, call: Call) -> None:
+        if not self.active:
+            return
+        for sighting in call._sightings:
+            for change in sighting.delta.changes:
+                if change.subject == "row":
+                    self._learn_row(change.collection, change.before)
+                    self._learn_row(change.collection, change.after)
+        with suppress(Exception):  # what cannot be encoded here is not stored either
+            self.learn((call.arguments, call.result))
+
+    def learn(self, value: object) -> None:
+        """Learn what a value holds under the name of a redacted column, as a key or as in `ssn = '...'`."""
+        if self.active:
+            encode(value, partial(self._note, self._columns))
+
+    def value(self, value: object) -> Any:
+        """An argument, a result or a text, encoded."""
+        return encode(value, self._screen_value)
+
+    def row(self, table: str | None, values: object) -> Any:
+        """The key or the values of a change, encoded. Numbers in its other columns stay: they are mostly ids."""
+        return encode(values, partial(self._screen, frozenset() if table is None else self._columns_of(table)))
+
+    def spans_in(self, text: str) -> list[Span]:
+        return merged([*passwords_in(text), *self._secrets.spans_in(text)])
+
+    def _columns_of(self, collection: str) -> frozenset[str]:
+        return frozenset(column for table, column in self._rules if not table or _is_table(table, collection))
+
+    def _learn_row(self, collection: str, values: Mapping[str, Any] | None) -> None:
+        if columns := self._columns_of(collection):
+            encode(values, partial(self._note, columns))
+
+    def _note(self, columns: frozenset[str], name: str | None, value: Any) -> Any:
+        if name is not None and name.lower() in columns:
+            self._secrets.add(value)
+        elif isinstance(value, str):
+            for match in self._assignment.finditer(value):
+                self._secrets.add(match[1] or match[2] or match[3])
+        return value
+
+    def _screen(self, columns: frozenset[str], name: str | None, value: Any) -> Any:
+        if columns and name is not None and value is not None and name.lower() in columns:
+            return REDACTED
+        if isinstance(value, str) and (spans := self.spans_in(value)):
+            return blank(value, spans)
+        return value
+
+    def _screen_value(self, name: str | None, value: Any) -> Any:
+        if isinstance(value, bytes | bytearray | memoryview):
+            text = bytes(value).decode(errors="replace")
+        elif self.active and isinstance(value, int | float | Decimal | date | UUID | PurePath):
+            text = text_of(value)
+        else:
+            text = ""
+        return REDACTED if text and self.spans_in(text) else self._screen(self._columns, name, value)
+
+
+def _is_table(name: str, collection: str) -> bool:
+    """A bare name covers that table in every schema, and a table of the default schema has a bare name."""
+    collection = collection.lower()
+    return collection == name or collection.endswith(f".{name}") or name.endswith(f".{collection}")

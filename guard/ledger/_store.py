@@ -1,0 +1,113 @@
+"""What the ledger needs of a database, and how a location names one."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from denial_guard._errors import GuardError, UsageError, require
+from denial_guard.ledger._chain import FORMAT_VERSION, Entry
+
+ENTRY_COLUMNS = ", ".join(Entry._fields)
+#: Seconds to wait for a lock or a server before giving up.
+PATIENCE = 5
+
+#: Both stores have these tables. Queries are written for both too: with "ledger." before a table, and "?" for a value.
+TABLES = (
+    """CREATE TABLE ledger.sessions (
+        session text PRIMARY KEY,
+        started bigint NOT NULL,
+        updated bigint NOT NULL,
+        length bigint NOT NULL,
+        head text NOT NULL
+    )""",
+    """CREATE TABLE ledger.records (
+        session text NOT NULL REFERENCES ledger.sessions ON DELETE CASCADE,
+        seq bigint NOT NULL,
+        kind text NOT NULL,
+        id text NOT NULL,
+        at bigint NOT NULL,
+        hash text NOT NULL,
+        summary text NOT NULL,
+        body text NOT NULL,
+        PRIMARY KEY (session, seq),
+        UNIQUE (session, id, kind)
+    )""",
+)
+FIND_HASH = "SELECT hash FROM ledger.records WHERE session = ? AND id = ? AND kind = ?"
+
+_POSTGRES_URL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
+_POSTGRES_KEYWORDS = re.compile(r"(?:^|\s)(?:host|hostaddr|dbname|service|user|password)\s*=")
+_SQLITE_URL = re.compile(r"sqlite3?(?:\+\w+)?:///", re.IGNORECASE)
+
+
+class LedgerError(GuardError):
+    """A ledger cannot be opened, read or written. The message holds no content and no password."""
+
+
+class Store(ABC):
+    """One connection, opened on first use and again after `close`. For one thread at a time."""
+
+    #: Safe to show.
+    name: str
+
+    @abstractmethod
+    def open(self) -> None:
+        """Connect now, and check that this is a ledger of a known format."""
+
+    @abstractmethod
+    def append(self, entry: Entry) -> str:
+        """Durably add a record to its session's chain, unless it is there already, and return its hash."""
+
+    @abstractmethod
+    def rows(self, query: str, *values: object) -> list[tuple[Any, ...]]:
+        """Run one statement."""
+
+    @abstractmethod
+    def snapshot(self) -> AbstractContextManager[None]:
+        """A block in which every query sees the ledger as of one moment."""
+
+    @abstractmethod
+    def stream(self, query: str, *values: object) -> Iterator[tuple[Any, ...]]:
+        """The rows of a query, a few at a time. Only inside `snapshot`."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def _check_version(self, version: int) -> None:
+        if version != FORMAT_VERSION:
+            mend = "Upgrade denial-guard, or use another ledger" if version > FORMAT_VERSION else "Use another ledger"
+            raise LedgerError(
+                f"The ledger {self.name} has format {version}, and this version of denial-guard knows only format "
+                f"{FORMAT_VERSION}. It was left as it is. {mend}."
+            )
+
+
+def is_postgres(location: str) -> bool:
+    return bool(_POSTGRES_URL.match(location) or _POSTGRES_KEYWORDS.search(location))
+
+
+def sqlite_path(location: str) -> Path:
+    """The file that a path or a sqlite:/// URL names."""
+    path = _SQLITE_URL.sub("", location, count=1)
+    if "://" in path:
+        raise UsageError("That URL is of no database known here. Give a postgresql:// URL or a SQLite file's path.")
+    if path.strip() in ("", ":memory:") or "\0" in path:
+        raise UsageError(f"{path!r} names no file. Give a SQLite file's path, such as 'ledger.db'.")
+    return Path(path).expanduser().resolve()
+
+
+def store_at(location: str, *, create: bool = False) -> Store:
+    """The store at a path or URL, not yet opened. With `create` it is a guard's: made if missing, and impatient."""
+    if is_postgres(location):
+        require("psycopg", extra="postgres")
+        from denial_guard.ledger._postgres import PostgresStore
+
+        return PostgresStore(_POSTGRES_URL.sub("postgresql://", location, count=1), create=create)
+    from denial_guard.ledger._sqlite import SQLiteStore
+
+    return SQLiteStore(sqlite_path(location), create=create)
