@@ -1,5 +1,7 @@
 """Probes: what a guard watches."""
 
+from denial_guard.probes._files import Files
+from denial_guard.probes._sqlite import SQLite
 from denial_guard.probes._state import State
 
-__all__ = ["State"]
+__all__ = ["Files", "SQLite", "State"]

@@ -1,0 +1,102 @@
+"""Reading files, and keeping their text within a budget."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from collections import OrderedDict
+from hashlib import sha256
+
+from denial_guard.probes._files._databases import is_database, wal_state
+from denial_guard.probes._files._entry import Entry, Stamp
+from denial_guard.probes._local import file_clock, is_settled
+
+MAX_TEXT_BYTES = 1 << 20
+MAX_HASHED_BYTES = 64 << 20
+
+_FLAGS = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+_SECRET_NAME = re.compile(
+    r"""\.env([._-].*)? | \.(envrc|netrc|pgpass|npmrc|pypirc|htpasswd|git-credentials|my\.cnf)
+    | .*\.(env|pem|key|p12|pfx|jks|keystore|tfvars|tfstate) | id_(rsa|dsa|ecdsa|ed25519)
+    | \.?(secrets?|credentials)(\.(json|ya?ml|toml|ini|txt))?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+class Contents:
+    """Makes the entry for a file. When the budget is spent, newly changed text displaces the oldest."""
+
+    def __init__(self, budget: int) -> None:
+        self._budget = budget
+        self._room = budget
+        self._used = 0
+        self._kept: OrderedDict[Entry, int] = OrderedDict()
+        #: So that a copy of a secret under another name stays secret.
+        self._secret_digests: set[bytes] = set()
+        self.databases: set[str] = set()
+
+    def read(self, path: str, name: str, stamp: Stamp) -> Entry:
+        entry = Entry(stamp, racy=not is_settled(stamp.ctime, file_clock()))
+        if stat.S_ISLNK(stamp.mode):
+            target = os.fsencode(os.readlink(path))
+            entry.digest = sha256(target).digest()
+            self._keep(entry, target)
+        elif not stat.S_ISREG(stamp.mode):
+            pass
+        elif is_database(path, stamp.size):
+            self.databases.add(path)
+            entry.wal = wal_state(path)
+        elif stamp.size <= MAX_HASHED_BYTES:
+            # An empty file may be a new database with a lock on it, and there is nothing to read.
+            entry.digest, data = _read(path, stamp.size) if stamp.size else (sha256().digest(), b"")
+            if _SECRET_NAME.fullmatch(name) or (data and b"PRIVATE KEY-----" in data):
+                self._secret_digests.add(entry.digest)
+            elif data is not None and not (data and entry.digest in self._secret_digests):
+                self._keep(entry, data)
+        return entry
+
+    def release(self, entry: Entry) -> None:
+        """Stop counting an entry that has left the index."""
+        self._used -= self._kept.pop(entry, 0)
+
+    def trim(self) -> None:
+        """End a pass. The next may overdraw, so that it evicts no text which its own changes have yet to show."""
+        while self._used > self._budget:
+            entry, size = self._kept.popitem(last=False)
+            entry.text = None
+            self._used -= size
+        self._room = 2 * self._budget
+
+    def clear(self) -> None:
+        self._kept.clear()
+        self._used = 0
+
+    def _keep(self, entry: Entry, data: bytes) -> None:
+        if self._budget and self._used + len(data) <= self._room and _is_text(data):
+            entry.text = data
+            self._kept[entry] = len(data)
+            self._used += len(data)
+
+
+def _read(path: str, size: int) -> tuple[bytes, bytes | None]:
+    """A file's digest, and its contents if they are small."""
+    descriptor = os.open(path, _FLAGS)
+    try:
+        data = os.read(descriptor, min(size, MAX_TEXT_BYTES))
+        digest, left = sha256(data), size - len(data)
+        # Stopping at `size` keeps up with no writer; its later bytes alter the stamp and are read at the next poll.
+        while left and (chunk := os.read(descriptor, min(left, MAX_TEXT_BYTES))):
+            digest.update(chunk)
+            left -= len(chunk)
+        return digest.digest(), data if len(data) == size else None
+    finally:
+        os.close(descriptor)
+
+
+def _is_text(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return b"\0" not in data

@@ -1,0 +1,175 @@
+"""The `Files` probe."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path, PurePath
+
+from denial_guard._changes import FILES, Delta, Gap
+from denial_guard._errors import UsageError, UsageTypeError
+from denial_guard._probe import Collection, Record
+from denial_guard.probes._files._compare import Comparison
+from denial_guard.probes._files._contents import Contents
+from denial_guard.probes._files._databases import is_sidecar
+from denial_guard.probes._files._entry import join
+from denial_guard.probes._files._ignores import Ignores
+from denial_guard.probes._files._index import Index, parents
+from denial_guard.probes._files._tree import Tree
+from denial_guard.probes._local import SIDECARS, absolute, check_options, strings, watched_databases
+
+_MAX_GAPS = 100
+
+
+class Files:
+    """Watches the files and folders under one folder.
+
+    `ignore` takes patterns as in a .gitignore file. Besides those, repositories, caches, `node_modules` and virtual
+    environments are left out, unless a pattern such as "!node_modules/" brings them back. `text_budget` is the number
+    of bytes of text kept for diffs. A folder with more than `max_files` files is refused.
+    """
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        ignore: str | Iterable[str] = (),
+        text_budget: int = 64 << 20,
+        max_files: int = 500_000,
+        shared: bool | None = None,
+        name: str | None = None,
+    ) -> None:
+        check_options(shared, name, text_budget=text_budget, max_files=max_files)
+        given = _folder(folder)
+        self._root = os.path.realpath(given)
+        self.name = name or f"files:{os.path.basename(os.path.normpath(given)) or given}"
+        self.shared = shared
+        self._ignores = Ignores(self._root, strings("ignore", ignore or ()))
+        _check_size(self._root, self._ignores, max_files)
+        self._contents = Contents(text_budget)
+        self._tree = Tree(self._root, self._ignores, self._contents)
+        self._closed = False
+        self._tree.sync()
+        self._end_pass()
+
+    def poll(self) -> Delta:
+        return self._sync(scan=False)
+
+    def collections(self) -> list[Collection]:
+        columns = ("path", "size", "digest", "text")
+        return [Collection(FILES, "file", columns, ("path",), self._index().file_count, ignores=self._is_ignored)]
+
+    def records(self, collection: str, *, matching: str | None = None, limit: int) -> list[Record]:
+        if collection != FILES:
+            return []
+        index = self._index()
+        entries = index.walk() if matching is None else index.find(self._relative(matching) or "")
+        return list(islice((Record(path, entry.values(path)) for path, entry in entries if not entry.is_folder), limit))
+
+    def close(self) -> None:
+        self._closed = True
+        self._tree.close()
+        self._tree.index = Index()
+        self._contents.clear()
+
+    def __repr__(self) -> str:
+        return f"Files({self._root!r})"
+
+    def _verify(self) -> Delta:
+        """Poll by a full scan. Right after `poll`, this finds only what events missed."""
+        return self._sync(scan=True)
+
+    def _exclude(self, path: Path) -> None:
+        """Leave a SQLite database and its sidecars out of view, without reporting them as deleted."""
+        relative = self._relative(os.fspath(path))
+        for name in [relative + suffix for suffix in ("", *SIDECARS)] if relative else []:
+            self._ignores.excluded.add(name)
+            self._tree.drop(name)
+            self._tree.previous.pop(name, None)
+
+    def _sync(self, *, scan: bool) -> Delta:
+        index, tree = self._index(), self._tree
+        tree.sync(scan=scan)
+        delta = Comparison(self.name, tree.previous, index, self._has_probe).delta() if tree.previous else Delta()
+        self._end_pass()
+        for path, reason in tree.unreadable.items():
+            delta.gaps.append(Gap(self.name, f"it cannot be read ({reason})", FILES, path or None))
+        if len(delta.gaps) > _MAX_GAPS:
+            delta.gaps[_MAX_GAPS:] = [Gap(self.name, f"more than {_MAX_GAPS} paths cannot be read", FILES)]
+        return delta
+
+    def _end_pass(self) -> None:
+        self._tree.previous.clear()
+        self._contents.trim()
+
+    def _index(self) -> Index:
+        if self._closed:
+            raise UsageError("the probe is closed")
+        return self._tree.index
+
+    def _has_probe(self, path: str) -> bool:
+        return os.path.join(self._root, path) in list(watched_databases.values())
+
+    def _is_ignored(self, text: str) -> bool:
+        """Whether a change at a path could go unreported. The path need not exist."""
+        path, index = self._relative(text), self._tree.index
+        if path is None:
+            return True
+        if entry := index.get(path):
+            return entry.opaque or self._has_probe(path)
+        for folder in parents(path):
+            if folder in index.folders:
+                break
+            # What is in the index and is no folder in view is opaque, or a link that leads elsewhere.
+            if index.get(folder) or self._ignores.matches(folder, True):
+                return True
+        return bool(path) and (
+            self._ignores.matches(path, False)
+            or self._ignores.matches(path, True)
+            or is_sidecar(os.path.join(self._root, path), self._contents.databases)
+        )
+
+    def _relative(self, text: str) -> str | None:
+        """A path in the form of a key, or None if it lies outside the folder."""
+        path = PurePath(os.path.normpath(os.path.join(self._root, text)))
+        return "/".join(path.relative_to(self._root).parts) if path.is_relative_to(self._root) else None
+
+
+def _folder(folder: object) -> str:
+    if not isinstance(folder, str | bytes | os.PathLike):
+        raise UsageTypeError(f"Files takes the path of one folder, not {type(folder).__name__}.")
+    if not os.fspath(folder):
+        raise UsageError('Files got an empty path. For the current folder, pass ".".')
+    path = absolute(os.fsdecode(folder))
+    try:
+        os.scandir(path).close()
+    except FileNotFoundError:
+        raise UsageError(f"There is no folder at {path}. Create it first, or correct the path.") from None
+    except NotADirectoryError:
+        raise UsageError(f"{path} is not a folder. Pass the folder that holds it.") from None
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read ({error.strerror}). Check the path and its permissions.") from None
+    return path
+
+
+def _check_size(root: str, ignores: Ignores, limit: int) -> None:
+    """Count names before reading anything, so that a refusal comes quickly."""
+    pending, count = [""], 0
+    while pending:
+        folder = pending.pop()
+        try:
+            with os.scandir(os.path.join(root, folder)) as children:
+                for child in children:
+                    path, is_folder = join(folder, child.name), child.is_dir(follow_symlinks=False)
+                    if ignores.matches(path, is_folder):
+                        continue
+                    if is_folder:
+                        pending.append(path)
+                    elif (count := count + 1) > limit:
+                        raise UsageError(
+                            f"{root} holds more than {limit:,} files. Watch a smaller folder, "
+                            "leave parts out with ignore=[...], or raise max_files."
+                        )
+        except OSError:
+            continue  # the first copy records it as a gap

@@ -1,0 +1,84 @@
+"""From two snapshots to changes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from denial_guard._changes import Change, ChangeKind, Delta
+from denial_guard.probes._sqlite._ddl import fold, same_but_for
+from denial_guard.probes._sqlite._renames import match_columns, match_tables
+from denial_guard.probes._sqlite._rows import Version, add_all, add_differences, differences
+from denial_guard.probes._sqlite._schema import Table
+from denial_guard.probes._sqlite._snapshot import Snapshot
+
+#: A schema object's name and definition.
+Named = tuple[str, str]
+
+
+class Comparison:
+    def __init__(self, source: str, old: Snapshot, new: Snapshot) -> None:
+        self._source = source
+        self._old, self._new = old, new
+        self._delta = Delta()
+        self._tables = match_tables(old, new)
+        self._pairs = [
+            (Version(old, old.schema.tables[before]), Version(new, new.schema.tables[after]))
+            for before, after in self._tables.items()
+        ]
+        self._columns = {before.table.name: match_columns(before, after) for before, after in self._pairs}
+        self._renames = {
+            fold(before): fold(after)
+            for names in (self._tables, *self._columns.values())
+            for before, after in names.items()
+            if before != after
+        }
+
+    def delta(self) -> Delta:
+        if self._old.schema is not self._new.schema:
+            self._compare_schemas()
+        untouched = set()
+        for old, new in self._pairs:
+            scope = "1"
+            add_differences(
+                self._delta, self._source, old, new, differences(old, new, self._columns[old.table.name], scope)
+            )
+        self._new.inherit(self._old, untouched)
+        return self._delta
+
+    def _compare_schemas(self) -> None:
+        for name, table in self._old.schema.tables.items():
+            if name not in self._tables:
+                self._add("table", name, (name, table.sql), None)
+                add_all(self._delta, self._source, ChangeKind.DELETED, Version(self._old, table), name)
+        for old, new in self._pairs:
+            self._compare_definitions(old.table, new.table, self._columns[old.table.name])
+        for name, table in self._new.schema.tables.items():
+            if name not in self._tables.values():
+                self._add("table", name, None, (name, table.sql))
+                add_all(self._delta, self._source, ChangeKind.CREATED, Version(self._new, table), name)
+        olds, news = self._old.schema.others, self._new.schema.others
+        for key, item in (olds | news).items():
+            before, after = ((item.name, side[key].sql) if key in side else None for side in (olds, news))
+            if not (before and after and same_but_for(self._renames, before[1], after[1])):
+                self._add(item.type, item.table, before, after)
+
+    def _compare_definitions(self, old: Table, new: Table, columns: Mapping[str, str]) -> None:
+        if old.name != new.name or not same_but_for(self._renames, old.constraints, new.constraints):
+            self._add("table", new.name, (old.name, old.sql), (new.name, new.sql))
+        added = dict(new.definitions)
+        for name, definition in old.definitions.items():
+            now = columns.get(name, name)
+            after = (now, added.pop(now)) if now in added else None
+            if after is None or now != name or not same_but_for(self._renames, definition, after[1]):
+                self._add("column", new.name, (name, definition), after)
+        for column in added.items():
+            self._add("column", new.name, None, column)
+
+    def _add(self, type: str, collection: str, old: Named | None, new: Named | None) -> None:
+        if old and new:
+            kind = ChangeKind.UPDATED if old[0] == new[0] else ChangeKind.MOVED
+        else:
+            kind = ChangeKind.CREATED if new else ChangeKind.DELETED
+        before, after = ({"name": side[0], "definition": side[1]} if side else None for side in (old, new))
+        key = {"type": type, "name": (after or before or {})["name"]}
+        self._delta.add(Change(kind, "schema", self._source, collection, key, before, after))
