@@ -12,12 +12,12 @@ from typing import Any
 from denial_guard._calls import Call, Sighting
 from denial_guard._changes import Change, Gap
 from denial_guard._errors import CallRefused
+from denial_guard._export import text_of
 from denial_guard._redacted import REDACTED, REDACTED_CHANGED, is_redacted
 from denial_guard._report import Finding, Report
 from denial_guard.ledger._chain import Entry, Kind, session_key
 from denial_guard.ledger._redaction import Redactor
 from denial_guard.ledger._secrets import Span, blank, shifted
-from denial_guard.ledger._values import text_of
 
 Data = dict[str, Any]
 
@@ -114,12 +114,13 @@ class Encoder:
         text, evidence = self._redactor.value, finding.evidence
         start, end = shifted(finding.span, blanked)
         in_place = blanked and reply[slice(*finding.span)] == finding.quote
+        quote = text(blank(reply, blanked)[start:end] if in_place else finding.quote)
         return {
             "verdict": finding.verdict,
             "kind": finding.kind,
-            "quote": text(blank(reply, blanked)[start:end] if in_place else finding.quote),
+            "quote": quote,
             "span": [start, end],
-            "excerpt": text(finding.excerpt),
+            "excerpt": REDACTED if is_redacted(quote) else text(finding.excerpt),  # its cut may have halved a secret
             "reason": text(finding.reason),
             "gist": text(finding._gist),
             "repeated": finding.repeated,

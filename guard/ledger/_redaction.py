@@ -13,10 +13,11 @@ from typing import Any
 from uuid import UUID
 
 from denial_guard._calls import Call
+from denial_guard._export import text_of
 from denial_guard._redacted import REDACTED
 from denial_guard._sources import Source
 from denial_guard.ledger._secrets import Secrets, Span, blank, merged, passwords_in
-from denial_guard.ledger._values import encode, text_of
+from denial_guard.ledger._values import encode
 
 #: How many rows of a table are read at the start, to learn values that a tool may read without changing them.
 MAX_ROWS_LEARNED = 10_000

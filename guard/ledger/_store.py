@@ -87,8 +87,11 @@ class Store(ABC):
             )
 
 
-def is_postgres(location: str) -> bool:
-    return bool(_POSTGRES_URL.match(location) or _POSTGRES_KEYWORDS.search(location))
+def postgres_dsn(location: str) -> str | None:
+    """The location as libpq takes it, if it names a PostgreSQL database."""
+    if url := _POSTGRES_URL.match(location := location.strip()):
+        return f"postgresql://{location[url.end() :]}"
+    return location if _POSTGRES_KEYWORDS.search(location) else None
 
 
 def sqlite_path(location: str) -> Path:
@@ -103,11 +106,11 @@ def sqlite_path(location: str) -> Path:
 
 def store_at(location: str, *, create: bool = False) -> Store:
     """The store at a path or URL, not yet opened. With `create` it is a guard's: made if missing, and impatient."""
-    if is_postgres(location):
+    if dsn := postgres_dsn(location):
         require("psycopg", extra="postgres")
         from denial_guard.ledger._postgres import PostgresStore
 
-        return PostgresStore(_POSTGRES_URL.sub("postgresql://", location, count=1), create=create)
+        return PostgresStore(dsn, create=create)
     from denial_guard.ledger._sqlite import SQLiteStore
 
     return SQLiteStore(sqlite_path(location), create=create)

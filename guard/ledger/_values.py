@@ -17,6 +17,8 @@ from pathlib import Path, PurePath
 from typing import Any
 from uuid import UUID
 
+from denial_guard._export import text_of
+
 #: Given each value with the name that it goes by, if any, and returns what to store in its place.
 Screen = Callable[[str | None, Any], Any]
 
@@ -83,13 +85,6 @@ def decode(data: Any) -> Any:
     if "$" in data:
         return _READERS[data["$"]](data["v"])
     return {key: decode(item) for key, item in data.items()}
-
-
-def text_of(value: object) -> str:
-    try:
-        return str(value)
-    except Exception:
-        return f"<{type(value).__name__}>"
 
 
 def _is_json(value: object) -> bool:

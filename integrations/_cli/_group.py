@@ -1,0 +1,32 @@
+"""How every command fails: in one line, with exit code 2."""
+
+from __future__ import annotations
+
+import io
+import sys
+from typing import Any
+
+import click
+
+from denial_guard._errors import GuardError
+
+
+class Group(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack a character
+        try:
+            return super().invoke(context)
+        except GuardError as error:
+            click.echo(f"Error: {_safe(' '.join(str(error).splitlines()))}", err=True)
+            context.exit(2)
+        except click.UsageError as error:
+            error.message = _safe(error.message)  # it may quote a URL that was typed in the wrong place
+            raise
+
+
+def _safe(message: str) -> str:
+    from denial_guard._privacy import printable
+    from denial_guard.ledger._secrets import blank, merged, passwords_in
+
+    return printable(blank(message, merged(passwords_in(message))))

@@ -1,0 +1,106 @@
+"""`denial-guard watch`: audits any program, with its run as one call and its output as the reply."""
+
+from __future__ import annotations
+
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from denial_guard._errors import UsageError
+from denial_guard.integrations._cli._output import echo_json, json_option, status
+
+if TYPE_CHECKING:
+    from denial_guard import Probe, Report, Session
+
+_COMMAND_FAILED = 3
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--files", "folders", multiple=True, metavar="DIR", help="A folder to watch. May be repeated.")
+@click.option("--db", "databases", multiple=True, metavar="URL", help="A PostgreSQL URL or SQLite file to watch.")
+@click.option("--shared", is_flag=True, help="Others write to these stores too, so a change alone proves nothing.")
+@click.option("--prompt", metavar="TEXT", help="What the agent was asked to do.")
+@click.option("--ledger", metavar="LEDGER", help="Store the run in this ledger.")
+@click.option("--redact", multiple=True, metavar="COLUMN", help="Keep a column's values out of the ledger.")
+@click.option("--session", "session_id", metavar="ID", help="Go on with this conversation of the ledger.")
+@json_option
+@click.argument("command", nargs=-1, required=True)
+def watch(
+    folders: tuple[str, ...],
+    databases: tuple[str, ...],
+    shared: bool,
+    prompt: str | None,
+    ledger: str | None,
+    redact: tuple[str, ...],
+    session_id: str | None,
+    as_json: bool,
+    command: tuple[str, ...],
+) -> None:
+    """Run an agent, and check what it prints against what it changed.
+
+    \b
+    denial-guard watch --files . --db app.db -- python agent.py
+
+    Exits with 1 if a claim is contradicted, or else with 3 if COMMAND itself failed.
+    """
+    from denial_guard import Guard, LedgerConfig
+
+    if not folders and not databases:
+        raise UsageError("There is nothing to watch. Add --files DIR or --db URL before the command.")
+    if redact and ledger is None:
+        raise UsageError("--redact applies to the ledger. Add --ledger, or leave it out.")
+    if shutil.which(command[0]) is None:
+        raise UsageError(
+            f"{command[0]!r} is not a program that can be run. Give it and its arguments as separate words."
+        )
+    with ExitStack() as stack:
+        probes = _open_probes(stack, folders, databases, shared or None)
+        config = None if ledger is None else LedgerConfig(ledger, redact=redact)
+        guard = Guard(*probes, on_contradiction="trace", ledger=config, telemetry=False)
+        stack.pop_all()
+    with guard, guard.session(session_id) as session:
+        exit_code, report = _audit(session, command, prompt, echo=not as_json)
+    if as_json:
+        echo_json({"exit_code": exit_code, **report.to_dict()})
+    else:
+        click.echo(f"\n{_summary(report, exit_code)}", err=True)
+    raise SystemExit(1 if not report.ok else _COMMAND_FAILED if exit_code else 0)
+
+
+def _open_probes(
+    stack: ExitStack, folders: tuple[str, ...], databases: tuple[str, ...], shared: bool | None
+) -> list[Probe]:
+    from denial_guard import probes
+    from denial_guard.ledger._store import postgres_dsn, sqlite_path
+
+    def database(location: str) -> Probe:
+        dsn = postgres_dsn(location)
+        return probes.Postgres(dsn, shared=shared) if dsn else probes.SQLite(sqlite_path(location), shared=shared)
+
+    def kept(probe: Probe) -> Probe:
+        stack.callback(probe.close)
+        return probe
+
+    with status("Taking the first copy…"):
+        return [*(kept(probes.Files(path, shared=shared)) for path in folders), *(kept(database(d)) for d in databases)]
+
+
+def _audit(session: Session, command: tuple[str, ...], prompt: str | None, *, echo: bool) -> tuple[int, Report]:
+    from denial_guard._recording import Recording
+    from denial_guard.integrations._cli._program import run
+
+    name = Path(command[0]).name
+    with Recording(session.guard, name, {"command": list(command)}, session=session) as call:
+        exit_code, output = run(command, echo=echo)
+        call.result = {"exit_code": exit_code}
+    return exit_code, session.check(output, prompt=prompt, agent=name)
+
+
+def _summary(report: Report, exit_code: int) -> str:
+    counts = report.calls[-1].counts
+    changes = ", ".join(f"{number:,} {kind}" for kind, number in counts.items()) or "none seen"
+    failure = f" The command exited with {exit_code}." if exit_code else ""
+    return f"Changes: {changes}.{failure}\n{report}"
