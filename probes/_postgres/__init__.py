@@ -1,0 +1,1 @@
+"""The PostgreSQL probe. Only `_probe` may be imported without psycopg."""

@@ -1,0 +1,176 @@
+"""The default capture: keep a private copy of the tables, and read again only the ranges that changed."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from itertools import islice
+
+from denial_guard._calls import Call
+from denial_guard._changes import Delta, Gap
+from denial_guard._errors import GuardError, UsageError
+from denial_guard._probe import Collection, Record
+from denial_guard.probes._postgres._catalog import FIRST_USER_OID, Catalog, Selection, Table, read_catalog
+from denial_guard.probes._postgres._dsn import Unreachable
+from denial_guard.probes._postgres._link import Link, QueryFailed, Wire
+from denial_guard.probes._postgres._mirror import Mirror, write_changes
+from denial_guard.probes._postgres._ranges import Moved, TooBig, read_chunks, size_on_disk, unchanged
+from denial_guard.probes._postgres._rows import Decoder, RowWriter
+from denial_guard.probes._postgres._schema import matched_tables, schema_changes
+from denial_guard.probes._postgres._status import Status, read_snapshot
+
+#: The most that is copied, both as stored on the server and as text here.
+MAX_BYTES = 1 << 30
+
+_WAY_OUT = "choose fewer with tables= or schemas=, or use capture='journal', which keeps no copy"
+#: No such table, column or schema: DDL was committed after our snapshot.
+_OVERTAKEN = ("42P01", "42703", "3F000")
+_ATTEMPTS = 3
+
+TableId = tuple[int, int]
+
+
+class Copy:
+    def __init__(self, source: str, link: Link, selection: Selection, wire: Wire) -> None:
+        self._source, self._link, self._selection = source, link, selection
+        self._decoder = Decoder(link.adapters)
+        #: The connection and snapshot that the copy is known to match.
+        self._current: tuple[int, str] | None = None
+        with wire.reading():
+            self._catalog = read_catalog(wire, selection, Catalog())
+            if (size := size_on_disk(wire, self._catalog.tables.values())) > MAX_BYTES:
+                raise _refusal(size)
+        #: A table that has no mirror has never been read, so what it held is unknown.
+        self._mirrors: dict[TableId, Mirror] = {}
+        #: The tables whose last read failed, and why.
+        self._failures: dict[TableId, GuardError] = {}
+        self._update(wire, Delta(), first=True)
+
+    def poll(self, wire: Wire, status: Status, delta: Delta) -> None:
+        delta.uncommitted = bool(status.writers)
+        if self._failures or wire.in_transaction or self._current != (self._link.generation, status.snapshot):
+            self._update(wire, delta)
+        for table in self._catalog.tables.values():
+            if reason := self._blind_spot(table):
+                delta.gaps.append(Gap(self._source, reason, table.name))
+
+    def collections(self) -> Iterable[Collection]:
+        return [
+            table.collection(None if self._blind_spot(table) else self._mirrors[table.id].count)
+            for table in self._catalog.tables.values()
+        ]
+
+    def records(self, collection: str, matching: str | None, limit: int) -> Iterable[Record]:
+        table = next((table for table in self._catalog.tables.values() if table.name == collection), None)
+        if table is None:
+            return []
+        if reason := self._blind_spot(table):
+            raise GuardError(f"{collection} cannot be read: {reason}")
+        mirror = self._mirrors[table.id]
+        lines = mirror.lines() if matching is None else mirror.matching(matching)
+        return [self._decoder.record(table.layout, line) for line in islice(lines, limit)]
+
+    def gaps_after(self, call: Call) -> Iterable[Gap]:
+        return ()
+
+    def _blind_spot(self, table: Table) -> str | None:
+        if table.id in self._failures:
+            return str(self._failures[table.id])
+        if any(part.kind == "f" for part in table.parts):
+            return "its rows are on a foreign server, which is not watched"
+        return None
+
+    def _update(self, wire: Wire, delta: Delta, *, first: bool = False) -> None:
+        for _ in range(_ATTEMPTS):
+            previous, self._current = self._current, None
+            with wire.reading():
+                now = (self._link.generation, read_snapshot(wire))
+                if now == previous and not wire.in_transaction:
+                    tables = [self._catalog.tables[table_id] for table_id in self._failures]
+                else:
+                    self._follow(read_catalog(wire, self._selection, self._catalog), delta, first)
+                    tables = self._suspects(wire)
+                self._read_tables(wire, tables, delta, first)
+            self._current = None if wire.in_transaction else now
+            if not any(map(_is_overtaken, self._failures.values())):
+                return
+
+    def _follow(self, catalog: Catalog, delta: Delta, first: bool) -> None:
+        """Take on a new catalog: report the schema changes, and the rows of the tables that are gone."""
+        if catalog is self._catalog:
+            return
+        for change in () if first else schema_changes(self._source, self._catalog, catalog):
+            delta.add(change)
+        mirrors = {}
+        for before, after in matched_tables(self._catalog.tables.values(), catalog.tables.values()):
+            mirror = self._mirrors.get(before.id) if before else Mirror(after) if after and not first else None
+            if after and mirror:
+                mirrors[after.id] = mirror
+            elif before and not after:
+                if mirror:
+                    self._write(delta, mirror, Mirror(before))
+                if reason := self._blind_spot(before):
+                    delta.gaps.append(Gap(self._source, f"it was dropped, and before that {reason}", before.name))
+        self._catalog, self._mirrors = catalog, mirrors
+        self._failures = {key: error for key, error in self._failures.items() if key in catalog.tables}
+
+    def _suspects(self, wire: Wire) -> list[Table]:
+        """The tables that may have changed."""
+        settled = [
+            mirror
+            for table in self._catalog.tables.values()
+            if (mirror := self._mirrors.get(table.id)) and mirror.table == table and table.id not in self._failures
+            if mirror.form == self._form(table)
+        ]
+        same = unchanged(wire, settled)
+        return [table for table in self._catalog.tables.values() if table.id not in same]
+
+    def _read_tables(self, wire: Wire, tables: list[Table], delta: Delta, first: bool) -> None:
+        used = sum(mirror.size for mirror in self._mirrors.values())
+        for table in tables:
+            self._failures.setdefault(table.id, Unreachable("the connection was lost before it was read"))
+        for table in tables:
+            old = self._mirrors.get(table.id)
+            try:
+                new = self._read(wire, table, old, MAX_BYTES - used + (old.size if old else 0))
+            except (QueryFailed, Moved) as error:
+                self._failures[table.id] = error.with_traceback(None)
+                continue
+            except TooBig:
+                if first:
+                    raise _refusal(None) from None
+                self._failures[table.id] = TooBig(f"it has outgrown the copy's {MAX_BYTES >> 20:,} MiB; {_WAY_OUT}")
+                continue
+            if old:
+                self._write(delta, old, new)
+            elif not first:
+                delta.gaps.append(Gap(self._source, "it could not be read until now", table.name))
+            used += new.size - (old.size if old else 0)
+            self._mirrors[table.id] = new
+            del self._failures[table.id]
+
+    def _read(self, wire: Wire, table: Table, old: Mirror | None, room: int) -> Mirror:
+        # Once a table is known to be too big, its size says so sooner than reading it up to the limit again.
+        if isinstance(self._failures[table.id], TooBig) and size_on_disk(wire, [table]) > room // 2:
+            raise TooBig
+        form = self._form(table)
+        if old and old.form == form:
+            return Mirror(table, form, read_chunks(wire, table, old.chunks, room), old.misses)
+        return Mirror(table, form, read_chunks(wire, table, {}, room))
+
+    def _form(self, table: Table) -> Hashable:
+        custom = any(column.type >= FIRST_USER_OID for column in table.columns)
+        columns = tuple((column.number, column.type) for column in table.columns)
+        return table.id, columns, self._catalog.types if custom else None
+
+    def _write(self, delta: Delta, old: Mirror, new: Mirror) -> None:
+        writer = RowWriter(delta, self._source, self._decoder, old.table.layout, new.table.layout)
+        write_changes(writer, self._decoder, old, new)
+
+
+def _is_overtaken(error: GuardError) -> bool:
+    return isinstance(error, Moved) or (isinstance(error, QueryFailed) and error.sqlstate in _OVERTAKEN)
+
+
+def _refusal(size: int | None) -> UsageError:
+    amount = f"{size >> 20:,} MiB, which is more" if size else "more"
+    return UsageError(f"The tables hold {amount} than the {MAX_BYTES >> 20:,} MiB that Postgres() copies: {_WAY_OUT}.")

@@ -1,0 +1,187 @@
+"""The private copy of one table, and how two of them differ."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from denial_guard._changes import ChangeKind
+from denial_guard.probes._postgres._catalog import Table
+from denial_guard.probes._postgres._rows import Decoder, Pairing, RowWriter, fields, paired, unquoted
+
+#: What stands between the lines of a chunk. No line holds it, because PostgreSQL doubles every backslash in a row.
+SEPARATOR = b")\\("
+
+_LOOKUPS_KEPT = 128
+_BOOLEAN = 16
+_serials = itertools.count()
+
+
+class Chunk:
+    """The rows in one range of blocks."""
+
+    __slots__ = ("count", "digest", "serial", "text")
+
+    def __init__(self, digest: int, text: bytes) -> None:
+        self.digest, self.text = digest, text
+        self.count = text.count(SEPARATOR) + 1
+        self.serial = next(_serials)
+
+
+#: Chunks by the relation's file and the range's number.
+Chunks = Mapping[tuple[int, int], Chunk]
+
+
+@dataclass(slots=True)
+class Mirror:
+    """A table as it was last read."""
+
+    table: Table
+    #: Whatever decides how its stored rows read as text. When that changes, every row is read again.
+    form: Hashable = None
+    chunks: Chunks = field(default_factory=dict)
+    #: For each recent look-up, the chunks known not to hold it.
+    misses: OrderedDict[str, set[int]] = field(default_factory=OrderedDict)
+    count: int = field(init=False)
+    size: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.count = sum(chunk.count for chunk in self.chunks.values())
+        self.size = sum(len(chunk.text) for chunk in self.chunks.values())
+
+    def lines(self) -> Iterator[bytes]:
+        return _lines([chunk.text for chunk in self.chunks.values()])
+
+    def matching(self, text: str) -> Iterator[bytes]:
+        """The lines in which some field equals `text` but for case."""
+        search = _Search(text, self.table.layout.types)
+        misses = self.misses[text] = self.misses.pop(text, set())
+        if len(self.misses) > _LOOKUPS_KEPT:
+            self.misses.popitem(last=False)
+        if len(misses) > 2 * len(self.chunks):
+            misses &= {chunk.serial for chunk in self.chunks.values()}
+        for chunk in self.chunks.values():
+            if chunk.serial not in misses:
+                found = search.lines_in(chunk.text)
+                if not found:
+                    misses.add(chunk.serial)
+                yield from found
+
+
+class _Search:
+    def __init__(self, text: str, types: tuple[int, ...]) -> None:
+        self._text = text.casefold()
+        self._booleans = [index for index, type_ in enumerate(types) if type_ == _BOOLEAN]
+        self._flag = {"true": b"t", "false": b"f"}.get(self._text) if self._booleans else None
+        self._needle = re.sub(rb'["\\]', rb"\g<0>\g<0>", self._text.encode(errors="replace"))
+        self._caseless = text.isascii() and not any(map(str.isalpha, text))
+
+    def lines_in(self, chunk: bytes) -> list[bytes]:
+        if not self._may_be_in(chunk):
+            return []
+        return [line for line in chunk.split(SEPARATOR) if self._may_be_in(line) and self._is_in(fields(line))]
+
+    def _may_be_in(self, text: bytes) -> bool:
+        if not self._caseless:
+            text = text.lower() if text.isascii() else text.decode().casefold().encode()
+        return self._needle in text or self._flag is not None
+
+    def _is_in(self, row: list[bytes]) -> bool:
+        if any(row[index] == self._flag for index in self._booleans):
+            return True
+        return any(value and unquoted(value).decode().casefold() == self._text for value in row)
+
+
+def write_changes(writer: RowWriter, decoder: Decoder, old: Mirror, new: Mirror) -> None:
+    """Write how the rows of `new` differ from those of `old`."""
+    shared = _shared_columns(old.table, new.table)
+    same_columns = old.table.layout.types == new.table.layout.types and shared == [
+        (index, index) for index in range(len(old.table.columns))
+    ]
+    gone, come = _differing(old.chunks, new.chunks, same_columns)
+    if not gone or not come:
+        _write_all(writer, ChangeKind.DELETED if gone else ChangeKind.CREATED, gone or come)
+        return
+    old_key, new_key = _pairings(old.table, new.table, shared, same_columns)
+    differ = bytes.__ne__ if same_columns else _comparison(old.table, new.table, shared, decoder)
+    befores, afters = ((old_key(x), x) for x in _lines(gone)), ((new_key(x), x) for x in _lines(come))
+    for before, after in paired(befores, afters):
+        if before is None or after is None or differ(before, after):
+            writer.write(before, after)
+
+
+def _lines(texts: list[bytes]) -> Iterator[bytes]:
+    return itertools.chain.from_iterable(text.split(SEPARATOR) for text in texts)
+
+
+def _differing(old: Chunks, new: Chunks, comparable: bool) -> tuple[list[bytes], list[bytes]]:
+    """The text on each side, less the lines that stayed in their range."""
+    gone: list[bytes] = []
+    come: list[bytes] = []
+    for place in sorted(old.keys() | new.keys()):
+        before, after = old.get(place), new.get(place)
+        if not (before and after and comparable):
+            gone += [before.text] if before else []
+            come += [after.text] if after else []
+        elif before is not after:
+            befores, afters = Counter(before.text.split(SEPARATOR)), Counter(after.text.split(SEPARATOR))
+            for side, lines in ((gone, befores - afters), (come, afters - befores)):
+                side += [SEPARATOR.join(lines.elements())] if lines else []
+    return gone, come
+
+
+def _write_all(writer: RowWriter, kind: ChangeKind, texts: list[bytes]) -> None:
+    for text in texts:
+        if not writer.has_room(kind):
+            writer.count(kind, text.count(SEPARATOR) + 1)
+            continue
+        for line in text.split(SEPARATOR):
+            writer.write(*((line, None) if kind is ChangeKind.DELETED else (None, line)))
+
+
+def _shared_columns(old: Table, new: Table) -> list[tuple[int, int]]:
+    """The old and new positions of each column that is in both: the same one, or else one of the same name."""
+    numbers = {column.number: index for index, column in enumerate(new.columns)} if old.id == new.id else {}
+    shared = {index: numbers[column.number] for index, column in enumerate(old.columns) if column.number in numbers}
+    names = {column.name: index for index, column in enumerate(new.columns) if index not in shared.values()}
+    for index, column in enumerate(old.columns):
+        if index not in shared and column.name in names:
+            shared[index] = names[column.name]
+    return sorted(shared.items())
+
+
+def _pairings(old: Table, new: Table, shared: list[tuple[int, int]], same_columns: bool) -> tuple[Pairing, Pairing]:
+    """Rows pair by a primary key whose columns are on both sides, or else by all such columns."""
+    names = {old.columns[before].name: new.columns[after].name for before, after in shared}
+    if not names:
+        return (lambda line: None), (lambda line: None)
+    keys = ([before for before, after in names.items() if after in new.layout.key], new.layout.key)
+    if not (new.layout.key and len(keys[0]) == len(keys[1])):
+        keys = (list(old.layout.key), old.layout.key)
+    columns = keys[0] if keys[0] and set(keys[0]) <= names.keys() else [] if same_columns else list(names)
+    return old.layout.pairing(columns), new.layout.pairing([names[column] for column in columns])
+
+
+def _comparison(
+    old: Table, new: Table, shared: list[tuple[int, int]], decoder: Decoder
+) -> Callable[[bytes, bytes], bool]:
+    """Whether a row differs across a change of columns. A missing column counts as NULL."""
+    dropped = set(range(len(old.columns))) - {before for before, _ in shared}
+    added = set(range(len(new.columns))) - {after for _, after in shared}
+    old_types, new_types = old.layout.types, new.layout.types
+
+    def differ(before: bytes, after: bytes) -> bool:
+        was, now = fields(before), fields(after)
+        return (
+            any(was[index] for index in dropped)
+            or any(now[index] for index in added)
+            or any(
+                was[i] != now[j] and decoder.value(old_types[i], was[i]) != decoder.value(new_types[j], now[j])
+                for i, j in shared
+            )
+        )
+
+    return differ

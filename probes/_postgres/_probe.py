@@ -1,0 +1,177 @@
+"""The public face of the PostgreSQL probe."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from denial_guard._changes import Delta, Gap
+from denial_guard._errors import GuardError, UsageError, UsageTypeError, require
+from denial_guard._probe import Collection, Record
+
+if TYPE_CHECKING:
+    import psycopg
+
+    from denial_guard._calls import Call
+    from denial_guard.probes._postgres._link import Link, Wire
+    from denial_guard.probes._postgres._status import Status
+
+_INTRODUCTION = """
+SELECT pg_catalog.json_build_array(
+    pg_catalog.current_database(),
+    pg_catalog.current_setting('server_version_num')::int / 10000,
+    pg_catalog.current_schemas(false))
+"""
+_OLDEST_SERVER = 14
+
+
+class Capture(Protocol):
+    """A way to learn what changed."""
+
+    def poll(self, wire: Wire, status: Status, delta: Delta) -> None: ...
+
+    def collections(self) -> Iterable[Collection]: ...
+
+    def records(self, collection: str, matching: str | None, limit: int) -> Iterable[Record]: ...
+
+    def gaps_after(self, call: Call) -> Iterable[Gap]: ...
+
+
+class Postgres:
+    """Watches the rows and schema of a PostgreSQL database, version 14 or later.
+
+    `database` is a connection string or, to see work that is never committed, the tool's own psycopg connection.
+    `schemas` and `tables` narrow what is watched. `shared` says whether others write to it too.
+
+    By default the probe needs only SELECT, and keeps a copy of the tables in memory. With `capture="journal"` it
+    keeps none, and reads what the triggers of `denial-guard journal install` record; see `tag`.
+    """
+
+    def __init__(
+        self,
+        database: str | psycopg.Connection[Any],
+        /,
+        *,
+        schemas: str | Iterable[str] | None = None,
+        tables: str | Iterable[str] | None = None,
+        capture: Literal["copy", "journal"] = "copy",
+        shared: bool | None = None,
+        name: str | None = None,
+    ) -> None:
+        require("psycopg", extra="postgres")
+        if capture not in ("copy", "journal"):
+            raise UsageError(f"capture must be 'copy' or 'journal', not {capture!r}.")
+        if shared is not None and not isinstance(shared, bool):
+            raise UsageTypeError(f"shared must be True, False or None, not {type(shared).__name__}.")
+        self.shared = shared
+        self._journaled = capture == "journal"
+        self._link = _link_to(database, journaled=self._journaled)
+        self._capture: Capture | None = None
+        #: Whether the last poll reached the server. If not, what the probe holds may be out of date.
+        self._in_touch = True
+        try:
+            self._start(name, _names("schemas", schemas), _names("tables", tables))
+        except BaseException:
+            self._link.close()
+            raise
+
+    def poll(self) -> Delta:
+        from denial_guard.probes._postgres._link import ConnectionLost
+
+        delta = Delta()
+        generation = self._link.generation
+        try:
+            try:
+                self._poll(delta)
+            except ConnectionLost:
+                if self._link.generation != generation:
+                    raise
+                self._poll(delta)  # the connection had died while idle
+            self._in_touch = True
+        except GuardError as error:
+            delta.gaps.append(Gap(self.name, str(error)))
+            self._in_touch = False
+        return delta
+
+    def collections(self) -> Iterable[Collection]:
+        return self._up_to_date().collections()
+
+    def records(self, collection: str, *, matching: str | None = None, limit: int) -> Iterable[Record]:
+        return self._up_to_date().records(collection, matching, limit)
+
+    def close(self) -> None:
+        """Drop the copy and close the probe's connection. A connection that it was given stays open."""
+        self._capture = None
+        self._link.close()
+
+    def __repr__(self) -> str:
+        return f"Postgres({self.name!r}, capture={'journal' if self._journaled else 'copy'!r})"
+
+    def _gaps_after(self, call: Call) -> Iterable[Gap]:
+        return self._capture.gaps_after(call) if self._capture else ()
+
+    def _start(self, name: str | None, schemas: frozenset[str] | None, tables: frozenset[str] | None) -> None:
+        from denial_guard.probes._postgres._catalog import Selection
+        from denial_guard.probes._postgres._copy import Copy
+        from denial_guard.probes._postgres._status import read_status
+
+        with self._link.use() as wire:
+            with wire.reading(settings="SET LOCAL client_encoding = 'UTF8';"):
+                database, version, path = wire.json(_INTRODUCTION)
+            if version < _OLDEST_SERVER:
+                raise UsageError(f"The server runs PostgreSQL {version}; the probe needs {_OLDEST_SERVER} or later.")
+            read_status(wire)
+            self.name = name or f"postgres:{database}"
+            default = next((schema for schema in path if not schema.startswith(("denial_guard", "pg_"))), "public")
+            selection = Selection(default, schemas, tables)
+            self._capture = Copy(self.name, self._link, selection, wire)
+
+    def _poll(self, delta: Delta) -> None:
+        from denial_guard.probes._postgres._status import read_status
+
+        if self._capture is None:
+            raise GuardError("the probe is closed")
+        with self._link.use() as wire:
+            self._capture.poll(wire, read_status(wire), delta)
+
+    def _up_to_date(self) -> Capture:
+        if self._capture is None or not self._in_touch:
+            raise GuardError(f"{self.name} could not be read at the last poll")
+        return self._capture
+
+
+def _link_to(database: Any, *, journaled: bool) -> Link:
+    import psycopg
+
+    from denial_guard.probes._postgres._dsn import Dsn
+    from denial_guard.probes._postgres._link import BorrowedLink, OwnLink
+    from denial_guard.probes._postgres._status import JOURNAL_READER
+
+    url = getattr(database, "url", database)
+    if hasattr(url, "render_as_string"):  # SQLAlchemy's URL, or an engine that has one
+        database = url.render_as_string(hide_password=False)
+    if isinstance(database, str):
+        return OwnLink(Dsn(database), application_name=JOURNAL_READER) if journaled else OwnLink(Dsn(database))
+    connection = getattr(getattr(database, "connection", None), "driver_connection", database)  # SQLAlchemy's
+    if not isinstance(connection, psycopg.Connection):
+        raise UsageTypeError(
+            f"Postgres takes a connection string or a psycopg.Connection, not {type(database).__name__}. "
+            "For a pool, an async connection or another driver, pass its connection string."
+        )
+    if journaled:
+        raise UsageError(
+            "The journal is read on a connection of its own. Pass a connection string, and give the tool's "
+            "connection to the probe's tag()."
+        )
+    return BorrowedLink(connection)
+
+
+def _names(option: str, names: str | Iterable[str] | None) -> frozenset[str] | None:
+    if names is None:
+        return None
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if not all(isinstance(name, str) for name in listed):
+        raise UsageTypeError(f"{option} must be a name or a list of names.")
+    if not listed:
+        raise UsageError(f"{option} is empty, so nothing would be watched. Leave it out to watch all {option}.")
+    return frozenset(listed)

@@ -1,0 +1,50 @@
+"""The one cheap question that every poll starts with."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from denial_guard.probes._postgres._dsn import Unreachable
+from denial_guard.probes._postgres._link import Wire
+
+#: The application name by which probes that read one journal know of each other.
+JOURNAL_READER = "denial-guard journal"
+
+# Any role may see these columns of pg_stat_get_activity. Autovacuum has no user, and a prepared transaction no process.
+_STATUS = f"""
+SELECT pg_catalog.json_build_array(
+    pg_catalog.pg_current_snapshot()::text,
+    pg_catalog.array_agg(pid) FILTER (WHERE backend_xid IS NOT NULL),
+    pg_catalog.count(*) FILTER (WHERE application_name = '{JOURNAL_READER}'),
+    EXISTS (SELECT FROM pg_catalog.pg_prepared_xact() WHERE dbid = (SELECT * FROM here)),
+    pg_catalog.pg_is_in_recovery())
+FROM pg_catalog.pg_stat_get_activity(NULL)
+WHERE datid = (SELECT * FROM here) AND usesysid IS NOT NULL AND pid <> pg_catalog.pg_backend_pid()
+"""
+_HERE = "WITH here AS (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database())"
+
+
+class Status(NamedTuple):
+    #: The same as before if no transaction that wrote has ended, anywhere on the server.
+    snapshot: str
+    #: The other processes that have a write transaction open in this database; 0 for a prepared transaction.
+    writers: frozenset[int]
+    #: Whether other probes are reading this database's journal.
+    other_readers: bool
+
+
+def read_status(wire: Wire) -> Status:
+    if wire.in_transaction:
+        with wire.reading():  # within a transaction, the server would repeat its first view of the activity
+            status = wire.json(f"SELECT pg_stat_clear_snapshot(); {_HERE}{_STATUS}")
+    else:
+        status = wire.json(_HERE + _STATUS)
+    snapshot, writers, readers, prepared, standby = status
+    if standby:
+        raise Unreachable("The server is a standby, which shows writes late. Give the probe the primary's DSN.")
+    return Status(snapshot, frozenset((writers or []) + ([0] if prepared else [])), readers > 0)
+
+
+def read_snapshot(wire: Wire) -> str:
+    """The snapshot that the open transaction reads in."""
+    return str(wire.rows("SELECT pg_current_snapshot()")[0][0].decode())

@@ -1,0 +1,52 @@
+import secrets
+from contextlib import ExitStack, closing
+
+import psycopg
+import pytest
+from support.postgres_server import url_of
+
+from denial_guard.probes import Postgres
+
+
+@pytest.fixture
+def cleanup(postgres_dsn):
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def connect(postgres_dsn, cleanup):
+    return lambda dsn=postgres_dsn, **options: cleanup.enter_context(closing(psycopg.connect(dsn, **options)))
+
+
+@pytest.fixture
+def watch(postgres_dsn, cleanup):
+    return lambda database=postgres_dsn, **options: cleanup.enter_context(closing(Postgres(database, **options)))
+
+
+@pytest.fixture
+def db(connect):
+    """A superuser's connection in autocommit, to a database with 20 articles."""
+    connection = connect(autocommit=True)
+    connection.execute("""
+        CREATE TABLE articles (id int PRIMARY KEY, title text);
+        INSERT INTO articles SELECT n, 'Article ' || n FROM generate_series(1, 20) n
+    """)
+    return connection
+
+
+@pytest.fixture
+def role(db, postgres_dsn):
+    """Makes a role with no privileges, and returns its name and DSN."""
+    names = []
+
+    def make():
+        name, password = f"role_{secrets.token_hex(4)}", secrets.token_hex(8)
+        db.execute(f"CREATE ROLE {name} LOGIN PASSWORD '{password}'")
+        names.append(name)
+        return name, url_of(postgres_dsn, user=name, password=password)
+
+    yield make
+    for name in names:
+        db.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = %s", [name])
+        db.execute(f"DROP OWNED BY {name} CASCADE; DROP ROLE {name}")
