@@ -90,7 +90,7 @@ class SQLiteStore(Store):
     def _current(self) -> sqlite3.Connection:
         if self._connection is not None and self._create and _inode(self.path) != self._inode:
             self.close()  # or records would go on into a file that has no name
-            raise LedgerError(f"The ledger {self.name} was deleted or replaced while in use. Its records are gone.")
+            raise LedgerError(f"The ledger {self.name} was moved, deleted or replaced. It begins again there.")
         if self._connection is None:
             try:
                 self._connection = self._connect()

@@ -61,7 +61,7 @@ def verify(store: Store, heads: Iterable[str] = (), advance: Callable[[int], Non
 
 
 def _first_fault(rows: Iterable[tuple[Any, ...]], missing: set[str]) -> tuple[int, str] | None:
-    number, previous, tip = 0, "", (None, None)
+    number, previous, tip = 0, "", (0, "")
     for number, (key, length, head, seq, stored, *fields) in enumerate(rows, 1):
         if seq != number:
             return number, "the record is missing"

@@ -21,7 +21,9 @@ class Group(click.Group):
             click.echo(f"Error: {_safe(' '.join(str(error).splitlines()))}", err=True)
             context.exit(2)
         except click.UsageError as error:
-            error.message = _safe(error.message)  # it may quote a URL that was typed in the wrong place
+            message = error.format_message()  # it may quote a URL that was typed in the wrong place
+            if _safe(message) != message:
+                raise click.UsageError(_safe(message), error.ctx) from None
             raise
 
 
