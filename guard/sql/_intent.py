@@ -2,47 +2,76 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-Verb = Literal[
-    "select",
-    "insert",
-    "update",
-    "delete",
-    "truncate",
-    "create",
-    "alter",
-    "drop",
-    "commit",
-    "rollback",
-    "other",
-    "unknown",
-]
+from denial_guard.sql import _shapes as shapes
+from denial_guard.sql._finding import bindings_of, find_scripts
+from denial_guard.sql._script import Piece
+from denial_guard.sql._statement import Intent, Statement, Verb
 
+__all__ = ["Intent", "Statement", "Verb", "intent_of"]
 
-@dataclass(frozen=True, slots=True)
-class Statement:
-    """One verb applied to tables. A MERGE, an upsert or a writable CTE is several of these."""
-
-    #: "other" cannot write (SET, BEGIN); "unknown" could not be read, and may write anywhere.
-    verb: Verb
-    #: The tables that it writes or, for a SELECT, reads; spelled as in `Change.collection`.
-    tables: tuple[str, ...] = ()
-    #: Whether it has a WHERE.
-    filtered: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Intent:
-    #: Empty if the arguments hold no SQL.
-    statements: tuple[Statement, ...] = ()
-
-    @property
-    def may_write(self) -> bool:
-        return any(statement.verb not in ("select", "rollback", "other") for statement in self.statements)
+#: The characters of SQL that are parsed for one call, which takes about 0.2 s. The rest is only skimmed.
+MAX_PARSED = 20_000
 
 
 def intent_of(arguments: Mapping[str, Any]) -> Intent:
-    return Intent()
+    """Read the SQL in a call's arguments. It never raises."""
+    reading = _Reading()
+    try:
+        for script in find_scripts(arguments):
+            bindings = bindings_of(script)
+            for piece in script.pieces:
+                reading.add(piece, bindings)
+    except Exception:  # arguments are the user's objects, and may raise anything when looked at
+        reading.statements.append(Statement("unknown"))
+    return Intent(tuple(reading.statements))
+
+
+class _Reading:
+    """The statements so far, and the points to which a ROLLBACK would return."""
+
+    def __init__(self) -> None:
+        self.statements: list[Statement] = []
+        self._budget = MAX_PARSED
+        self._transaction = 0
+        self._savepoints: dict[str, int] = {}
+
+    def add(self, piece: Piece, bindings: tuple[Mapping[str, Any], ...]) -> None:
+        if shapes.is_control(piece.outline):
+            self.statements.append(Statement(self._control(piece.outline.lower())))
+        else:
+            self.statements += [replace(statement, bindings=bindings) for statement in self._read(piece)]
+
+    def _control(self, outline: str) -> Verb:
+        here = len(self.statements)
+        if rollback := shapes.ROLLBACK.match(outline):
+            start = self._savepoints.get(rollback["name"], self._transaction)
+            self.statements[start:] = [replace(statement, undone=True) for statement in self.statements[start:]]
+            if not rollback["name"]:
+                self._transaction = here
+            return "rollback"
+        if savepoint := shapes.SAVEPOINT.match(outline):
+            self._savepoints[savepoint["name"]] = here
+        elif shapes.BEGIN.match(outline) or shapes.COMMIT.match(outline):
+            self._transaction = here
+        return "commit" if shapes.COMMIT.match(outline) else "other"
+
+    def _read(self, piece: Piece) -> Sequence[Statement]:
+        text, outline = piece.text, piece.outline
+        if explain := shapes.EXPLAIN.match(text):
+            if not re.search(r"analy[sz]e(?!\s+(?:false|off|0))", explain["options"], re.I):
+                return [Statement("other")]
+            text, outline = text[explain.end() :], shapes.EXPLAIN.sub("", outline, count=1)
+        if len(text) <= self._budget:
+            from denial_guard.sql._parsing import parse
+
+            self._budget -= len(text)
+            # As it was written, in case what looked like a placeholder is an operator, such as jsonb's `?`.
+            if statements := parse(text) or (piece.placeholders and not explain and parse(piece.original)):
+                return statements
+        skimmed = shapes.skim(outline)
+        return skimmed if skimmed and skimmed[0].kind else [*skimmed, Statement("unknown")]
