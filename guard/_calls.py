@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from denial_guard._changes import Change, Delta, Gap
 
 if TYPE_CHECKING:
-    from denial_guard.sql._intent import Intent
+    from denial_guard.sql._statement import Intent
 
 _system_random = random.SystemRandom()
 
@@ -22,18 +22,22 @@ def new_id() -> str:
     return _system_random.randbytes(16).hex()
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
 class Sighting:
     """What one probe saw change in one interval. The calls open in that interval share it."""
 
     delta: Delta
-    #: Others may have made these changes: another session's call was open, or the previous poll had a gap here.
+    #: Others may have made these changes: another session's call was open, or they may date from before the call.
     contested: bool = False
     #: The store itself named the call that made them.
     tagged: bool = False
     id: str = field(default_factory=new_id)
     #: Wall-clock time, which orders sightings across processes.
     at: float = field(default_factory=time.time)
+    #: Stand-ins for all the calls that were open, if there were several.
+    overlapping: tuple[Call, ...] = ()
+    #: One of its collections was already known to have other writers. `Recorder.is_shared` may learn more later.
+    shared: bool = False
 
 
 @dataclass(eq=False, repr=False)
@@ -58,6 +62,7 @@ class Call:
     _sightings: list[Sighting] = field(default_factory=list, init=False)
     #: The hash of the session's newest ledger record, once this call is stored.
     _ledger_head: str | None = field(default=None, init=False)
+    _stand_in: Call | None = field(default=None, init=False)
 
     @property
     def changes(self) -> list[Change]:
@@ -84,6 +89,21 @@ class Call:
             merged._merge(sighting.delta)
         return merged
 
+    def _as_stand_in(self) -> Call:
+        """This call without its changes. Were overlapping calls to hold each other, none would ever be freed."""
+        if self._stand_in is None:
+            self._stand_in = Call(
+                self.tool, self.arguments, id=self.id, session_id=self.session_id, read_only=self.read_only
+            )
+        return self._stand_in
+
+    def _end(self, error: BaseException | None) -> None:
+        self.error, self.ended_at = error, time.time()
+        if twin := self._stand_in:
+            twin.result = self.result
+            twin.error = None if error is None else Exception()  # the real one's traceback holds this call
+            twin.ended_at = self.ended_at
+
     @cached_property
     def _intent(self) -> Intent:
         """What the SQL in its arguments sets out to do. Parsed on first use, to keep it off the tool's path."""
@@ -92,5 +112,5 @@ class Call:
         return intent_of(self.arguments)
 
     def __repr__(self) -> str:
-        error = f", error={type(self.error).__name__}" if self.error else ""
+        error = f", error={type(self.error).__name__}" if self.error is not None else ""
         return f"Call(tool={self.tool!r}, counts={dict(self.counts)}, gaps={len(self.gaps)}{error})"

@@ -4,19 +4,25 @@ from __future__ import annotations
 
 import os
 import threading
+import weakref
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
+from denial_guard._agents import wrap_agent
 from denial_guard._calls import Call, new_id
 from denial_guard._context import open_sessions
+from denial_guard._errors import UsageError, UsageTypeError
 from denial_guard._observers import Observers
 from denial_guard._probe import Probe
 from denial_guard._recorder import Recorder
 from denial_guard._session import Mode, Session, check_mode
+from denial_guard._threads import fork_aware
 from denial_guard._tools import wrap_tool
 
 if TYPE_CHECKING:
+    from uuid import UUID
+
     from denial_guard.claims._claim import Reader
     from denial_guard.ledger._config import LedgerConfig
     from denial_guard.ledger._ledger import Ledger
@@ -27,7 +33,22 @@ MAX_NAMED_SESSIONS = 1_000
 
 
 class Guard:
-    """Watches stores through probes, records what each tool call changes, and checks replies against that."""
+    """Watches stores through probes, records what each tool call changes, and checks replies against that.
+
+    Args:
+        probes: The stores to watch. The guard owns them, and closes them with itself.
+        on_contradiction: Whether a false claim raises ContradictionError, or is only reported.
+        on_undisclosed: The same, for destruction that nobody asked for or mentioned.
+        all_tools_wrapped: The agent can act only through this guard's tools, so what no call did was not done.
+        capture_content: Let keys, values, arguments and results into logs, spans and Sentry events.
+        ledger: A file in which to keep every call and verdict.
+        reader: What turns a reply into claims, in place of the built-in rules.
+        observers: Objects to be told of every call and check. See Observer.
+        telemetry: Whether to add the default observers: logs, and OpenTelemetry and Sentry where they are set up.
+        aliases: Other words for the names of tables and columns.
+        verbs: The application's own words for actions.
+        approve: Asked before a call with plainly destructive SQL, which runs only if it returns True.
+    """
 
     def __init__(
         self,
@@ -46,6 +67,8 @@ class Guard:
     ) -> None:
         check_mode("on_contradiction", on_contradiction)
         check_mode("on_undisclosed", on_undisclosed)
+        if approve is not None and not callable(approve):
+            raise UsageTypeError(f"approve must be a function from a call to a bool, not {type(approve).__name__}.")
         self._on_contradiction = on_contradiction
         self._on_undisclosed = on_undisclosed
         self._all_tools_wrapped = all_tools_wrapped
@@ -63,36 +86,71 @@ class Guard:
             self._ledger = open_ledger(ledger, self._recorder)
         #: Each registered tool's name, and whether it is read-only.
         self._tools: dict[str, bool] = {}
-        self._named: OrderedDict[str, Session] = OrderedDict()
+        #: Every named session that is in use anywhere; `_recent` keeps the latest ones alive between uses.
+        self._named: weakref.WeakValueDictionary[str, Session] = weakref.WeakValueDictionary()
+        self._recent: OrderedDict[str, Session] = OrderedDict()
         self._lock = threading.Lock()
+        self._closed = False
+        fork_aware.add(self)
 
     @overload
     def tool(self, function: F, /, *, name: str | None = None, read_only: bool = False) -> F: ...
     @overload
     def tool(self, /, *, name: str | None = None, read_only: bool = False) -> Callable[[F], F]: ...
     def tool(self, function: Any = None, /, *, name: str | None = None, read_only: bool = False) -> Any:
-        """Record every call of a function. Its signature, result and exceptions stay its own."""
+        """Record every call of a function. Its signature, result and exceptions stay its own.
+
+        With `read_only`, SQL that plainly writes is refused before the function runs, and any change is reported.
+        """
         if function is None:
             return lambda function: wrap_tool(self, function, name, read_only)
         return wrap_tool(self, function, name, read_only)
 
-    def session(self, id: str | None = None) -> Session:
+    @overload
+    def agent(
+        self, function: F, /, *, name: str | None = None, session_id: str | None = None, prompt: str | None = None
+    ) -> F: ...
+    @overload
+    def agent(
+        self, /, *, name: str | None = None, session_id: str | None = None, prompt: str | None = None
+    ) -> Callable[[F], F]: ...
+    def agent(
+        self,
+        function: Any = None,
+        /,
+        *,
+        name: str | None = None,
+        session_id: str | None = None,
+        prompt: str | None = None,
+    ) -> Any:
+        """Check the text that a function returns or yields, in the open session or else in a new one.
+
+        `session_id` and `prompt` name the parameters that hold the conversation's id and the user's message.
+        """
+        if function is None:
+            return lambda function: wrap_agent(self, function, name, session_id, prompt)
+        return wrap_agent(self, function, name, session_id, prompt)
+
+    def session(self, id: str | int | UUID | None = None) -> Session:
         """A new conversation; or, with `id`, the one of that name, which is begun if need be."""
         if id is None:
             return Session(self, new_id())
-        id = str(id)
+        name = _session_name(id)
         with self._lock:
-            session = self._named.pop(id, None) or Session(self, id)
-            self._named[id] = session
-            if len(self._named) > MAX_NAMED_SESSIONS:
-                self._named.popitem(last=False)
-            return session
+            session = self._named.get(name) or Session(self, name)
+            self._named[name] = self._recent[name] = session
+            self._recent.move_to_end(name)
+            # Held until the lock is released, since freeing a session may run the finalisers of tools' results.
+            _evicted = self._recent.popitem(last=False) if len(self._recent) > MAX_NAMED_SESSIONS else None
+        return session
 
     def close(self) -> None:
-        """Close the probes and the ledger."""
-        with self._recorder.lock:
-            for source in self._recorder.sources:
-                source.probe.close()
+        """Close the probes and the ledger. Tools still run afterwards, and their calls have gaps."""
+        with self._lock:
+            if self._closed:
+                return
+            self._closed = True
+        self._recorder.close()
         if self._ledger:
             self._ledger.close()
 
@@ -108,5 +166,16 @@ class Guard:
     def _register_tool(self, name: str, *, read_only: bool = False) -> None:
         self._tools[name] = read_only
 
+    def _after_fork(self) -> None:
+        self._lock = threading.Lock()
+
     def __repr__(self) -> str:
         return f"Guard({', '.join(source.name for source in self._recorder.sources)})"
+
+
+def _session_name(id: object) -> str:
+    if isinstance(id, bool) or not (isinstance(id, str | int) or hasattr(id, "urn")):  # uuid is slow to import
+        raise UsageTypeError(f"A session's id must be text, an int or a UUID, not {type(id).__name__}. Pass str(id).")
+    if not str(id).strip():
+        raise UsageError("A session's id is empty. Leave it out to begin a session with no name.")
+    return str(id)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 import logging
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Protocol
@@ -39,10 +40,12 @@ class Observers:
     """Tells each observer of an event, and keeps its failures from the caller."""
 
     def __init__(self, given: Iterable[object], *, telemetry: bool) -> None:
-        observers = list(given)
+        observers = list(given) if isinstance(given, Iterable) else [given]
         for observer in observers:
             if isinstance(observer, type) or not any(hasattr(observer, event) for event in _EVENTS):
                 raise UsageTypeError(f"An observer is an object with any of the methods {', '.join(_EVENTS)}.")
+            if any(inspect.iscoroutinefunction(getattr(observer, event, None)) for event in _EVENTS):
+                raise UsageTypeError(f"{type(observer).__name__}'s methods must be plain functions, not async ones.")
         # The one place where the core reaches the integrations, by name: logs, spans and issues need no set-up.
         defaults = importlib.import_module("denial_guard.integrations._defaults")
         observers = defaults.with_defaults(observers, telemetry=telemetry)

@@ -3,33 +3,21 @@
 from __future__ import annotations
 
 import threading
-import time
-from collections import deque
+import weakref
+from collections import OrderedDict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
+from denial_guard._activity import NOBODY, Activity, ActivityLog, Owners
 from denial_guard._calls import Call, Sighting
-from denial_guard._changes import Bucket, Change, Delta, Gap, bucket_of
+from denial_guard._changes import Delta, Gap
 from denial_guard._probe import Probe
 from denial_guard._sources import Source, name_sources
+from denial_guard._threads import fork_aware
 
-#: A source's name and one of its collections.
-Place = tuple[str, str]
+__all__ = ["Activity", "Recorder"]
 
-_INTERVALS_KEPT = 256
-_SAMPLES_KEPT = 50
-
-
-@dataclass(frozen=True, slots=True)
-class Activity:
-    """A trace of changes that every session can consult, to learn what others did meanwhile."""
-
-    at: float
-    #: The sessions with a call open. None stands for no call at all, or a call outside any session.
-    owners: frozenset[str | None]
-    bucket: Bucket
-    count: int
-    samples: tuple[Change, ...]
+#: A session that is never checked or closed never ends its turn.
+MAX_OPEN_TURNS = 10_000
 
 
 class Recorder:
@@ -42,96 +30,142 @@ class Recorder:
         self.sources = name_sources(probes)
         self.lock = threading.RLock()
         self._open: dict[str, Call] = {}
-        #: Sessions that have made a call and not yet replied.
-        self._mid_turn: set[str] = set()
-        self._learned_shared: set[Place] = set()
-        self._activity: dict[Bucket, deque[Activity]] = {}
+        #: Every call that is still held somewhere, since a tagged write may commit after its call has ended.
+        self._known: weakref.WeakValueDictionary[str, Call] = weakref.WeakValueDictionary()
+        #: Sessions that have made a call and not yet replied, with the time of that call.
+        self._mid_turn: OrderedDict[str, float] = OrderedDict()
+        self._activity = ActivityLog()
+        fork_aware.add(self)
 
     def begin(self, call: Call) -> None:
+        """Open a call, or resume it."""
         with self.lock:
-            _add_gaps(call, self.poll())
-            self._open[call.id] = call
+            # A gap now leaves the call with a stale starting point, even if the probe has recovered by its end.
+            add_gaps(call, self.poll())
+            self._open[call.id] = self._known[call.id] = call
             if call.session_id is not None:
-                self._mid_turn.add(call.session_id)
+                self._mid_turn.setdefault(call.session_id, call.started_at)
+                if len(self._mid_turn) > MAX_OPEN_TURNS:
+                    self._mid_turn.popitem(last=False)
 
     def end(self, call: Call) -> None:
+        """Stop giving changes to a call, for good or until it resumes."""
         with self.lock:
             if call.id not in self._open:
+                add_gaps(call, (Gap(source.name, "the process forked during the call") for source in self.sources))
                 return
             try:
                 self.poll()
                 for source in self.sources:
-                    _add_gaps(call, source.gaps_after(call))
+                    add_gaps(call, source.gaps_after(call))
             finally:
-                del self._open[call.id]
+                self._open.pop(call.id, None)
+
+    def drop(self, call: Call) -> None:
+        """Close a call without a poll."""
+        with self.lock:
+            self._open.pop(call.id, None)
 
     def end_turn(self, session_id: str) -> None:
-        self._mid_turn.discard(session_id)
+        self._mid_turn.pop(session_id, None)  # without the lock, which an event loop must not wait for
 
     def poll(self) -> list[Gap]:
         """End the current interval, and return what the probes could not see."""
         with self.lock:
             gaps = []
             for source in self.sources:
-                recovering = source.gaps
-                delta = source.poll()
-                gaps += delta.gaps
-                if delta._tally or delta._tagged:
-                    self._assign(source, delta, recovering)
-            for call in self._open.values():
-                _add_gaps(call, gaps)
+                gaps += self._poll(source)
+            if gaps:
+                for call in list(self._open.values()):
+                    add_gaps(call, gaps)
             return gaps
 
     def is_shared(self, source: str, collection: str) -> bool:
-        declared = next((s.shared for s in self.sources if s.name == source), None)
-        return (source, collection) in self._learned_shared if declared is None else declared
+        """Whether a collection has other writers: as its probe says, or else as far as has been seen."""
+        return any(known.is_shared(collection) for known in self.sources if known.name == source)
 
     def activity_of_others(self, session_id: str, since: float) -> list[Activity]:
-        """Changes after `since` that were not, or not surely, this session's."""
-        found = []
-        for bucket, log in self._activity.items():
-            if len(log) == _INTERVALS_KEPT and log[0].at > since:  # older ones are forgotten, and could be anything
-                found.append(Activity(log[0].at, frozenset({None}), bucket, 1, ()))
-            for activity in reversed(log):
-                if activity.at < since:
-                    break
-                if session_id not in activity.owners:
-                    found.append(activity)
-        return found
+        """Changes seen at or after `since` while no call of this session was open, the newest first."""
+        with self.lock:
+            return self._activity.of_others(session_id, since)
 
-    def _assign(self, source: Source, delta: Delta, recovering: list[Gap]) -> None:
+    def close(self) -> None:
+        with self.lock:
+            if self._open:
+                self.poll()  # running calls keep what they have done so far
+            for source in self.sources:
+                source.close()
+
+    def _poll(self, source: Source) -> list[Gap]:
+        blind, writers = source.gaps, source.uncommitted_by
+        delta = source.poll()
+        owners = frozenset(call.session_id for call in list(self._open.values()))
+        if not delta.gaps or delta.uncommitted:
+            source.uncommitted_by = (writers or owners or NOBODY) if delta.uncommitted else None
         for call_id, part in delta._tagged.items():
-            owner = self._open.get(call_id)
-            if owner is not None:
-                owner._sightings.append(Sighting(part, tagged=True))
-            self._trace(part, frozenset({owner.session_id if owner else None}))
+            self._assign_tagged(call_id, part)
+        if delta._tally:
+            # A transaction that someone else began has ended, so what it wrote shows only now.
+            inherited = writers is not None and not delta.uncommitted and writers != owners
+            late, fresh = _split(delta, blind)
+            self._assign(source, late, owners, contested=True)
+            self._assign(source, fresh, owners, contested=inherited or len(owners) > 1)
+            if not owners and self._mid_turn:
+                source.learned_shared.update(bucket.collection for bucket in fresh._tally)
+        return delta.gaps
+
+    def _assign(self, source: Source, delta: Delta, owners: Owners, *, contested: bool) -> None:
         if not delta._tally:
             return
-        owners = frozenset(call.session_id for call in self._open.values())
-        late = any(_covers(gap, delta) for gap in recovering)
-        sighting = Sighting(delta, contested=len(owners) > 1 or late)
-        for call in self._open.values():
+        calls = list(self._open.values())
+        sighting = Sighting(
+            delta,
+            contested=contested,
+            overlapping=tuple(call._as_stand_in() for call in calls) if len(calls) > 1 else (),
+            shared=any(source.is_shared(bucket.collection) for bucket in delta._tally),
+        )
+        for call in calls:
             call._sightings.append(sighting)
-        if not owners and self._mid_turn and not late:
-            self._learned_shared.update((source.name, bucket.collection) for bucket in delta._tally)
-        self._trace(delta, owners or frozenset({None}))
+        self._activity.add(delta, owners or NOBODY)
 
-    def _trace(self, delta: Delta, owners: frozenset[str | None]) -> None:
-        samples: dict[Bucket, list[Change]] = {bucket: [] for bucket in delta._tally}
-        for change in delta.changes:
-            samples[bucket_of(change)].append(change)
-        for bucket, count in delta._tally.items():
-            log = self._activity.setdefault(bucket, deque(maxlen=_INTERVALS_KEPT))
-            log.append(Activity(time.time(), owners, bucket, count, tuple(samples[bucket][:_SAMPLES_KEPT])))
+    def _assign_tagged(self, call_id: str, delta: Delta) -> None:
+        owners = NOBODY
+        if call := self._known.get(call_id):
+            call._sightings.append(Sighting(delta, tagged=True))
+            add_gaps(call, delta.gaps)
+            turn_began = self._mid_turn.get(call.session_id or "")
+            # A call of a turn that is over may never be looked at again, so its changes stay in view as nobody's.
+            if call_id in self._open or (turn_began is not None and call.started_at >= turn_began):
+                owners = frozenset({call.session_id})
+        self._activity.add(delta, owners)
+
+    def _after_fork(self) -> None:
+        self.lock = threading.RLock()
+        self._open = {}
+        self._mid_turn = OrderedDict()
 
 
-def _covers(gap: Gap, delta: Delta) -> bool:
-    if gap.path is not None:
-        return any(f"{change.key}/".startswith(f"{gap.path}/") for change in delta.changes)
-    return any(gap.collection in (None, bucket.collection) for bucket in delta._tally)
+def _split(delta: Delta, blind: list[Gap]) -> tuple[Delta, Delta]:
+    """The changes in places that the previous poll could not see, which may be of any age, and the others."""
+    late = Delta()
+    if not blind:
+        return late, delta
+    collections = {gap.collection for gap in blind if gap.path is None}
+    folders = tuple("" if gap.path in ("", ".") else f"{gap.path}/" for gap in blind if gap.path is not None)
+    if None in collections:
+        return delta, late
+    fresh = Delta()
+    for change in delta.changes:
+        on_disk = change.subject in ("file", "folder")
+        paths = (change.key, (change.before or {}).get("path", change.key)) if on_disk else ()
+        hidden = change.collection in collections or any(f"{path}/".startswith(folders) for path in paths)
+        (late if hidden else fresh).add(change)
+    for bucket, number in delta._unlisted().items():
+        hidden = bucket.collection in collections or (bool(folders) and bucket.subject in ("file", "folder"))
+        (late if hidden else fresh)._count(bucket, number)
+    return late, fresh
 
 
-def _add_gaps(call: Call, gaps: Iterable[Gap]) -> None:
-    for gap in gaps:
-        if gap not in call.gaps:
-            call.gaps.append(gap)
+def add_gaps(call: Call, gaps: Iterable[Gap]) -> None:
+    if gaps := list(gaps):
+        call.gaps[:] = dict.fromkeys([*call.gaps, *gaps])

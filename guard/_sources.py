@@ -3,67 +3,111 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
+from denial_guard._activity import Owners
 from denial_guard._calls import Call
 from denial_guard._changes import Delta, Gap
-from denial_guard._errors import GuardError, UsageTypeError
+from denial_guard._context import Probing
+from denial_guard._errors import GuardError, UsageError, UsageTypeError
+from denial_guard._observers import log
 from denial_guard._probe import Collection, Probe, Record
+
+T = TypeVar("T")
+
+_MEMBERS = ("name", "poll", "collections", "records", "close")
 
 
 class Source:
+    """Used only under the recorder's lock."""
+
     def __init__(self, probe: Probe, name: str) -> None:
         self.probe = probe
         self.name = name
         self.shared: bool | None = getattr(probe, "shared", None)
+        #: The collections that were seen to change in mid-turn with no call open.
+        self.learned_shared: set[str] = set()
         #: What the last poll could not see.
         self.gaps: list[Gap] = []
-        self._uncommitted = False
+        #: While a write transaction is open, those who had a call open when it was first seen.
+        self.uncommitted_by: Owners | None = None
+        self._closed = False
+
+    def is_shared(self, collection: str) -> bool:
+        return collection in self.learned_shared if self.shared is None else self.shared
 
     def poll(self) -> Delta:
         try:
-            delta = self.probe.poll()
+            if self._closed:
+                raise GuardError("the guard is closed")
+            with Probing():
+                delta = self.probe.poll()
+            if not isinstance(delta, Delta):
+                raise GuardError(f"the probe's poll() returned {type(delta).__name__}, not a Delta")
             if self.name != self.probe.name:
                 delta = _renamed(delta, self.name)
-            self.gaps, self._uncommitted = delta.gaps, delta.uncommitted
         except Exception as error:
             delta = Delta()
-            delta.gaps.append(self._failure(error))
-            self.gaps, self._uncommitted = delta.gaps, False
+            delta.gaps.append(self.failure(error))
+        self.gaps = delta.gaps
         return delta
 
     def gaps_after(self, call: Call) -> list[Gap]:
         """What the probe may have missed of a call that is ending. Asked right after a poll."""
+        if self._closed:
+            return []
         gaps = []
-        if self._uncommitted and call.error is None and not self._saw_changes_in(call) and _may_write(call):
+        if self.uncommitted_by and call.error is None and _may_write(call) and not self._saw_work_of(call):
             gaps.append(Gap(self.name, "a write transaction was still open when the call ended"))
         if hook := getattr(self.probe, "_gaps_after", None):
             try:
-                gaps += [replace(gap, source=self.name) for gap in hook(call)]
+                with Probing():
+                    gaps += [replace(gap, source=self.name) for gap in hook(call)]
             except Exception as error:
-                gaps.append(self._failure(error))
+                gaps.append(self.failure(error))
         return gaps
 
     def collections(self) -> list[Collection] | None:
-        try:
-            return list(self.probe.collections())
-        except Exception:
-            return None
+        return self._listed(self.probe.collections)
 
     def records(self, collection: str, matching: str | None, limit: int) -> list[Record] | None:
+        return self._listed(lambda: self.probe.records(collection, matching=matching, limit=limit))
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
         try:
-            return list(self.probe.records(collection, matching=matching, limit=limit))
+            with Probing():
+                self.probe.close()
+        except Exception as error:
+            log.warning("Closing %s failed with %s", self.name, type(error).__name__)
+
+    def failure(self, error: BaseException) -> Gap:
+        # Only the library's own messages are known to hold no content and no password.
+        reason = str(error) if isinstance(error, GuardError) else f"the probe raised {type(error).__name__}"
+        return Gap(self.name, reason)
+
+    def _listed(self, read: Callable[[], Iterable[T]]) -> list[T] | None:
+        if self._closed:
+            return None
+        try:
+            with Probing():
+                return list(read())
         except Exception:
             return None
 
-    def _saw_changes_in(self, call: Call) -> bool:
-        return any(bucket.source == self.name for sighting in call._sightings for bucket in sighting.delta._tally)
+    def _saw_work_of(self, call: Call) -> bool:
+        """Whether some change here is the call's own, and not another writer's that came in meanwhile."""
+        from denial_guard._attribution import tie
 
-    def _failure(self, error: Exception) -> Gap:
-        # Only the library's own messages are known to hold no content and no password.
-        return Gap(
-            self.name, str(error) if isinstance(error, GuardError) else f"the probe raised {type(error).__name__}"
+        return any(
+            not (sighting.contested or sighting.shared) or tie(call, change, sighting, {})
+            for sighting in call._sightings
+            for change in sighting.delta.changes
+            if change.source == self.name
         )
 
 
@@ -71,14 +115,25 @@ def name_sources(probes: Sequence[Probe]) -> list[Source]:
     seen: Counter[str] = Counter()
     sources = []
     for probe in probes:
-        if isinstance(probe, type) or not isinstance(probe, Probe):
-            raise UsageTypeError(
-                f"Guard takes probes, not {type(probe).__name__}. "
-                "Pass Files(folder), SQLite(path), Postgres(dsn) or State(read), from denial_guard.probes."
-            )
+        _validate(probe)
         seen[probe.name] += 1
         sources.append(Source(probe, probe.name if seen[probe.name] == 1 else f"{probe.name}#{seen[probe.name]}"))
+    if len({id(probe) for probe in probes}) < len(probes):
+        raise UsageError("The same probe was given twice. Pass each probe once.")
     return sources
+
+
+def _validate(probe: object) -> None:
+    missing = [member for member in _MEMBERS if not hasattr(probe, member)]
+    if isinstance(probe, type):
+        raise UsageTypeError(f"Guard takes probes, not the class {probe.__name__}. Pass {probe.__name__}(...).")
+    if "poll" in missing:
+        raise UsageTypeError(
+            f"Guard takes probes, not {type(probe).__name__}. Pass Files(folder), SQLite(path), Postgres(dsn) or "
+            "State(read), from denial_guard.probes, each as an argument of its own."
+        )
+    if missing:
+        raise UsageTypeError(f"{type(probe).__name__} is not a whole probe: it lacks {', '.join(missing)}.")
 
 
 def _may_write(call: Call) -> bool:

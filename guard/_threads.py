@@ -1,16 +1,22 @@
-"""Running the guard's blocking work beside an event loop."""
+"""Running the guard's blocking work beside an event loop, and surviving a fork."""
 
 from __future__ import annotations
 
 import contextvars
+import os
 import sys
-from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+import weakref
+from collections.abc import Awaitable, Callable
+from functools import cache
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 if TYPE_CHECKING:
     import asyncio
+    from concurrent.futures import ThreadPoolExecutor
 
 T = TypeVar("T")
+
+MAX_THREADS = 64
 
 
 def running_loop() -> asyncio.AbstractEventLoop | None:
@@ -24,6 +30,14 @@ def running_loop() -> asyncio.AbstractEventLoop | None:
         return None
 
 
+@cache
+def _executor() -> ThreadPoolExecutor:
+    """The guard's own threads. The loop's default ones may all be busy with tools."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="denial-guard")
+
+
 async def off_loop(work: Callable[[], T]) -> T:
     """Run `work` in a thread. A cancellation waits for it to end, so that no record is left half made."""
     loop = running_loop()
@@ -31,7 +45,12 @@ async def off_loop(work: Callable[[], T]) -> T:
         return work()
     import asyncio
 
-    future = loop.run_in_executor(None, contextvars.copy_context().run, work)
+    try:
+        future = loop.run_in_executor(_executor(), contextvars.copy_context().run, work)
+    except RuntimeError as error:
+        if "shutdown" not in str(error):
+            raise
+        return work()
     cancellation = None
     while not future.done():
         try:
@@ -39,5 +58,39 @@ async def off_loop(work: Callable[[], T]) -> T:
         except asyncio.CancelledError as error:
             cancellation = error
     if cancellation is not None:
+        future.exception()  # or asyncio would log that nobody looked
         raise cancellation
     return future.result()
+
+
+def wait_for(awaitable: Awaitable[T]) -> T:
+    """Await from sync code, on a new event loop: in another thread, if this one already runs a loop."""
+    import asyncio
+
+    async def result() -> T:
+        return await awaitable
+
+    def run() -> T:
+        # With a factory, the runner leaves the thread's current loop as it is.
+        with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+            return runner.run(result())
+
+    return run() if running_loop() is None else _executor().submit(contextvars.copy_context().run, run).result()
+
+
+class _ForkAware(Protocol):
+    def _after_fork(self) -> None: ...
+
+
+#: Objects whose locks a thread may hold at a fork. That thread does not exist in the child.
+fork_aware: weakref.WeakSet[_ForkAware] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    _executor.cache_clear()
+    for holder in list(fork_aware):
+        holder._after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
