@@ -126,11 +126,13 @@ class _Turn:
         __tracebackhide__ = True
         with self.session:
             reply = self.start()
-            if not inspect.isawaitable(reply):
+            if not (inspect.isawaitable(reply) or inspect.isgenerator(reply) or inspect.isasyncgen(reply)):
                 self.session.check(self._text(reply, "return"), prompt=self.prompt, agent=self.agent)
                 return reply
-        self.start = lambda: reply
-        return self.run_async()
+        self.start = lambda: reply  # the work is still to be done
+        if inspect.isawaitable(reply):
+            return self.run_async()
+        return (relay if inspect.isgenerator(reply) else relay_async)(lambda: self)()
 
     async def run_async(self) -> Any:
         __tracebackhide__ = True
