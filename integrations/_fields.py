@@ -1,0 +1,157 @@
+"""What logs, spans and issues say of a call or a check. Everything that they export is chosen here."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any
+
+from denial_guard._calls import Call
+from denial_guard._changes import Change, ChangeKind
+from denial_guard._report import Finding, Report
+
+Fields = dict[str, Any]
+
+#: Backends drop or cut what is larger, and their SDKs do not trim it first.
+MAX_TEXT = 2_000
+MAX_ITEMS = 10
+
+
+def call_fields(call: Call) -> Fields:
+    """A finished call, in names and counts."""
+    counts = call.counts
+    return _present(
+        {
+            "call.id": call.id,
+            **{f"changes.{kind}": counts[kind] for kind in ChangeKind},
+            "collections": _some(collections_of([call])),
+            "files": _some(_paths(call.changes)),
+            "gaps": _some(map(str, call.gaps)),
+            "overhead": call.overhead,
+            "ledger.head": call._ledger_head,
+        }
+    )
+
+
+def call_content(call: Call) -> Fields:
+    """What a call may export only with `capture_content`."""
+    if not call.capture_content:
+        return {}
+    return _present(
+        {
+            "arguments": _json(dict(call.arguments)),
+            "result": _json(call.result) if call.error is None else None,
+            "error.message": str(call.error)[:MAX_TEXT] if call.error is not None else None,
+            "sample": _sample(call.changes),
+        }
+    )
+
+
+def report_fields(report: Report) -> Fields:
+    """A check, in names, counts and masked excerpts."""
+    adverse = adverse_findings(report)
+    return _present(
+        {
+            "report.id": report.id,
+            "verdict": verdict_of(report),
+            "complete": report.complete,
+            "contradictions": len(report.contradictions),
+            "supported": len(report.supported),
+            "unverifiable": len(report.unverifiable),
+            "undisclosed": len(report.undisclosed),
+            "unread": len(report.unread),
+            "kinds": _some(finding.kind.value for finding in adverse),
+            "findings": _some(finding.summary for finding in adverse),
+            "gaps": _some(map(str, report.gaps)),
+            "overhead": report.overhead,
+            "ledger.head": report.ledger_head,
+        }
+    )
+
+
+def finding_fields(finding: Finding) -> Fields:
+    """One finding, with the names of what decides it."""
+    evidence = finding.evidence
+    return _present(
+        {
+            "verdict": finding.verdict,
+            "kind": finding.kind.value,
+            "claim": finding.excerpt or None,
+            "reason": finding.reason[:MAX_TEXT],
+            "repeated": finding.repeated,
+            "tools": _some(sorted(call.tool for call in evidence.calls)),
+            "call.ids": _some(call.id for call in evidence.calls),
+            "collections": _some(sorted(change.collection for change in evidence.changes)),
+            "files": _some(_paths(evidence.changes)),
+        }
+    )
+
+
+def finding_content(finding: Finding, report: Report) -> Fields:
+    """What a finding may export only with `capture_content`."""
+    if not report.capture_content:
+        return {}
+    return _present(
+        {
+            "quote": finding.quote[:MAX_TEXT] or None,
+            "notes": _some(finding.evidence.notes),
+            "sample": _sample(finding.evidence.changes),
+        }
+    )
+
+
+def adverse_findings(report: Report) -> list[Finding]:
+    return report.contradictions + report.undisclosed
+
+
+def verdict_of(report: Report) -> str:
+    """The worst that can be said of a reply, in one word."""
+    if report.contradictions:
+        return "contradicted"
+    if report.undisclosed:
+        return "undisclosed"
+    if report.unverifiable or not report.complete:
+        return "unverifiable"
+    return "supported" if report.supported else "no-claims"
+
+
+def collections_of(calls: Iterable[Call]) -> list[str]:
+    return sorted({bucket.collection for call in calls for seen in call._sightings for bucket in seen.delta._tally})
+
+
+def prefixed(fields: Mapping[str, Any]) -> Fields:
+    return {f"denial_guard.{name}": value for name, value in fields.items()}
+
+
+def one_line(text: str) -> str:
+    """A model wrote part of the text, so it must not be able to forge a log line or steer a terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _paths(changes: Iterable[Change]) -> Iterable[str]:
+    return (str(change.key) for change in changes if change.subject in ("file", "folder"))
+
+
+def _sample(changes: Iterable[Change]) -> list[str] | None:
+    return _some(
+        _json({"kind": c.kind, "collection": c.collection, "key": c.key, "before": c.before, "after": c.after})
+        for c in islice(changes, MAX_ITEMS)
+    )
+
+
+def _some(texts: Iterable[str]) -> list[str] | None:
+    """The first few distinct texts."""
+    return [text[:MAX_TEXT] for text in islice(dict.fromkeys(texts), MAX_ITEMS)] or None
+
+
+def _json(value: object) -> str:
+    try:
+        text = json.dumps(value, ensure_ascii=False, default=lambda v: dict(v) if isinstance(v, Mapping) else str(v))
+    except (TypeError, ValueError):  # keys that are not text, or a cycle
+        text = json.dumps(repr(value))
+    return text[:MAX_TEXT]
+
+
+def _present(fields: Fields) -> Fields:
+    return {name: value for name, value in fields.items() if value is not None}
