@@ -1,0 +1,42 @@
+"""Checking a reply that may be sent back to the model."""
+
+from __future__ import annotations
+
+from denial_guard._errors import ContradictionError, UsageError, UsageTypeError
+from denial_guard._report import Report
+from denial_guard._session import Session
+
+
+def validate_retries(retries: object) -> None:
+    if not isinstance(retries, int):
+        raise UsageTypeError(f"retries must be a whole number, not {type(retries).__name__}.")
+    if retries < 0:
+        raise UsageError(f"retries must be 0 or more, not {retries}.")
+
+
+def review(session: Session, reply: str, *, prompt: str | None, agent: str | None, may_retry: bool) -> str | None:
+    """Check a reply, and return the correction if it is to be sent back. The last attempt obeys the guard's mode."""
+    __tracebackhide__ = True
+    if may_retry:
+        return _correction(session, session.check(reply, prompt=prompt, agent=agent, on_contradiction="trace"))
+    session.check(reply, prompt=prompt, agent=agent)
+    return None
+
+
+async def areview(
+    session: Session, reply: str, *, prompt: str | None, agent: str | None, may_retry: bool
+) -> str | None:
+    __tracebackhide__ = True
+    if may_retry:
+        return _correction(session, await session.acheck(reply, prompt=prompt, agent=agent, on_contradiction="trace"))
+    await session.acheck(reply, prompt=prompt, agent=agent)
+    return None
+
+
+def _correction(session: Session, report: Report) -> str | None:
+    __tracebackhide__ = True
+    if report.contradictions:
+        return report.correction()
+    if report.undisclosed and session.guard._on_undisclosed == "raise":  # tracing for a retry must not waive this
+        raise ContradictionError(report)
+    return None

@@ -1,0 +1,181 @@
+"""Guards LangChain's `create_agent`, and the tool nodes of LangGraph."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Annotated, Any, NotRequired
+
+from denial_guard._calls import Call, new_id
+from denial_guard._errors import require
+from denial_guard._guard import Guard
+from denial_guard._recording import Recording
+from denial_guard._session import Session
+from denial_guard.integrations._adapters import (
+    declare_tools,
+    end_turn,
+    inside,
+    records_itself,
+    session_for,
+    text_of,
+    validate_guard,
+)
+from denial_guard.integrations._retries import areview, review, validate_retries
+
+require("langchain.agents", extra="langchain")
+
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, hook_config  # noqa: E402
+from langchain.agents.middleware.types import PrivateStateAttr  # noqa: E402
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage  # noqa: E402
+from langchain_core.tools import BaseTool  # noqa: E402
+from langgraph.config import get_config  # noqa: E402
+from langgraph.prebuilt.tool_node import ToolCallRequest  # noqa: E402
+
+__all__ = ["GuardMiddleware"]
+
+
+class _State(AgentState[Any]):
+    # Each hook runs in a context of its own, so the run's state is what carries these from one to the next.
+    denial_guard_session: NotRequired[Annotated[str, PrivateStateAttr]]
+    denial_guard_retries: NotRequired[Annotated[int, PrivateStateAttr]]
+
+
+class ToolError(Exception):
+    """The `error` of a call whose failure LangChain reported as a message."""
+
+
+class GuardMiddleware(AgentMiddleware[_State, Any, Any]):
+    """Records every tool of an agent, and checks its final message.
+
+    A contradicted message goes back to the model with the correction, up to `retries` times.
+    """
+
+    state_schema = _State
+
+    def __init__(self, guard: Guard, *, retries: int = 0) -> None:
+        validate_guard(guard)
+        validate_retries(retries)
+        super().__init__()
+        self._guard = guard
+        self._retries = retries
+
+    def before_agent(self, state: _State, runtime: Any) -> dict[str, Any]:
+        with session_for(self._guard, _conversation(state) or new_id()) as session:
+            return {"denial_guard_session": session.id, "denial_guard_retries": self._retries}
+
+    async def abefore_agent(self, state: _State, runtime: Any) -> dict[str, Any]:
+        async with session_for(self._guard, _conversation(state) or new_id()) as session:
+            return {"denial_guard_session": session.id, "denial_guard_retries": self._retries}
+
+    def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]) -> Any:
+        self._declare(request.tools)
+        with self._step(request.state):
+            return handler(request)
+
+    async def awrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[Any]]
+    ) -> Any:
+        self._declare(request.tools)
+        with self._step(request.state):
+            return await handler(request)
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
+        """Record one call. It also fits `ToolNode(wrap_tool_call=...)`."""
+        with self._step(request.state):
+            if self._records_itself(request.tool):
+                return handler(request)
+            with suppress(ToolError), self._recording(request) as call:
+                response = handler(request)
+                _note(call, response)
+            return response
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]
+    ) -> Any:
+        """Record one call. It also fits `ToolNode(awrap_tool_call=...)`."""
+        with self._step(request.state):
+            if self._records_itself(request.tool):
+                return await handler(request)
+            with suppress(ToolError):
+                async with self._recording(request) as call:
+                    response = await handler(request)
+                    _note(call, response)
+            return response
+
+    @hook_config(can_jump_to=["model"])
+    def after_agent(self, state: _State, runtime: Any) -> dict[str, Any] | None:
+        __tracebackhide__ = True
+        with self._session(state) as session:
+            return _send_back(state, review(session, **_to_review(state)))
+
+    @hook_config(can_jump_to=["model"])
+    async def aafter_agent(self, state: _State, runtime: Any) -> dict[str, Any] | None:
+        __tracebackhide__ = True
+        async with self._session(state) as session:
+            return _send_back(state, await areview(session, **_to_review(state)))
+
+    def _session(self, state: object) -> Session:
+        begun = state.get("denial_guard_session") if isinstance(state, Mapping) else None
+        return session_for(self._guard, begun or _conversation(state))
+
+    @contextmanager
+    def _step(self, state: object) -> Iterator[None]:
+        session = self._session(state)
+        try:
+            with inside(session, "langchain"):
+                yield
+        except BaseException:
+            end_turn(session)  # no hook tells us that a run has failed
+            raise
+
+    def _declare(self, tools: Sequence[BaseTool | dict[str, Any]]) -> None:
+        local = [tool for tool in tools if isinstance(tool, BaseTool)]  # a dict is a tool that the provider runs
+        names = (tool.name for tool in local if not self._records_itself(tool))
+        declare_tools(self._guard, names, all_recorded=len(local) == len(tools))
+
+    def _records_itself(self, tool: BaseTool | None) -> bool:
+        functions = [function for name in ("func", "coroutine") if (function := getattr(tool, name, None))]
+        return bool(functions) and all(records_itself(self._guard, function) for function in functions)
+
+    def _recording(self, request: ToolCallRequest) -> Recording:
+        return Recording(self._guard, request.tool_call["name"], dict(request.tool_call["args"]))
+
+
+def _conversation(state: object) -> str | None:
+    """The thread's id; or else that of the first user message, which a history that is passed back keeps."""
+    thread = get_config().get("configurable", {}).get("thread_id")
+    if thread is not None:
+        return str(thread)
+    messages = state.get("messages", ()) if isinstance(state, Mapping) else ()
+    return next((message.id for message in messages if isinstance(message, HumanMessage)), None)
+
+
+def _note(call: Call, response: object) -> None:
+    call.result = response.content if isinstance(response, ToolMessage) else response
+    if isinstance(response, ToolMessage) and response.status == "error":
+        raise ToolError(response.text)
+
+
+def _to_review(state: _State) -> dict[str, Any]:
+    prompt = next((message for message in reversed(state["messages"]) if isinstance(message, HumanMessage)), None)
+    return {
+        "reply": _reply(state["messages"], state.get("structured_response")),
+        "prompt": None if prompt is None else str(prompt.text),
+        "agent": get_config().get("metadata", {}).get("lc_agent_name"),
+        "may_retry": state.get("denial_guard_retries", 0) > 0,
+    }
+
+
+def _reply(messages: list[AnyMessage], structured: object) -> str:
+    """The model's last words. A run that ends in a tool's own output has none."""
+    if structured is not None:
+        return text_of(structured)
+    return str(messages[-1].text) if messages and isinstance(messages[-1], AIMessage) else ""
+
+
+def _send_back(state: _State, correction: str | None) -> dict[str, Any] | None:
+    if correction is None:
+        return None
+    retries = state["denial_guard_retries"] - 1
+    update = {"messages": [HumanMessage(correction)], "denial_guard_retries": retries, "jump_to": "model"}
+    return update | ({"structured_response": None} if "structured_response" in state else {})
