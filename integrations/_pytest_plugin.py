@@ -1,0 +1,192 @@
+"""The pytest plugin: the `audit` fixture and the `--denial-guard` flag. It is idle until one of them is used."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import pytest
+
+from denial_guard._context import open_sessions
+from denial_guard._errors import ContradictionError, UsageError
+from denial_guard._guard import Guard
+from denial_guard._report import Report
+from denial_guard._session import Session
+
+_MARKER = "allow_contradictions"
+_WATCH = pytest.StashKey["_Watch"]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.getgroup("denial-guard").addoption(
+        "--denial-guard",
+        action="store_true",
+        help="fail every test in which any guard sees a contradiction, even in trace mode",
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", f"{_MARKER}: a contradiction that is traced or caught does not fail this test")
+    if config.getoption("denial_guard"):
+        config.pluginmanager.register(_EveryGuard(), "denial-guard-flag")
+
+
+@pytest.fixture
+def audit(request: pytest.FixtureRequest) -> Iterator[Callable[..., Session]]:
+    """Open a session for the rest of the test: `audit(*probes, **guard_options)` or `audit(guard)`.
+
+    A contradiction fails the test, even if it is only traced or the application catches it.
+    """
+    with ExitStack() as stack:
+        watch = request.node.stash.get(_WATCH, None) or stack.enter_context(_watching(request.node, every_guard=False))
+
+        def open_session(*probes: Any, **options: Any) -> Session:
+            __tracebackhide__ = True
+            if not any(isinstance(probe, Guard) for probe in probes):
+                guard = stack.enter_context(Guard(*probes, **options))
+            elif len(probes) == 1 and not options:
+                guard = probes[0]
+            else:
+                raise UsageError("audit() takes either one Guard and nothing else, or probes and a guard's options.")
+            session = stack.enter_context(guard.session())
+            session._open()  # in an async test, entering does not poll
+            watch.sessions.append(session)
+            return session
+
+        yield open_session
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
+    """Failing here, and not in the fixture's teardown, is what makes it a failure of the test."""
+    __tracebackhide__ = True
+    watch = item.stash.get(_WATCH, None)
+    if watch is None:
+        return (yield)
+    try:
+        outcome = yield
+    except ContradictionError as error:
+        evidence = watch.take_evidence(escaped=error)
+    except BaseException:
+        if evidence := watch.take_evidence():
+            item.add_report_section("call", "denial-guard", evidence)
+        raise
+    else:
+        evidence = watch.take_evidence()
+    if evidence:
+        pytest.fail(evidence, pytrace=False)
+    return outcome
+
+
+class _Watch:
+    """The checks made during one test."""
+
+    def __init__(self, item: pytest.Item, *, every_guard: bool) -> None:
+        self.sessions: list[Session] = []
+        self.reports: list[Report] = []
+        self._item = item
+        self._every_guard = every_guard
+        self._unreported: list[tuple[Report, ContradictionError | None]] = []
+
+    def hear(self, report: Report, error: ContradictionError | None) -> None:
+        if self._every_guard or any(_shares_guard(report, session) for session in self.sessions):
+            self.reports.append(report)
+            if error or not report.ok:
+                self._unreported.append((report, error))
+
+    def take_evidence(self, escaped: ContradictionError | None = None) -> str:
+        """The text of the failure that the checks since the last call deserve; empty if none."""
+        heard, self._unreported = self._unreported, []
+        if self._item.get_closest_marker(_MARKER):
+            heard = []
+        reports = [report for report, error in heard if self._every_guard or not _expected(error, self._item)]
+        if escaped:
+            reports.append(escaped.report)
+        return "\n\n".join(f"{ContradictionError(report)}\n\n{report}" for report in dict.fromkeys(reports))
+
+
+@contextmanager
+def _watching(item: pytest.Item, *, every_guard: bool) -> Iterator[_Watch]:
+    from denial_guard.integrations._defaults import listeners
+
+    watch = item.stash[_WATCH] = _Watch(item, every_guard=every_guard)
+    listeners.append(watch.hear)
+    try:
+        yield watch
+    finally:
+        listeners.remove(watch.hear)
+        del item.stash[_WATCH]
+
+
+def _shares_guard(report: Report, audited: Session) -> bool:
+    """The code under test may open sessions of its own on the audited guard."""
+    if report.session_id == audited.id or report.session_id in audited.guard._named:
+        return True
+    return any(session.id == report.session_id and session.guard is audited.guard for session in open_sessions.get())
+
+
+def _expected(error: ContradictionError | None, item: pytest.Item) -> bool:
+    """Whether the test caught the error itself, with `pytest.raises`. A traceback ends at the frame that caught it."""
+    if error is None or error.__traceback__ is None:
+        return False
+    code = error.__traceback__.tb_frame.f_code
+    return code.co_name == getattr(item, "originalname", None) and "raises" in code.co_names
+
+
+class _EveryGuard:
+    """What `--denial-guard` adds. Under xdist, the workers watch and the controller sums up."""
+
+    def __init__(self) -> None:
+        self._replies = 0
+        self._incomplete = 0
+        self._contradictions: dict[str, list[str]] = {}
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        with _watching(item, every_guard=True):
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, object, object]:
+        watch = item.stash[_WATCH]
+        watch.take_evidence()  # left by a set-up that failed or skipped
+        outcome = yield
+        if evidence := watch.take_evidence():
+            pytest.fail(evidence, pytrace=False)
+        return outcome
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, object]:
+        outcome = yield
+        watch = item.stash[_WATCH]
+        reports, watch.reports = watch.reports, []
+        if reports:
+            allowed = " (allowed)" if item.get_closest_marker(_MARKER) else ""
+            outcome.denial_guard = {  # plain data, which is all that xdist can carry
+                "replies": len(reports),
+                "incomplete": sum(not report.complete for report in reports),
+                "contradictions": [f.summary + allowed for report in reports for f in report.contradictions],
+            }
+        return outcome
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if seen := getattr(report, "denial_guard", None):
+            self._replies += seen["replies"]
+            self._incomplete += seen["incomplete"]
+            if seen["contradictions"]:
+                self._contradictions.setdefault(report.nodeid, []).extend(seen["contradictions"])
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        from denial_guard.integrations._fields import one_line
+
+        terminalreporter.section("denial-guard")
+        for test, summaries in sorted(self._contradictions.items()):
+            terminalreporter.line(test, bold=True)
+            for summary in summaries:
+                terminalreporter.line(f"  {one_line(summary)}")
+        terminalreporter.line(
+            f"replies checked: {self._replies}, "
+            f"contradictions: {sum(map(len, self._contradictions.values()))}, "
+            f"incomplete checks: {self._incomplete}"
+        )
