@@ -6,7 +6,8 @@ import os
 import sys
 import time
 import weakref
-from pathlib import Path
+from collections.abc import Iterable
+from pathlib import Path, PurePath
 
 from denial_guard._errors import UsageError, UsageTypeError
 
@@ -68,12 +69,8 @@ def check_options(shared: object, name: object, **sizes: object) -> None:
 
 def strings(option: str, value: object) -> list[str]:
     """An option that takes one string or several, as a list."""
-    try:
-        items = [value] if isinstance(value, str | os.PathLike) else list(value)  # type: ignore[call-overload]
-    except TypeError:
-        items = [value]
-    items = [Path(item).as_posix() if isinstance(item, os.PathLike) else item for item in items]
+    items = list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
     for item in items:
-        if not isinstance(item, str):
+        if not isinstance(item, str | PurePath):
             raise UsageTypeError(f"{option} takes a string or a list of strings, not {type(item).__name__}.")
-    return items
+    return [item.as_posix() if isinstance(item, PurePath) else str(item) for item in items]

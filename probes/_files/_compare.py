@@ -5,6 +5,7 @@ from __future__ import annotations
 import stat
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
+from posixpath import dirname
 
 from denial_guard._changes import FILES, Bucket, Change, ChangeKind, Delta, Gap, Subject
 from denial_guard.probes._files._entry import Entry, base_name
@@ -64,6 +65,10 @@ class Comparison:
         self._pair(self._new, lambda path, entry: _content(entry))
         self._pair(self._new, lambda path, entry: entry.text and entry.stamp.inode, _is_edit)
         self._pair(self._new, lambda path, entry: entry.text and base_name(path), _is_edit)
+        self._find_moved_folders()
+
+    def _find_moved_folders(self) -> None:
+        """Pair folders whose contents changed as well, by what moved with them."""
         carried = {
             folders
             for origin, target in self._moves.items()
@@ -73,6 +78,11 @@ class Comparison:
             self._new,
             lambda path, entry: entry.is_folder and entry.stamp.inode,
             lambda old, new: (old[0], new[0]) in carried,
+        )
+        self._pair(
+            self._new,
+            lambda path, entry: entry.opaque and entry.stamp.inode,
+            lambda old, new: self._moves.get(dirname(old[0])) == dirname(new[0]),
         )
 
     def _pair(

@@ -143,7 +143,8 @@ class Tree:
     def _update_file(self, path: str, entry: Entry | None, status: os.stat_result, reread: bool) -> None:
         stamp, location = stamp_of(status), self._prefix + path
         if entry is not None and entry.stamp == stamp:
-            if entry.wal == wal_state(location) if entry.wal else not (reread or entry.racy):
+            in_doubt = (reread or entry.racy) if entry.wal is None else entry.wal != wal_state(location)
+            if not in_doubt:
                 return
         elif is_sidecar(location, self._contents.databases):
             return

@@ -9,6 +9,7 @@ from denial_guard.probes._sqlite._ddl import fold, same_but_for
 from denial_guard.probes._sqlite._renames import match_columns, match_tables
 from denial_guard.probes._sqlite._rows import Version, add_all, add_differences, differences
 from denial_guard.probes._sqlite._schema import Table
+from denial_guard.probes._sqlite._scopes import EVERY_ROW, Scopes
 from denial_guard.probes._sqlite._snapshot import Snapshot
 
 #: A schema object's name and definition.
@@ -36,14 +37,32 @@ class Comparison:
     def delta(self) -> Delta:
         if self._old.schema is not self._new.schema:
             self._compare_schemas()
-        untouched = set()
+        scopes = Scopes(self._old.pages, self._new.pages, [new.table.root for _, new in self._pairs])
         for old, new in self._pairs:
-            scope = "1"
-            add_differences(
-                self._delta, self._source, old, new, differences(old, new, self._columns[old.table.name], scope)
-            )
-        self._new.inherit(self._old, untouched)
+            scope = scopes.of(old.table, new.table) if self._same_layout(old.table, new.table) else EVERY_ROW
+            growth = 0 if scope is None else self._compare_rows(old, new, scope)
+            self._new.counts[new.table.name] = self._old.count(old.table) + growth
+            if scope is None and old.table == new.table:
+                self._new.inherit(self._old, new.table.name)
         return self._delta
+
+    def _same_layout(self, old: Table, new: Table) -> bool:
+        """Whether the same bytes mean the same rows. Adding a column with a default alters rows, and no page."""
+        return old is new or (
+            same_but_for(self._renames, old.sql, new.sql)
+            and [self._columns[old.name].get(name) for name in old.columns] == list(new.columns)
+        )
+
+    def _compare_rows(self, old: Version, new: Version, scope: str) -> int:
+        """Report the rows that differ, and return by how many rows the table grew."""
+        if new.is_empty():
+            add_all(self._delta, self._source, ChangeKind.DELETED, old, new.table.name)
+            return -self._old.count(old.table)
+        if old.is_empty():
+            add_all(self._delta, self._source, ChangeKind.CREATED, new, new.table.name)
+            return self._new.count(new.table)
+        pairs = differences(old, new, self._columns[old.table.name], scope)
+        return add_differences(self._delta, self._source, old, new, pairs)
 
     def _compare_schemas(self) -> None:
         for name, table in self._old.schema.tables.items():

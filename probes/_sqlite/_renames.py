@@ -48,13 +48,15 @@ def _gave_way(table: Table, fresh: Table, namesake: Table) -> bool:
 
 
 def _is_same_table(old: Version, new: Version) -> bool:
+    if '"' + new.table.name.replace('"', '""') + '"' not in new.table.sql:  # as ALTER TABLE always writes it
+        return False
     shared = [name for name in old.table.columns if name in new.table.columns]
     in_place = old.table.root == new.table.root  # but a new table also takes the page of one just dropped
-    alike = list(old.table.columns) == list(new.table.columns)
-    if not (alike or (in_place and 2 * len(shared) >= len(old.table.columns))):
+    alike = old.table.definitions == new.table.definitions
+    if not shared or not (alike or (in_place and 2 * len(shared) >= len(old.table.columns))):
         return False
     before = _sample(old, shared)
-    return _mostly_within(before, _sample(new, shared)) if before else in_place and alike
+    return _mostly_within(before, _sample(new, shared)) if before else in_place
 
 
 def _is_same_column(old: Version, before: str, new: Version, after: str) -> bool:
@@ -73,6 +75,5 @@ def _mostly_within(before: set[Row], after: set[Row]) -> bool:
 def _sample(version: Version, columns: list[str], *, skip_nulls: bool = False) -> set[Row]:
     selected = ", ".join(version.table.columns[column] for column in columns)
     condition = f"{selected} NOT NULL" if skip_nulls else "1"
-    return set(
-        version.snapshot.rows(f"SELECT {selected} FROM {version.table.source} WHERE {condition} LIMIT {_SAMPLE}")
-    )
+    query = f"SELECT {selected} FROM {version.table.source} WHERE {condition} LIMIT {_SAMPLE}"
+    return set(version.snapshot.rows(query))

@@ -24,6 +24,9 @@ class Version:
     def values(self, row: Row) -> dict[str, Any]:
         return dict(zip(self.table.columns, row, strict=True))
 
+    def is_empty(self) -> bool:
+        return self.snapshot.rows(f"SELECT 1 FROM {self.table.source} LIMIT 1").fetchone() is None
+
     def select(self, condition: str = "1", order: Sequence[str] = ()) -> Iterator[Row]:
         query = f"SELECT {', '.join(self.table.columns.values())} FROM {self.table.source} WHERE {condition}"
         return self.snapshot.rows(f"{query} ORDER BY {', '.join(order)}" if order else query)
@@ -42,7 +45,8 @@ def add_all(delta: Delta, source: str, kind: ChangeKind, version: Version, name:
     delta._count(bucket, left)
 
 
-def add_differences(delta: Delta, source: str, old: Version, new: Version, pairs: Iterator[Pair]) -> None:
+def add_differences(delta: Delta, source: str, old: Version, new: Version, pairs: Iterator[Pair]) -> int:
+    """Report pairs of rows, and return by how many rows the table grew."""
     kinds = (ChangeKind.CREATED, ChangeKind.DELETED, ChangeKind.UPDATED)
     buckets = [Bucket(source, new.table.name, "row", kind) for kind in kinds]
     unlisted = [0, 0, 0]
@@ -56,9 +60,10 @@ def add_differences(delta: Delta, source: str, old: Version, new: Version, pairs
         delta.add(Change(kinds[which], "row", source, new.table.name, key, before or None, after or None))
     for bucket, number in zip(buckets, unlisted, strict=True):
         delta._count(bucket, number)
+    return delta._tally.get(buckets[0], 0) - delta._tally.get(buckets[1], 0)
 
 
-def differences(old: Version, new: Version, columns: Mapping[str, str], scope: str = "1") -> Iterator[Pair]:
+def differences(old: Version, new: Version, columns: Mapping[str, str], scope: str) -> Iterator[Pair]:
     """The rows that differ, among those that meet `scope`. `columns` gives the new name of each column that stays."""
     same = _sameness(old.table, new.table, columns)
     key = _shared_key(old.table, new.table, columns)

@@ -8,6 +8,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from denial_guard.probes._sqlite._ddl import after_word, fold, quote, split_table, words
+from denial_guard.probes._sqlite._queries import encoding_of, rows_of
+
+BUILT_IN_COLLATIONS = frozenset({"binary", "nocase", "rtrim"})
 
 _FTS_SHADOWS = ("content", "data", "idx", "docsize", "config", "segments", "segdir", "stat")
 _RTREE_SHADOWS = ("node", "parent", "rowid")
@@ -32,8 +35,8 @@ class Table:
     sql: str
     #: The root page of the b-tree that holds the rows.
     root: int
-    #: What to SELECT FROM, and the expression for each column there.
-    source: str
+    #: The quoted name to select rows from, and the quoted name of each column there.
+    storage: str
     columns: Mapping[str, str]
     key: tuple[str, ...]
     #: A name for the rowid, if the rows are stored by one.
@@ -46,6 +49,11 @@ class Table:
     definitions: Mapping[str, str] = field(default_factory=dict)
     constraints: str = ""
 
+    @property
+    def source(self) -> str:
+        """What to SELECT FROM. An index in the copy may be in an order that only the application knows."""
+        return f"{self.storage} NOT INDEXED"
+
 
 @dataclass(frozen=True, slots=True)
 class Schema:
@@ -54,9 +62,14 @@ class Schema:
     others: dict[tuple[str, str], Definition]
 
 
-def read_definitions(connection: sqlite3.Connection, database: str = "main") -> list[Definition]:
-    query = f"SELECT type, name, tbl_name, rootpage, sql FROM {database}.sqlite_master WHERE sql NOT NULL"
-    return [Definition(*row) for row in connection.execute(query) if not fold(row[1]).startswith("sqlite_")]
+def read_definitions(connection: sqlite3.Connection) -> list[Definition]:
+    columns = ", ".join(f"CAST({column} AS BLOB)" for column in ("type", "name", "tbl_name", "rootpage", "sql"))
+    encoding, definitions = encoding_of(connection), []
+    for row in rows_of(connection, f"SELECT {columns} FROM main.sqlite_master WHERE sql NOT NULL").fetchall():
+        type, name, table, root, sql = ((value or b"").decode(encoding, "replace") for value in row)
+        if not fold(name).startswith("sqlite_"):
+            definitions.append(Definition(type, name, table, int(root or 0), sql))
+    return definitions
 
 
 def read_schema(connection: sqlite3.Connection, definitions: list[Definition]) -> Schema:
@@ -64,8 +77,7 @@ def read_schema(connection: sqlite3.Connection, definitions: list[Definition]) -
     others = {(item.type, item.name): item for item in definitions if item.type != "table" or not item.root}
     tables = {}
     for item in [item for item in others.values() if item.type == "table"]:
-        suffixes = _SHADOWS.get(after_word("using", item.sql)[0], ())
-        shadows = [stored.pop(f"{item.name}_{suffix}", None) for suffix in suffixes]
+        shadows = [stored.pop(name, None) for name in shadow_names(item)]
         # A full-text index over another table, or with no content, has no rows that anyone could lose.
         if shadows and shadows[0]:
             tables[item.name] = _virtual_table(connection, item, shadows[0])
@@ -75,10 +87,16 @@ def read_schema(connection: sqlite3.Connection, definitions: list[Definition]) -
     return Schema(tables, others)
 
 
+def shadow_names(item: Definition) -> list[str]:
+    if item.type != "table" or item.root:
+        return []
+    return [f"{item.name}_{suffix}" for suffix in _SHADOWS.get(after_word("using", item.sql)[0], ())]
+
+
 def stand_in_for_collations(connection: sqlite3.Connection, definitions: list[Definition]) -> None:
     """SQLite opens no b-tree whose collation it lacks. A scan compares nothing, so any will do."""
     names = {name for item in definitions if "collate" in item.sql.lower() for name in after_word("collate", item.sql)}
-    for name in names - {"binary", "nocase", "rtrim"}:
+    for name in names - BUILT_IN_COLLATIONS:
         connection.create_collation(name, by_code_point)
 
 
@@ -99,7 +117,7 @@ def _table(connection: sqlite3.Connection, item: Definition, names: Mapping[str,
         item.name,
         item.sql,
         item.root,
-        f"{source} NOT INDEXED",
+        source,
         {row[1]: quote(row[1]) for row in info if row[6] != _VIRTUAL_COLUMN or _computes(connection, source, row[1])},
         tuple(row[1] for row in key),
         rowid=None if "without" in words(parts[-1]) else rowid,
@@ -119,7 +137,7 @@ def _virtual_table(connection: sqlite3.Connection, item: Definition, shadow: Def
         return stored
     if shadow.name.endswith("_node"):
         columns = {name: quote(name) for name in names}
-        return replace(stored, source=quote(item.name), columns=columns, key=(names[0],), rowid=None)
+        return replace(stored, storage=quote(item.name), columns=columns, key=(names[0],), rowid=None)
     return replace(stored, columns=dict(zip(["rowid", *names], stored.columns.values(), strict=False)), key=("rowid",))
 
 
