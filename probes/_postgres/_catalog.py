@@ -16,6 +16,7 @@ from denial_guard.probes._postgres._link import QueryFailed, Wire, identifier, s
 from denial_guard.probes._postgres._rows import Layout
 
 FIRST_USER_OID = 16384
+FOREIGN = "its rows are on a foreign server, which is not watched"
 
 #: Each catalog, with an indexed column that tells the user's rows from the system's.
 _CATALOGS = {
@@ -81,6 +82,10 @@ class Table:
         return [part for part in self.parts if part.kind == "r"]
 
     @property
+    def is_foreign(self) -> bool:
+        return any(part.kind == "f" for part in self.parts)
+
+    @property
     def line(self) -> str:
         """The SQL for one of its rows as text, whichever partition holds it."""
         return f"ROW({', '.join(identifier(column.name) for column in self.columns)})::text"
@@ -112,6 +117,9 @@ class Catalog:
     types: frozenset[tuple[int, str]] = frozenset()
     #: Each domain's base type.
     domains: Mapping[int, int] = field(default_factory=dict)
+
+    def named(self, collection: str) -> Table | None:
+        return next((table for table in self.tables.values() if table.name == collection), None)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from denial_guard._calls import Call
 from denial_guard._changes import Delta, Gap
 from denial_guard._errors import GuardError, UsageError
 from denial_guard._probe import Collection, Record
-from denial_guard.probes._postgres._catalog import FIRST_USER_OID, Catalog, Selection, Table, read_catalog
+from denial_guard.probes._postgres._catalog import FIRST_USER_OID, FOREIGN, Catalog, Selection, Table, read_catalog
 from denial_guard.probes._postgres._dsn import Unreachable
 from denial_guard.probes._postgres._link import Link, QueryFailed, Wire
 from denial_guard.probes._postgres._mirror import Mirror, write_changes
@@ -60,7 +60,7 @@ class Copy:
         ]
 
     def records(self, collection: str, matching: str | None, limit: int) -> Iterable[Record]:
-        table = next((table for table in self._catalog.tables.values() if table.name == collection), None)
+        table = self._catalog.named(collection)
         if table is None:
             return []
         if reason := self._blind_spot(table):
@@ -75,9 +75,7 @@ class Copy:
     def _blind_spot(self, table: Table) -> str | None:
         if table.id in self._failures:
             return str(self._failures[table.id])
-        if any(part.kind == "f" for part in table.parts):
-            return "its rows are on a foreign server, which is not watched"
-        return None
+        return FOREIGN if table.is_foreign else None
 
     def _update(self, wire: Wire, delta: Delta, *, first: bool = False) -> None:
         for _ in range(_ATTEMPTS):

@@ -91,6 +91,10 @@ class Wire:
         #: Whether the tool has a transaction open on it, whose writes the probe sees and others do not.
         self.in_transaction = self._pgconn.transaction_status != pq.TransactionStatus.IDLE
 
+    @property
+    def database(self) -> str:
+        return self._pgconn.db.decode()
+
     def rows(self, query: str, *parameters: str) -> list[list[Any]]:
         """The result of a query, each value as its text in bytes, or None."""
         try:

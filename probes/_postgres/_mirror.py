@@ -10,13 +10,12 @@ from dataclasses import dataclass, field
 
 from denial_guard._changes import ChangeKind
 from denial_guard.probes._postgres._catalog import Table
-from denial_guard.probes._postgres._rows import Decoder, Pairing, RowWriter, fields, paired, unquoted
+from denial_guard.probes._postgres._rows import BOOLEAN, Decoder, Pairing, RowWriter, fields, paired, unquoted
 
 #: What stands between the lines of a chunk. No line holds it, because PostgreSQL doubles every backslash in a row.
 SEPARATOR = b")\\("
 
 _LOOKUPS_KEPT = 128
-_BOOLEAN = 16
 _serials = itertools.count()
 
 
@@ -74,7 +73,7 @@ class Mirror:
 class _Search:
     def __init__(self, text: str, types: tuple[int, ...]) -> None:
         self._text = text.casefold()
-        self._booleans = [index for index, type_ in enumerate(types) if type_ == _BOOLEAN]
+        self._booleans = [index for index, type_ in enumerate(types) if type_ == BOOLEAN]
         self._flag = {"true": b"t", "false": b"f"}.get(self._text) if self._booleans else None
         self._needle = re.sub(rb'["\\]', rb"\g<0>\g<0>", self._text.encode(errors="replace"))
         self._caseless = text.isascii() and not any(map(str.isalpha, text))

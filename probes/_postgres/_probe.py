@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from denial_guard._changes import Delta, Gap
 from denial_guard._errors import GuardError, UsageError, UsageTypeError, require
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from denial_guard._calls import Call
     from denial_guard.probes._postgres._link import Link, Wire
     from denial_guard.probes._postgres._status import Status
+
+T = TypeVar("T")
 
 _INTRODUCTION = """
 SELECT pg_catalog.json_build_array(
@@ -75,6 +77,18 @@ class Postgres:
             self._link.close()
             raise
 
+    def tag(self, target: T, /) -> T:
+        """Let the journal know which call each write belongs to, and return `target`.
+
+        Give it, once, the psycopg connection or pool or the SQLAlchemy engine that the tools use, sync or async.
+        Given a subprocess's environment, inside a tool, it returns a copy that tags psql and other libpq programs.
+        Without `capture="journal"` it does nothing.
+        """
+        from denial_guard.probes._postgres._tagging import tag
+
+        tagged: T = tag(target) if self._journaled else target
+        return tagged
+
     def poll(self) -> Delta:
         from denial_guard.probes._postgres._link import ConnectionLost
 
@@ -113,6 +127,7 @@ class Postgres:
     def _start(self, name: str | None, schemas: frozenset[str] | None, tables: frozenset[str] | None) -> None:
         from denial_guard.probes._postgres._catalog import Selection
         from denial_guard.probes._postgres._copy import Copy
+        from denial_guard.probes._postgres._journal import Journal
         from denial_guard.probes._postgres._status import read_status
 
         with self._link.use() as wire:
@@ -120,11 +135,14 @@ class Postgres:
                 database, version, path = wire.json(_INTRODUCTION)
             if version < _OLDEST_SERVER:
                 raise UsageError(f"The server runs PostgreSQL {version}; the probe needs {_OLDEST_SERVER} or later.")
-            read_status(wire)
+            status = read_status(wire)
             self.name = name or f"postgres:{database}"
             default = next((schema for schema in path if not schema.startswith(("denial_guard", "pg_"))), "public")
             selection = Selection(default, schemas, tables)
-            self._capture = Copy(self.name, self._link, selection, wire)
+            if self._journaled:
+                self._capture = Journal(self.name, self._link, selection, wire, status)
+            else:
+                self._capture = Copy(self.name, self._link, selection, wire)
 
     def _poll(self, delta: Delta) -> None:
         from denial_guard.probes._postgres._status import read_status

@@ -19,6 +19,8 @@ from psycopg.adapt import AdaptersMap, Transformer
 from denial_guard._changes import Bucket, Change, ChangeKind, Delta
 from denial_guard._probe import Record
 
+BOOLEAN = 16
+
 _FIELD = re.compile(rb',("[^"]*(?:""[^"]*)*"|[^,]*)')
 
 #: Gives the line before and the line after for one row the same value.

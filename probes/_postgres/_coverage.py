@@ -1,0 +1,51 @@
+"""What the journal's triggers cannot have recorded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from denial_guard.probes._postgres._catalog import FIRST_USER_OID, FOREIGN, Catalog, Table
+from denial_guard.probes._postgres._schema import matched_tables
+
+#: How many of the journal's triggers each kind of relation needs.
+_TRIGGERS = {"r": 2, "p": 1}
+
+
+def uncovered(catalog: Catalog) -> Iterator[tuple[str, str]]:
+    """The tables whose writes are not being recorded, and why."""
+    for table in catalog.tables.values():
+        if table.is_foreign:
+            yield table.name, FOREIGN
+        elif any(len(part.triggers) < _TRIGGERS[part.kind] for part in table.parts):
+            yield table.name, "the journal's triggers do not cover it; run `denial-guard journal install`"
+
+
+def unrecorded(old: Catalog, new: Catalog, *, follows_ddl: bool) -> Iterator[tuple[str, str]]:
+    """The tables whose rows may have changed, between two catalogs, with no trigger firing."""
+    known = {part.oid for table in old.tables.values() for part in table.parts}
+    retyped = not old.types <= new.types
+    for before, after in matched_tables(old.tables.values(), new.tables.values()):
+        if before and after and before.id == after.id:
+            if reason := _alteration(before, after, retyped):
+                yield after.name, reason
+        elif before:
+            yield before.name, "it was dropped, and the journal does not hold a dropped table's rows"
+        elif after and (not follows_ddl or after.parts[0].oid in known):
+            yield after.name, "it is new, and may have had rows before the journal covered it"
+
+
+def _alteration(old: Table, new: Table, retyped: bool) -> str | None:
+    if {part.oid for part in old.parts} != {part.oid for part in new.parts}:
+        return "its partitions changed, and the journal does not hold the rows that came or went with them"
+    if {part.triggers for part in old.parts} != {part.triggers for part in new.parts}:
+        return "the journal's triggers on it were changed"
+    numbers = {column.number for column in old.columns}
+    rewritten = {part.filenode for part in old.parts} != {part.filenode for part in new.parts}
+    if (
+        numbers - {column.number for column in new.columns}
+        or any(column.backfilled for column in new.columns if column.number not in numbers)
+        or (rewritten and old.columns != new.columns)
+        or (retyped and any(column.type >= FIRST_USER_OID for column in new.columns))
+    ):
+        return "a change to its columns may have changed values, which the journal does not record"
+    return None
