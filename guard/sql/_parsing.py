@@ -70,7 +70,9 @@ def _statements(node: exp.Expr) -> Iterator[Statement]:
         case exp.TruncateTable():
             yield Statement("truncate", tuple(_name(table) for table in node.expressions), destructive=True)
         case exp.Create() | exp.Alter() | exp.Drop():
-            yield _definition(node)
+            yield (definition := _definition(node))
+            if definition.kind == "table" and isinstance(node.expression, exp.Query):  # CREATE TABLE ... AS
+                yield Statement("insert", definition.tables)
         case exp.Copy() if node.args.get("kind"):
             yield Statement("insert", (_name(node.this),))
         case exp.Query() | exp.Values() | exp.Copy():
@@ -88,6 +90,7 @@ def _query(node: exp.Expr) -> Iterator[Statement]:
     yield Statement("select", tuple(name for name in names if name not in local), bool(node.args.get("where")))
     if made:
         yield Statement("create", made, kind="table", names=made)
+        yield Statement("insert", made)
 
 
 def _filtered(verb: Verb, node: exp.Expr) -> Statement:

@@ -46,7 +46,7 @@ def read(text, name="text"):
         ("alter table t rename to u", "alter t"),
         ("ALTER TABLE t DISABLE TRIGGER ALL", "alter t"),
         ("create index i on t (a)", "create t"),
-        ("SELECT * INTO copy_of_t FROM t", "select t; create copy_of_t"),
+        ("SELECT * INTO copy_of_t FROM t", "select t; create copy_of_t; insert copy_of_t"),
         ("CREATE TRIGGER g AFTER DELETE ON t BEGIN DELETE FROM u; DELETE FROM v; END; SELECT 1", "create; select"),
         ("GRANT ALL ON t TO someone", "alter; unknown"),
         ("select id, title from a join b using (id)", "select a,b"),

@@ -1,0 +1,6 @@
+"""Whether a change can be pinned on a call, where others were writing too."""
+
+from denial_guard._attribution._tie import Tie
+from denial_guard._attribution._weighing import tie
+
+__all__ = ["Tie", "tie"]
