@@ -45,12 +45,12 @@ class History:
         with self._lock:
             return list(self._pending)
 
-    def add_report(self, report: Report, running: Collection[str] = ()) -> None:
-        """End a turn. Calls that are not in `report.calls`, or are still running, go on into the next one.
+    def add_report(self, report: Report, running: Collection[str]) -> None:
+        """End a turn. `running` has the ids of the calls that had not ended when the check began.
 
-        So do those with an id in `running`, which had not ended when the check began.
+        Those, and calls that are not in `report.calls`, go on into the next turn.
         """
-        done = {call.id for call in report.calls if call.ended_at is not None and call.id not in running}
+        done = {call.id for call in report.calls if call.id not in running}
         with self._lock:
             self._pending = [call for call in self._pending if call.id not in done]
             self._report_ids.add(report.id)

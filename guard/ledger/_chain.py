@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 FORMAT_VERSION = 1
 
-Kind = Literal["start", "finish", "check"]
+Kind = Literal["start", "finish", "late", "check"]
 
 _MAX_ID = 200
 
@@ -18,7 +18,7 @@ class Entry(NamedTuple):
 
     session: str
     kind: Kind
-    #: The id of the call or the report.
+    #: The id of the call, the late sighting or the report.
     id: str
     #: Microseconds since the epoch.
     at: int
@@ -41,6 +41,11 @@ def session_key(session_id: str) -> str:
     if len(session_id) > _MAX_ID:
         session_id = f"{session_id[: _MAX_ID // 2]}...{_sha256(session_id)}"
     return json.dumps(session_id)[1:-1]
+
+
+def chain_of(session_id: str | None, own_id: str) -> str:
+    """The session under which a call or report is stored. One that has none gets a chain of its own."""
+    return f"call:{own_id}" if session_id is None else session_key(session_id)
 
 
 def session_name(key: str) -> str:

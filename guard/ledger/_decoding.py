@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
 from denial_guard._calls import Call, Sighting
 from denial_guard._changes import Bucket, Change, ChangeKind, Delta, Gap, bucket_of
 from denial_guard._errors import CallRefused
+from denial_guard._redacted import is_redacted
 from denial_guard._report import Evidence, Finding, FindingKind, Report
 from denial_guard.ledger._values import decode
 
 Data = dict[str, Any]
+#: Given the session and the id of a call that ran beside another, returns that call if it can.
+FindPeer = Callable[[str | None, str], Call | None]
 
 #: What decoding raises for a record that is not as it was written.
 DAMAGE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 UNFINISHED = "the call was interrupted or is still running in another process, so its changes are unknown"
 
 
-def decode_call(body: Data, sources: Iterable[str] = ()) -> Call:
+def decode_call(body: Data, sources: Iterable[str] = (), find_peer: FindPeer = lambda *_: None) -> Call:
     """A call from its finish record, or from its start record with a gap over its own sources and over `sources`."""
     call = Call(
         body["tool"],
@@ -38,7 +41,8 @@ def decode_call(body: Data, sources: Iterable[str] = ()) -> Call:
     if error := body["error"]:
         call.error = _error(error["type"], error["base"], decode(error["message"]))
     call.gaps = [Gap(**decode(gap)) for gap in body["gaps"]]
-    call._sightings = [_sighting(sighting) for sighting in body["sightings"]]
+    peers = [_peer(call, find_peer, *peer) for peer in body["peers"]]
+    call._sightings = [decode_sighting(sighting, peers) for sighting in body["sightings"]]
     return call
 
 
@@ -73,10 +77,20 @@ def delta_of(changes: Iterable[Change], tally: dict[Bucket, int]) -> Delta:
     return delta
 
 
-def _sighting(data: Data) -> Sighting:
+def decode_sighting(data: Data, peers: Sequence[Call] = ()) -> Sighting:
     tally = {Bucket(source, name, subject, ChangeKind(kind)): n for source, name, subject, kind, n in data["tally"]}
     delta = delta_of(map(_change, data["changes"]), tally)
-    return Sighting(delta, contested=data["contested"], tagged=data["tagged"], id=data["id"], at=data["at"])
+    facts = {name: data[name] for name in ("id", "at", "contested", "tagged", "shared")}
+    return Sighting(delta, overlapping=tuple(peers[number] for number in data["overlapping"]), **facts)
+
+
+def _peer(call: Call, find: FindPeer, id: str, session_id: str | None, tool: str, read_only: bool) -> Call:
+    """One whose arguments are unknown is taken to have asked for the same as `call`, so that neither is convicted."""
+    known = find(session_id, id) if session_id != call.session_id else None
+    if known is None or is_redacted(known.arguments):
+        return Call(tool, call.arguments, call.result, id=id, session_id=session_id, read_only=read_only)
+    known._sightings = []
+    return known
 
 
 def _change(data: Data) -> Change:

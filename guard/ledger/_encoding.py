@@ -15,7 +15,7 @@ from denial_guard._errors import CallRefused
 from denial_guard._export import text_of
 from denial_guard._redacted import REDACTED, REDACTED_CHANGED, is_redacted
 from denial_guard._report import Finding, Report
-from denial_guard.ledger._chain import Entry, Kind, session_key
+from denial_guard.ledger._chain import Entry, Kind, chain_of
 from denial_guard.ledger._redaction import Redactor
 from denial_guard.ledger._secrets import Span, blank, shifted
 
@@ -50,6 +50,15 @@ class Encoder:
         summary = {"tool": call.tool, "counts": call.counts, "failed": call.error is not None}
         return _entry(call, "finish", summary, body)
 
+    def late(self, call: Call, sighting: Sighting) -> Entry:
+        """Changes that a store tagged as a call's, and that were committed after the call had ended."""
+        self._redactor.learn_call(call)
+        counts: Counter[str] = Counter()
+        for bucket, number in sighting.delta._tally.items():
+            counts[bucket.kind] += number
+        body = {"call": call.id, "sighting": self._sighting(sighting, {}, content=True)}
+        return _entry(call, "late", {"tool": call.tool, "counts": counts}, _dumps(body))._replace(id=sighting.id)
+
     def check(self, report: Report, running: Collection[str]) -> Entry:
         text = self._redactor.value
         self._redactor.learn((report.prompt, report.reply))
@@ -73,6 +82,9 @@ class Encoder:
     def _finished(self, call: Call, *, content: bool) -> Data:
         value = self._redactor.value
         lost = [Gap(name, "the call's values were too large or too odd to store") for name in self._sources]
+        sightings = list(call._sightings)
+        peers = {peer.id: peer for sighting in sightings for peer in sighting.overlapping}
+        numbers = {peer_id: number for number, peer_id in enumerate(peers)}
         return {
             **_identity(call, self._sources),
             "ended_at": call.ended_at,
@@ -81,16 +93,20 @@ class Encoder:
             "result": value(call.result) if content else REDACTED,
             "error": None if call.error is None else self._error(call.error),
             "gaps": self._gaps(call.gaps if content else [*call.gaps, *lost]),
-            "sightings": [self._sighting(sighting, content) for sighting in call._sightings],
+            "sightings": [self._sighting(sighting, numbers, content=content) for sighting in sightings],
+            # Without their arguments, which belong to their own sessions and are pruned with those.
+            "peers": [[peer.id, peer.session_id, peer.tool, peer.read_only] for peer in peers.values()],
             "shared": self._shared([call]),
         }
 
-    def _sighting(self, sighting: Sighting, content: bool) -> Data:
+    def _sighting(self, sighting: Sighting, peer_numbers: dict[str, int], *, content: bool) -> Data:
         return {
             "id": sighting.id,
             "at": sighting.at,
             "contested": sighting.contested,
             "tagged": sighting.tagged,
+            "shared": sighting.shared,
+            "overlapping": [peer_numbers[peer.id] for peer in sighting.overlapping],
             "tally": [[*bucket, number] for bucket, number in sighting.delta._tally.items()],
             "changes": [self._change(change) for change in sighting.delta.changes] if content else [],
         }
@@ -165,8 +181,7 @@ def _report_summary(report: Report) -> Data:
 
 
 def _entry(owner: Call | Report, kind: Kind, summary: Data, body: str) -> Entry:
-    session = f"call:{owner.id}" if owner.session_id is None else session_key(owner.session_id)
-    return Entry(session, kind, owner.id, time.time_ns() // 1000, _dumps(summary), body)
+    return Entry(chain_of(owner.session_id, owner.id), kind, owner.id, time.time_ns() // 1000, _dumps(summary), body)
 
 
 def _within_limit(data: Data) -> str:

@@ -9,6 +9,8 @@ import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from denial_guard._calls import Call
@@ -33,6 +35,15 @@ log = logging.getLogger("denial_guard")
 MAX_BACKLOG = 128_000_000
 #: After a failure that took this many seconds or more, the store is left alone for five times as long.
 _SLOW_FAILURE = 1.0
+#: How many of the latest calls may still have late changes stored.
+_CALLS_FOLLOWED = 256
+
+
+@dataclass(slots=True)
+class _Finished:
+    call: weakref.ref[Call]
+    #: How many of its sightings are stored.
+    sightings: int
 
 
 def open_ledger(given: str | os.PathLike[str] | LedgerConfig, recorder: Recorder) -> Ledger:
@@ -56,8 +67,9 @@ class Ledger:
         self._encoder = encoder
         self._sources = sources
         self._replays: weakref.WeakKeyDictionary[History, Replay] = weakref.WeakKeyDictionary()
+        self._finished: deque[_Finished] = deque(maxlen=_CALLS_FOLLOWED)
         self._lock = threading.RLock()
-        self._busy = False
+        self._busy = self._closed = False
         #: Records not yet stored, oldest first, and the hash of the last one that was.
         self._backlog: deque[Entry] = deque()
         self._backlog_size = 0
@@ -70,10 +82,14 @@ class Ledger:
         call._ledger_head = self._write(lambda: self._encoder.start(call), call.gaps)
 
     def call_finished(self, call: Call) -> None:
+        self._store_late_changes()
+        seen = len(call._sightings)
         call._ledger_head = self._write(lambda: self._encoder.finish(call), call.gaps)
+        self._finished.append(_Finished(weakref.ref(call), seen))
 
-    def checked(self, report: Report, running: Collection[str] = ()) -> None:
+    def checked(self, report: Report, running: Collection[str]) -> None:
         """Store a report. `running` has the ids of its calls that had not ended when the check began."""
+        self._store_late_changes()
         report.ledger_head = self._write(lambda: self._encoder.check(report, running), report.gaps)
 
     def catch_up(self, session_id: str, history: History) -> list[Gap]:
@@ -90,11 +106,22 @@ class Ledger:
         return []
 
     def close(self) -> None:
+        self._store_late_changes()
         with self._lock:
-            self._resting_until = 0.0
+            self._closed, self._resting_until = True, 0.0
             if self._backlog and self._attempt(self._flush):
                 log.error("The ledger %s is closing with %d records unstored.", self._store.name, len(self._backlog))
             self._store.close()
+
+    def _store_late_changes(self) -> None:
+        """A store that tags its changes may name a call after that has ended, when its transaction commits."""
+        with self._lock:
+            for finished in list(self._finished):
+                if (call := finished.call()) and len(call._sightings) > finished.sightings:
+                    late = call._sightings[finished.sightings :]
+                    finished.sightings += len(late)
+                    for sighting in late:
+                        self._write(partial(self._encoder.late, call, sighting), call.gaps)
 
     def _write(self, encode: Callable[[], Entry], gaps: list[Gap]) -> str | None:
         """Store a record, after any that are waiting, and return its hash; or else add to `gaps`."""
@@ -146,6 +173,8 @@ class Ledger:
             return self._failed(error, time.monotonic() - start)
         finally:
             self._busy = False
+            if self._closed:  # a check may still come, and must leave no connection behind
+                self._store.close()
         if self._failure is not None and not self._backlog:
             log.warning("The ledger %s works again.", self._store.name)
             self._failure = None

@@ -7,14 +7,14 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
-from denial_guard._calls import Call
+from denial_guard._calls import Call, Sighting
 from denial_guard._errors import UsageError
 from denial_guard._report import Report
 from denial_guard.ledger._chain import session_key, session_name
-from denial_guard.ledger._decoding import DAMAGE, decode_call, decode_report
+from denial_guard.ledger._decoding import DAMAGE, decode_call, decode_report, decode_sighting
 from denial_guard.ledger._store import LedgerError, Store, store_at
 
 _ANY_NUMBER = 2**62
@@ -24,7 +24,7 @@ _FLAGGED = """EXISTS (
 )"""
 _FLAGS = ('%"verdict":"contradicted"%', '%"verdict":"undisclosed"%')
 #: A session's events: each report, each finished call, and the start of each call that has no finish.
-_EVENTS = """FROM ledger.records r WHERE session = ? AND (kind <> 'start' OR NOT EXISTS (
+_EVENTS = """FROM ledger.records r WHERE session = ? AND (kind IN ('finish', 'check') OR kind = 'start' AND NOT EXISTS (
     SELECT 1 FROM ledger.records f WHERE f.session = r.session AND f.id = r.id AND f.kind = 'finish'
 ))"""
 
@@ -94,12 +94,7 @@ def timeline(store: Store, session_id: str, limit: int | None = None) -> Iterato
     key = session_key(session_id)
     skip = min(limit or _ANY_NUMBER, _ANY_NUMBER)
     earlier = store.rows(f"SELECT seq {_EVENTS} ORDER BY seq DESC LIMIT 1 OFFSET ?", key, skip) if limit else []
-
-    @lru_cache(maxsize=64)
-    def find_call(call_id: str) -> Call | None:
-        query = "SELECT body FROM ledger.records WHERE session = ? AND id = ? ORDER BY kind LIMIT 1"  # finish first
-        return next((decode_call(json.loads(body)) for (body,) in store.rows(query, key, call_id)), None)
-
+    find_call, late = lru_cache(maxsize=64)(partial(stored_call, store, key)), _late_sightings(store, key)
     query = f"SELECT kind, hash, body {_EVENTS} AND seq > ? ORDER BY seq"
     for kind, head, body in store.stream(query, key, earlier[0][0] if earlier else 0):
         with expecting_intact(store):
@@ -107,7 +102,26 @@ def timeline(store: Store, session_id: str, limit: int | None = None) -> Iterato
             event = decode_report({**data, "calls": []}, find_call) if kind == "check" else decode_call(data)
         if isinstance(event, Report):
             event.ledger_head = head
+        else:
+            known = {sighting.id for sighting in event._sightings}
+            event._sightings += [sighting for sighting in late.get(event.id, ()) if sighting.id not in known]
         yield event
+
+
+def stored_call(store: Store, key: str, call_id: str) -> Call | None:
+    query = "SELECT body FROM ledger.records WHERE session = ? AND id = ? ORDER BY kind LIMIT 1"  # a finish first
+    return next((decode_call(json.loads(body)) for (body,) in store.rows(query, key, call_id)), None)
+
+
+def _late_sightings(store: Store, key: str) -> dict[str, list[Sighting]]:
+    by_call: dict[str, list[Sighting]] = {}
+    with expecting_intact(store):
+        for (body,) in store.rows(
+            "SELECT body FROM ledger.records WHERE session = ? AND kind = 'late' ORDER BY seq", key
+        ):
+            data = json.loads(body)
+            by_call.setdefault(data["call"], []).append(decode_sighting(data["sighting"]))
+    return by_call
 
 
 def _overview(store: Store, key: str, started: int, updated: int, head: str) -> Overview:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from denial_guard._calls import Call, Sighting
 from denial_guard._history import History
-from denial_guard.ledger._chain import Entry, link
-from denial_guard.ledger._decoding import DAMAGE, Data, decode_call, decode_report, delta_of
+from denial_guard.ledger._chain import Entry, chain_of, link
+from denial_guard.ledger._decoding import DAMAGE, Data, FindPeer, decode_call, decode_report, decode_sighting, delta_of
+from denial_guard.ledger._reading import stored_call
 from denial_guard.ledger._store import ENTRY_COLUMNS, Store
 
 
@@ -38,10 +40,15 @@ class Replay:
         headers = self._new_headers(store)
         foreign = [header.seq for header in headers if not history.holds(header.id) or header.id in self._unfinished]
         entries = self._entries(store, foreign)
+
+        @cache
+        def find_peer(session_id: str | None, call_id: str) -> Call | None:
+            return stored_call(store, chain_of(session_id, call_id), call_id)
+
         for header in headers:
             self.damaged |= header.seq != self._seq + 1
             if header.seq in entries:
-                self._take(entries.pop(header.seq), header.hash, history)
+                self._take(entries.pop(header.seq), header.hash, history, find_peer)
             self._seq, self._hash = header.seq, header.hash
 
     def _new_headers(self, store: Store) -> list[_Header]:
@@ -63,7 +70,7 @@ class Replay:
             entries.update({seq: Entry(*rest) for seq, *rest in store.rows(query, self._session, *batch)})
         return entries
 
-    def _take(self, entry: Entry, stored_hash: str, history: History) -> None:
+    def _take(self, entry: Entry, stored_hash: str, history: History, find_peer: FindPeer) -> None:
         if link(self._hash, entry.digest()) != stored_hash:
             self.damaged = True
             return
@@ -71,13 +78,15 @@ class Replay:
             body = json.loads(entry.body)
             if entry.kind == "check":
                 self._take_report(body, stored_hash, history)
+            elif entry.kind == "late":
+                _take_late(body, history)
             else:
-                self._take_call(body, stored_hash, history)
+                self._take_call(body, stored_hash, history, find_peer)
         except DAMAGE:
             self.damaged = True
 
-    def _take_call(self, body: Data, head: str, history: History) -> None:
-        call = decode_call(body, self._sources)
+    def _take_call(self, body: Data, head: str, history: History, find_peer: FindPeer) -> None:
+        call = decode_call(body, self._sources, find_peer)
         call._ledger_head = head
         _contest(call, body.get("shared", []))
         if started := history.call(call.id):
@@ -97,6 +106,12 @@ class Replay:
             if call.ended_at is not None:
                 _contest(call, body["shared"])
         history.add_report(report, set(body["running"]))
+
+
+def _take_late(body: Data, history: History) -> None:
+    call = history.call(body["call"])
+    if call and all(sighting.id != body["sighting"]["id"] for sighting in call._sightings):
+        call._sightings.append(decode_sighting(body["sighting"]))
 
 
 def _contest(call: Call, shared: list[list[str]]) -> None:

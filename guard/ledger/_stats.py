@@ -49,7 +49,7 @@ class Stats:
 def gather(store: Store) -> Stats:
     """Summaries hold only names and counts, so most are alike, and the database adds them up."""
     stats = Stats(count_sessions(store))
-    query = "SELECT kind, summary, count(*) FROM ledger.records WHERE kind <> 'finish' GROUP BY kind, summary"
+    query = "SELECT kind, summary, count(*) FROM ledger.records WHERE kind IN ('start', 'check') GROUP BY kind, summary"
     with expecting_intact(store):
         for kind, text, times in store.stream(query):
             summary = json.loads(text)

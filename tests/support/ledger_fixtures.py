@@ -1,7 +1,6 @@
 """Fixtures for the tests of the ledger and of the commands that read it."""
 
 import pytest
-
 from support.ledgers import Worker
 
 

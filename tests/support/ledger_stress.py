@@ -8,10 +8,11 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from support.ledgers import problems
+
 from denial_guard import Call, Guard
 from denial_guard.ledger._reading import overviews, reading, timeline
 from denial_guard.probes import State
-from support.ledgers import problems
 
 processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(

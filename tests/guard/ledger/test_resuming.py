@@ -8,11 +8,12 @@ import pytest
 from support.ledgers import execute, problems
 
 from denial_guard import CallRefused, Gap
+from denial_guard._attribution import tie
 from denial_guard.ledger._decoding import UNFINISHED
 
 
 def sightings(call):
-    return [(s.id, s.at, s.contested, s.tagged, s.delta._tally, s.delta.changes) for s in call._sightings]
+    return [(s.id, s.at, s.contested, s.tagged, s.shared, s.delta._tally, s.delta.changes) for s in call._sightings]
 
 
 def test_calls_come_back_as_they_were(location, worker):
@@ -170,3 +171,27 @@ def test_concurrent_checks_put_each_call_in_one_turn(path, worker):
         thread.join()
     assert [len(report.calls) for report in session.reports] == [3, 0, 0, 0, 0, 0]
     assert len(session.calls) == 3
+
+
+@pytest.mark.parametrize(("other_id", "pruned", "convicts"), [(2, False, True), (1, False, False), (2, True, False)])
+def test_a_call_of_another_session_still_competes_for_a_change(path, worker, other_id, pruned, convicts):
+    first = worker(path)
+
+    @first.guard.tool
+    def remove_user(id):
+        with first.guard.session("s"):
+            first.delete_user(1)
+
+    with first.guard.session("other"):
+        remove_user(other_id)
+    if pruned:
+        execute(path, "DELETE FROM ledger.sessions WHERE session = 'other'")
+    second = worker(path)
+    (call,) = second.resume().calls
+    (sighting,) = call._sightings
+    assert [(peer.tool, peer.session_id) for peer in sighting.overlapping] == [
+        ("remove_user", "other"),
+        ("delete_user", "s"),
+    ]
+    collections = {collection.name: collection for collection in second.guard._recorder.sources[0].collections()}
+    assert bool(tie(call, call.changes[0], sighting, collections)) is convicts
