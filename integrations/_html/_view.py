@@ -46,6 +46,7 @@ _FAULTS = {
 
 @dataclass
 class Step:
+    id: str
     tool: str
     arguments: list[tuple[str, str]]
     result: str | None
@@ -179,6 +180,7 @@ def _step(call: Call, *, with_changes: bool) -> Step:
 
     delta = call._delta() if with_changes else None
     return Step(
+        call.id,
         call.tool,
         arguments=[(name, text(value)) for name, value in call.arguments.items()],
         result=None if call.result is None else text(call.result),
