@@ -42,6 +42,11 @@ class Entry:
     def is_folder(self) -> bool:
         return stat.S_ISDIR(self.stamp.mode)
 
+    def is_current(self, status: os.stat_result) -> bool:
+        """Whether this is a file that was read and surely has not changed since. Most of a scan is spent here."""
+        stamp = status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+        return self.stamp == stamp and self.digest is not None and not self.racy
+
     def values(self, path: str) -> dict[str, Any]:
         return {
             "path": path,

@@ -42,8 +42,8 @@ class Files:
     ) -> None:
         check_options(shared, name, text_budget=text_budget, max_files=max_files)
         given = _folder(folder)
-        self._root = os.path.realpath(given)
-        self.name = name or f"files:{os.path.basename(os.path.normpath(given)) or given}"
+        self._root, self._given = os.path.realpath(given), os.path.normpath(given)
+        self.name = name or f"files:{os.path.basename(self._given) or given}"
         self.shared = shared
         self._ignores = Ignores(self._root, strings("ignore", ignore or ()))
         _check_size(self._root, self._ignores, max_files)
@@ -133,7 +133,10 @@ class Files:
     def _relative(self, text: str) -> str | None:
         """A path in the form of a key, or None if it lies outside the folder."""
         path = PurePath(os.path.normpath(os.path.join(self._root, text)))
-        return "/".join(path.relative_to(self._root).parts) if path.is_relative_to(self._root) else None
+        for root in (self._given, self._root):
+            if path.is_relative_to(root):
+                return "/".join(path.relative_to(root).parts)
+        return None
 
 
 def _folder(folder: object) -> str:

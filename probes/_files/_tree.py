@@ -113,12 +113,16 @@ class Tree:
                 self._failed(folder, error)
                 continue
             self.unreadable.pop(folder, None)
-            for name in self.index.folders[folder].keys() - names:
+            entries = self.index.folders[folder]
+            for name in entries.keys() - names:
                 self.drop(join(folder, name))
             for name in names:
                 path = join(folder, name)
                 child = self._status(path)
-                if child is not None and self._update(path, child, reread=False):
+                entry = None if path in self.unreadable else entries.get(name)
+                if child is None or (entry is not None and entry.is_current(child)):
+                    continue
+                if self._update(path, child, reread=False):
                     pending.append((path, child))
 
     def _update(self, path: str, status: os.stat_result, reread: bool) -> bool:

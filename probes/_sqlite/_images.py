@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sqlite3
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from denial_guard.probes._sqlite._queries import ask, encoding_of, rows_of
 from denial_guard.probes._sqlite._schema import Definition, read_definitions, stand_in_for_collations
 from denial_guard.probes._sqlite._selection import Selection
 
-_WAL_FORMAT = 2
+_JOURNAL_MODE_OFFSET, _ROLLBACK_JOURNAL = 18, b"\1\1"
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,10 +67,13 @@ class Copier:
 
 
 def _serialize(connection: sqlite3.Connection) -> bytes:
-    image = connection.serialize() if _size(connection) else b""
-    if image and image[18] == _WAL_FORMAT:  # a database in memory cannot be in WAL mode
-        return b"".join((image[:18], b"\1\1", memoryview(image)[20:]))
-    return image
+    if not _size(connection):
+        return b""
+    # A database in memory cannot be in WAL mode. As the only holder of the bytes, BytesIO edits them without a copy.
+    image = io.BytesIO(connection.serialize())
+    image.seek(_JOURNAL_MODE_OFFSET)
+    image.write(_ROLLBACK_JOURNAL)
+    return image.getvalue()
 
 
 def _size(connection: sqlite3.Connection) -> int:

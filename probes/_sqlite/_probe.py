@@ -147,5 +147,7 @@ def _reason(error: Exception) -> str:
         return "the connection belongs to another thread; open it with check_same_thread=False"
     if isinstance(error, sqlite3.ProgrammingError) and "closed" in str(error):
         return "the connection is closed"
+    if "no such function" in str(error):
+        return "a table that must be copied row by row is defined with a function that only the application has"
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
     return _REASONS.get(code) or f"the database cannot be read ({getattr(error, 'sqlite_errorname', code)})"

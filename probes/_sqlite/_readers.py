@@ -21,6 +21,7 @@ _LONGEST_COMMIT_NS = 2_000_000_000
 class Signature(NamedTuple):
     """What a commit alters. A mere reader alters the ctime of the log, and makes an empty one."""
 
+    inode: int
     database: tuple[int, ...]
     log: tuple[int, ...]
     written: int
@@ -36,6 +37,8 @@ class FileReader:
         self._lock = WriteLock()
         self._trusted: Signature | None = None
         self._timeout = _PATIENT
+        #: The inode of the database to which the log beside it belongs.
+        self._log_owner: int | None = None
 
     def read(self) -> bytes | None:
         """The image, which is empty if the file is gone; or None if nothing was committed since the last read."""
@@ -71,6 +74,11 @@ class FileReader:
         return os.path.realpath(self.path) if os.path.islink(self.path) else self.path
 
     def _image(self, path: str, signature: Signature, timeout: float) -> bytes:
+        if self._log_owner is None or not signature.log:
+            self._log_owner = signature.inode
+        if self._log_owner != signature.inode:
+            # The file was replaced. On closing, a connection that can write would merge a stale log into it.
+            return self._serialize(sqlite_uri(path, "mode=ro"), timeout)
         if not _can_tidy_up(path) and not any(os.path.exists(path + suffix) for suffix in ("-wal", "-journal")):
             # Nobody is writing, and a reader that cannot write would fail to make a log, or leave one behind.
             image = self._serialize(sqlite_uri(path, "mode=ro&immutable=1"), timeout)
@@ -126,13 +134,14 @@ def _signature(path: str) -> Signature | None:
         file = os.stat(path)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    database = file.st_dev, file.st_ino, file.st_size, file.st_mtime_ns, file.st_ctime_ns
+    database = file.st_dev, file.st_size, file.st_mtime_ns, file.st_ctime_ns
     written = file.st_mtime_ns if os.name == "nt" else file.st_ctime_ns
     with suppress(FileNotFoundError):
         log = os.stat(f"{path}-wal")
         if log.st_size:
-            return Signature(database, (log.st_ino, log.st_size, log.st_mtime_ns), max(written, log.st_mtime_ns))
-    return Signature(database, (), written)
+            version = log.st_ino, log.st_size, log.st_mtime_ns
+            return Signature(file.st_ino, database, version, max(written, log.st_mtime_ns))
+    return Signature(file.st_ino, database, (), written)
 
 
 def _can_tidy_up(path: str) -> bool:

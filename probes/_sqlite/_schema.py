@@ -12,10 +12,14 @@ from denial_guard.probes._sqlite._queries import encoding_of, rows_of
 
 BUILT_IN_COLLATIONS = frozenset({"binary", "nocase", "rtrim"})
 
-_FTS_SHADOWS = ("content", "data", "idx", "docsize", "config", "segments", "segdir", "stat")
-_RTREE_SHADOWS = ("node", "parent", "rowid")
-#: The tables in which each built-in module keeps a virtual table. The first of them holds its rows.
-_SHADOWS = dict.fromkeys(("fts3", "fts4", "fts5"), _FTS_SHADOWS) | dict.fromkeys(("rtree", "rtree_i32"), _RTREE_SHADOWS)
+#: The tables in which each built-in module keeps a virtual table.
+_SHADOWS = {
+    "fts3": ("content", "segments", "segdir", "stat"),
+    "fts4": ("content", "segments", "segdir", "stat", "docsize"),
+    "fts5": ("content", "data", "idx", "config", "docsize"),
+    "rtree": ("node", "parent", "rowid"),
+    "rtree_i32": ("node", "parent", "rowid"),
+}
 _VIRTUAL_COLUMN = 2
 
 
@@ -77,10 +81,10 @@ def read_schema(connection: sqlite3.Connection, definitions: list[Definition]) -
     others = {(item.type, item.name): item for item in definitions if item.type != "table" or not item.root}
     tables = {}
     for item in [item for item in others.values() if item.type == "table"]:
-        shadows = [stored.pop(name, None) for name in shadow_names(item)]
+        shadows = {name.rpartition("_")[2]: stored.pop(name, None) for name in shadow_names(item)}
         # A full-text index over another table, or with no content, has no rows that anyone could lose.
-        if shadows and shadows[0]:
-            tables[item.name] = _virtual_table(connection, item, shadows[0])
+        if rows := shadows.get("content") or shadows.get("node"):
+            tables[item.name] = _virtual_table(connection, item, rows)
             del others[item.type, item.name]
     names = {fold(name): name for name in stored}
     tables.update((name, _table(connection, item, names)) for name, item in stored.items())
@@ -90,7 +94,9 @@ def read_schema(connection: sqlite3.Connection, definitions: list[Definition]) -
 def shadow_names(item: Definition) -> list[str]:
     if item.type != "table" or item.root:
         return []
-    return [f"{item.name}_{suffix}" for suffix in _SHADOWS.get(after_word("using", item.sql)[0], ())]
+    external = "=" in after_word("content", item.sql)  # then a table of that name is the user's own
+    suffixes = _SHADOWS.get(after_word("using", item.sql)[0], ())
+    return [f"{item.name}_{suffix}" for suffix in suffixes if not (external and suffix == "content")]
 
 
 def stand_in_for_collations(connection: sqlite3.Connection, definitions: list[Definition]) -> None:

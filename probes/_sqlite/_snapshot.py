@@ -74,8 +74,9 @@ class Snapshot:
         query = f"SELECT {', '.join(table.columns.values())} FROM {table.source}"
         if matching is None:
             return self.rows(f"{query} LIMIT ?", [limit]).fetchall()
-        if matching.isascii():
-            test, value = "CAST({0} AS TEXT) = ?1 COLLATE NOCASE", matching
+        if matching.isascii():  # casting costs half as much again, and only numbers need it
+            operand = "CAST({0} AS TEXT)" if matching.lstrip("-")[:1].isdigit() else "+{0}"
+            test, value = f"{operand} = ?1 COLLATE NOCASE", matching
         else:
             test = "(length({0}) < length(CAST({0} AS BLOB)) AND casefold(CAST({0} AS BLOB)) = ?1)"
             value = matching.casefold()

@@ -117,6 +117,14 @@ def test_records(watch, write, matching, expected):
     assert probe.collections()[0].count == 3
 
 
+def test_a_folder_given_through_a_link(watch, write, tmp_path):
+    write("release/a.txt")
+    (tmp_path / "current").symlink_to("release")
+    probe = watch(tmp_path / "current")
+    for folder in ("current", "release"):
+        assert len(probe.records("files", matching=str(tmp_path / folder / "a.txt"), limit=2)) == 1
+
+
 def test_a_relative_path_survives_a_change_of_directory(write, tmp_path, monkeypatch):
     write("workspace/a.txt")
     monkeypatch.chdir(tmp_path)

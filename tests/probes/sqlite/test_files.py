@@ -125,6 +125,17 @@ def test_a_replaced_file(path, encoding):
     assert seen(probe) == FIRST_ROW_DELETED
 
 
+def test_a_stale_log_is_not_merged_into_a_restored_backup(path):
+    backup = path.with_name("backup.db")
+    backup.write_bytes(image := path.read_bytes())
+    with closing(sqlite3.connect(path)) as tool:
+        tool.executescript("PRAGMA journal_mode = WAL; DELETE FROM t")
+        probe = SQLite(path)
+        backup.replace(path)
+        probe.poll()
+        assert path.read_bytes() == image
+
+
 @pytest.mark.parametrize("start", [0, 4096], ids=["header", "table"])
 def test_damage_is_a_gap_until_it_is_mended(path, start):
     probe, image = SQLite(path), path.read_bytes()
@@ -171,7 +182,7 @@ def test_writes_in_quick_succession_through_a_link(path, tool):
 
 def test_a_timestamp_rounded_to_seconds_is_not_trusted(path, monkeypatch):
     second = path.stat().st_ctime_ns // 10**9 * 10**9
-    monkeypatch.setattr(_readers, "_signature", lambda path: _readers.Signature((second,), (), second))
+    monkeypatch.setattr(_readers, "_signature", lambda path: _readers.Signature(1, (second,), (), second))
     probe = SQLite(path)
     run_sql(path, "DELETE FROM t WHERE id = 1")
     assert seen(probe) == FIRST_ROW_DELETED

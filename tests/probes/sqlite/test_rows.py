@@ -132,6 +132,12 @@ def test_a_full_text_index_over_another_table_is_silent(changes):
     assert [change.collection for change in found] == ["t"]
 
 
+@pytest.mark.parametrize("name", ["search_content", "search_stat"])
+def test_a_table_that_is_only_named_like_a_shadow_table(changes, name):
+    setup = f"CREATE TABLE {name} AS SELECT 1 AS a; CREATE VIRTUAL TABLE search USING fts5(a, content={name})"
+    assert [change.collection for change in changes(setup, f"DELETE FROM {name}")] == [name]
+
+
 def test_functions_and_collations_that_only_the_application_has(tmp_path):
     tool = sqlite3.connect(tmp_path / "app.db", isolation_level=None)
     tool.create_function("twice", 1, lambda value: value * 2, deterministic=True)
