@@ -3,6 +3,7 @@
 import click
 
 from denial_guard.integrations._cli._group import Group
+from denial_guard.integrations._cli._journal import journal
 from denial_guard.integrations._cli._prune import prune
 from denial_guard.integrations._cli._report import report
 from denial_guard.integrations._cli._show import show
@@ -26,3 +27,4 @@ main.add_command(verify)
 main.add_command(stats)
 main.add_command(report)
 main.add_command(prune)
+main.add_command(journal)

@@ -53,7 +53,8 @@ class Window:
     def __post_init__(self) -> None:
         summary = self.wire.json(f"""
             SET LOCAL enable_seqscan = off;
-            SELECT json_agg(json_build_array(kind, description, worker, calls, layout, went, came, more_went, more_came))
+            SELECT json_agg(
+                json_build_array(kind, description, worker, calls, layout, went, came, more_went, more_came))
             FROM (
                 SELECT replace(kind, 'more', 'row') AS kind, worker, calls, layout,
                     min(after) FILTER (WHERE kind = 'layout') AS description,

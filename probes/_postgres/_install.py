@@ -65,7 +65,8 @@ FROM pg_trigger WHERE tgname = 'denial_guard_statement'"""
 _PRUNE = """-- The mark lets a call that was still running report that its entries may be gone.
 SELECT setval('denial_guard.pruned_until', greatest(last_value, ceil(extract(epoch FROM {cutoff}))::int8))
 FROM denial_guard.pruned_until;
-WITH pruned AS (DELETE FROM denial_guard.entries WHERE at < {cutoff} RETURNING 1) SELECT count(*) AS entries FROM pruned"""
+WITH pruned AS (DELETE FROM denial_guard.entries WHERE at < {cutoff} RETURNING 1)
+SELECT count(*) AS entries FROM pruned"""
 
 
 def install(
@@ -87,7 +88,9 @@ def install(
     # A misspelt name fails here, before anything is installed.
     checks = [f"{literal(identifier(role))}::regrole" for role in agent_roles]
     checks += [f"{literal(identifier(schema))}::regnamespace" for schema in schemas]
-    checks += [f"{literal(identifier(*table.split('.', 1)))}::regclass" for table in tables if "." in table or not schemas]
+    checks += [
+        f"{literal(identifier(*table.split('.', 1)))}::regclass" for table in tables if "." in table or not schemas
+    ]
     cover = _EACH_TABLE.format(
         tables="SELECT * FROM denial_guard.uncovered()", action="PERFORM denial_guard.cover(relation)"
     )

@@ -83,7 +83,9 @@ class Journal:
     def gaps_after(self, call: Call) -> Iterable[Gap]:
         taggers = [tagger for tagger in _tagging.used_by(call) if tagger.database == self._database]
         writers = self._status.writers
-        if any(tagger.in_transaction() and (tagger.pid in writers or not tagger.direct) for tagger in taggers if writers):
+        if any(
+            tagger.in_transaction() and (tagger.pid in writers or not tagger.direct) for tagger in taggers if writers
+        ):
             yield Gap(self._source, "a write transaction was still open when the call ended")
         elif taggers and 0 in writers:
             yield Gap(self._source, "a prepared transaction was waiting when the call ended")

@@ -22,7 +22,7 @@ _HURRY = "SET LOCAL statement_timeout = 100; SET LOCAL lock_timeout = 5"
 
 def count_rows(wire: Wire, tables: Iterable[Table]) -> dict[str, int]:
     """The counts of the small tables, as many as there is time for."""
-    counts = {}
+    counts: dict[str, int] = {}
     deadline = time.monotonic() + _COUNTING_SECONDS
     queue = list(batches([table for table in tables if _pages(table) <= MAX_SEARCHED / 4], 16))
     while queue:

@@ -15,3 +15,14 @@ def gaps(holder):
 
 def is_quiet(delta):
     return not (delta.changes or delta.gaps or delta._tagged)
+
+
+def call_of(guard, function, *arguments):
+    """Run a function as a tool, in a session of its own, and return the record of that call."""
+    with guard.session() as session:
+        guard.tool(function, name="tool")(*arguments)
+    return session.calls[0]
+
+
+def run_sql(guard, connection, sql):
+    return call_of(guard, lambda sql: connection.execute(sql), sql)

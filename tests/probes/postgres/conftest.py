@@ -5,7 +5,9 @@ import psycopg
 import pytest
 from support.postgres_server import url_of
 
+from denial_guard import Guard
 from denial_guard.probes import Postgres
+from denial_guard.probes._postgres import _install
 
 
 @pytest.fixture
@@ -33,6 +35,22 @@ def db(connect):
         INSERT INTO articles SELECT n, 'Article ' || n FROM generate_series(1, 20) n
     """)
     return connection
+
+
+@pytest.fixture
+def install(db, postgres_dsn):
+    return lambda dsn=postgres_dsn, **options: _install.run(dsn, _install.install(**options))
+
+
+@pytest.fixture
+def journal(install, watch):
+    install()
+    return watch(capture="journal")
+
+
+@pytest.fixture
+def guard(journal):
+    return Guard(journal, on_contradiction="trace")
 
 
 @pytest.fixture

@@ -117,7 +117,7 @@ def test_partitions_are_reported_under_their_parent(db, watch):
     assert [collection.name for collection in probe.collections()] == ["articles", "events"]
 
 
-def test_the_session_settings_of_the_database_make_no_false_changes(db, watch, postgres_dsn):
+def test_the_session_settings_of_the_database_make_no_false_changes(db, watch):
     db.execute("CREATE TABLE times AS SELECT now() AS at, interval '1 day' AS span")
     probe = watch(db)
     db.execute("SET TimeZone = 'Asia/Tokyo'; SET DateStyle = German; SET IntervalStyle = iso_8601")
@@ -137,17 +137,15 @@ def test_mass_changes_are_counted_exactly_and_only_some_are_kept(db, watch):
     assert row_counts(probe.poll()) == {("articles", "deleted"): 20_000}
 
 
-@pytest.mark.parametrize("capture", ["copy"])
-def test_collections_and_records(db, watch, postgres_dsn, capture):
+@pytest.mark.parametrize("capture", ["copy", "journal"])
+def test_collections_and_records(db, watch, install, capture):
     db.execute("""
         CREATE SCHEMA crm;
         CREATE TABLE crm.people (id int PRIMARY KEY, name text, active bool, wrote int REFERENCES articles);
         INSERT INTO crm.people VALUES (1, 'Zoë "Z" Roy', true, 12), (12, 'Ann', false, NULL), (120, 'Anne', false, 1)
     """)
     if capture == "journal":
-        from denial_guard.probes._postgres._install import install, run
-
-        run(postgres_dsn, install())
+        install()
     probe = watch(capture=capture)
     people, articles = probe.collections()
     assert (people.name, people.key, people.count, people.references) == (
