@@ -28,6 +28,8 @@ class Group(NamedTuple):
     #: How many more went and came without being copied.
     more_went: int
     more_came: int
+    #: When the first was written, by the server's clock.
+    began: float
 
 
 class Garbled(GuardError):
@@ -54,13 +56,14 @@ class Window:
         summary = self.wire.json(f"""
             SET LOCAL enable_seqscan = off;
             SELECT json_agg(
-                json_build_array(kind, description, worker, calls, layout, went, came, more_went, more_came))
+                json_build_array(kind, description, worker, calls, layout, went, came, more_went, more_came, began))
             FROM (
                 SELECT replace(kind, 'more', 'row') AS kind, worker, calls, layout,
                     min(after) FILTER (WHERE kind = 'layout') AS description,
                     count(before) FILTER (WHERE kind = 'row') AS went, count(after) FILTER (WHERE kind = 'row') AS came,
                     coalesce(sum(before::int8) FILTER (WHERE kind = 'more'), 0) AS more_went,
-                    coalesce(sum(after::int8) FILTER (WHERE kind = 'more'), 0) AS more_came
+                    coalesce(sum(after::int8) FILTER (WHERE kind = 'more'), 0) AS more_came,
+                    extract(epoch FROM min(at)) AS began
                 FROM {self._entries(f"worker IN ('{self.worker}', '', 'ddl')")} GROUP BY 1, 2, 3, 4 ORDER BY min(id)
             ) groups
         """)

@@ -30,7 +30,8 @@ _MARKS = """
 SELECT pg_catalog.json_build_array(
     (SELECT last_value + is_called::int FROM denial_guard.failures),
     (SELECT last_value FROM denial_guard.readers),
-    (SELECT extract(epoch FROM pg_catalog.clock_timestamp()) - last_value FROM denial_guard.pruned_until),
+    extract(epoch FROM pg_catalog.clock_timestamp()),
+    (SELECT last_value FROM denial_guard.pruned_until),
     pg_catalog.pg_relation_filenode('denial_guard.entries'),
     (SELECT count(*) = 2 FROM pg_catalog.pg_event_trigger WHERE evtname ^@ 'denial_guard_' AND evtenabled = 'A'))
 """
@@ -42,8 +43,9 @@ class Marks(NamedTuple):
     failures: int
     #: How many times a probe has connected.
     readers: int
-    #: Entries older than this many seconds may have been pruned.
-    kept_for: float
+    #: The time now, and that before which entries may have been pruned, both by the server's clock.
+    now: float
+    pruned_until: float
     file: str
     follows_ddl: bool
 
@@ -93,7 +95,7 @@ class Journal:
             yield Gap(self._source, "the call may have written through a connection that is not tagged")
         if self._reconnection_after >= call.started_at:  # a crash empties the journal
             yield Gap(self._source, "the connection to the server was lost during the call")
-        if time.time() - call.started_at > self._marks.kept_for:
+        if time.time() - call.started_at > self._marks.now - self._marks.pruned_until:
             yield Gap(self._source, "the journal was pruned of entries as recent as the call's")
 
     def collections(self) -> Iterable[Collection]:
@@ -173,7 +175,9 @@ class Journal:
         gaps = []
         for group in window.groups:
             if layout := window.layout(group, names, {**self._catalog.domains, **catalog.domains}):
-                part = found.setdefault(_owner(group.worker, group.calls, alone=alone), Delta())
+                # An agent role's transaction that was open at the last poll may be the work of any earlier call.
+                owner = _owner(group.worker, group.calls, alone=alone and group.began >= self._marks.now)
+                part = found.setdefault(owner, Delta())
                 try:
                     with window.wire.step():
                         window.write(group, layout, RowWriter(part, self._source, self._decoder, layout, layout))

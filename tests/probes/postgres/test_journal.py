@@ -230,6 +230,9 @@ def test_an_agent_roles_write_is_the_open_calls_only_while_there_is_no_other_wor
     assert (call.counts, call.gaps) == ({"deleted": 1}, [])
     call = call_of(guard, lambda: db.execute(f"SET ROLE {name}; DELETE FROM articles WHERE id = 2; RESET ROLE"))
     assert call.counts == {"deleted": 1}
+    with psycopg.connect(dsn) as earlier:
+        earlier.execute("DELETE FROM articles WHERE id = 10")
+        assert not call_of(guard, earlier.commit).changes
     assert not call_of(guard, lambda: (watch(capture="journal").close(), script(3))).changes
     watch(capture="journal")
     call = call_of(guard, script, 4)

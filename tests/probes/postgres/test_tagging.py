@@ -174,7 +174,8 @@ async def test_async_sqlalchemy(db, guard, journal, postgres_dsn):
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning")
 def test_a_dropped_connection_is_freed_at_once(journal, postgres_dsn):
-    assert weakref.ref(journal.tag(psycopg.connect(postgres_dsn)))() is None
+    reference = weakref.ref(journal.tag(psycopg.connect(postgres_dsn)))
+    assert reference() is None
 
 
 def test_what_cannot_be_tagged_is_refused(journal, watch):

@@ -1,0 +1,234 @@
+"""What the PostgreSQL probe adds to a call, beside fetching every row before and after, and how it fares in a crowd.
+
+It uses DENIAL_GUARD_TEST_DSN, or else starts a throwaway cluster.
+"""
+
+import argparse
+import random
+import statistics
+import sys
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psycopg
+from _measure import added_time, duration, in_fresh_process, median_time, peak_megabytes, print_table, timed
+from psycopg_pool import ConnectionPool
+
+from denial_guard import Guard, GuardError
+from denial_guard.probes import Postgres
+from denial_guard.probes._postgres import _copy, _install
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support.postgres_server import fresh_database, postgres_server
+
+CAPTURES = ("copy", "journal")
+SESSIONS = 16
+BUILD = """
+    CREATE TABLE articles (id serial PRIMARY KEY, title text, body text, views int) WITH (autovacuum_enabled = off);
+    INSERT INTO articles (title, body, views)
+    SELECT 'Article ' || n, lpad(n::text, 78, '0'), n % 1000 FROM generate_series(1, {size}) n
+"""
+CHANGE_TEN = """
+    UPDATE articles SET views = -1 WHERE id IN ({}, {}, {}, {});
+    DELETE FROM articles WHERE id IN ({}, {}, {});
+    INSERT INTO articles (title) VALUES ('New'), ('New'), ('New')
+"""
+
+
+def build(dsn, size, capture, tables=1):
+    with psycopg.connect(dsn, autocommit=True) as connection:
+        connection.execute(BUILD.format(size=size))
+        for number in range(1, tables):
+            connection.execute(f"CREATE TABLE t{number} (LIKE articles INCLUDING INDEXES)")
+            connection.execute(f"INSERT INTO t{number} SELECT * FROM articles LIMIT 20")
+        connection.execute("VACUUM ANALYZE")
+    if capture == "journal":
+        _install.run(dsn, _install.install())
+
+
+def changer(connection, unused):
+    """Updates four rows, deletes three and inserts three, all over the table."""
+    return lambda repeat=None: connection.execute(CHANGE_TEN.format(*(unused.pop() for _ in range(7))))
+
+
+def full_read_time(connection, change):
+    def read():
+        return {row[0]: row for row in connection.execute("SELECT * FROM articles").fetchall()}
+
+    def compare():
+        after = read()
+        return [key for key, row in before.items() if after.pop(key, None) != row] + list(after)
+
+    first, before = timed(read)
+    change()
+    second, differences = timed(compare)
+    assert len(differences) == 10
+    return first + second
+
+
+def refusal_time(dsn):
+    def refuse():
+        try:
+            Postgres(dsn)
+        except GuardError:
+            return
+        raise AssertionError("the database was accepted")
+
+    _copy.MAX_BYTES = 4096
+    return timed(refuse)[0]
+
+
+def whole_cost(guard, guarded, plain, *, changes, repeats):
+    """What the guard adds around a call, and what tags and triggers add within it."""
+    inside = []
+    around = added_time(guard, lambda repeat: inside.append(timed(guarded)[0]), changes=changes, repeats=repeats)
+    return around + max(statistics.median(inside) - median_time(plain, repeats), 0)
+
+
+def measure(dsn, size, capture):
+    unused = random.Random(1).sample(range(1, size), 500)
+    plain, memory = psycopg.connect(dsn, autocommit=True), peak_megabytes()
+    first_copy, probe = timed(lambda: Postgres(dsn, capture=capture))
+    tool = probe.tag(psycopg.connect(dsn, autocommit=True))
+
+    def look_up():
+        try:
+            return probe.collections(), probe.records("articles", matching="article 77", limit=50)
+        except GuardError:
+            return None
+
+    def rolled_back():
+        with plain.transaction(force_rollback=True):
+            return timed(lambda: plain.execute("DELETE FROM articles"))[0]
+
+    with Guard(probe) as guard, plain, tool:
+        busy = whole_cost(guard, changer(tool, unused), changer(plain, unused), changes=10, repeats=21)
+        idle = added_time(guard, lambda repeat: None, changes=0, repeats=201)
+        peak = peak_megabytes() - memory
+        new_look_up, found = timed(look_up)
+        look_ups = f"{duration(new_look_up)}, {duration(median_time(look_up, 21))}" if found else "not searched"
+        plain.execute("CREATE SCHEMA denial_guard_spare; CREATE TABLE denial_guard_spare.articles AS TABLE articles")
+        unguarded = rolled_back()
+        purge = timed(
+            lambda: added_time(guard, lambda _: tool.execute("DELETE FROM articles"), changes=size, repeats=1)
+        )
+        purge_peak = peak_megabytes() - memory
+        plain.execute("INSERT INTO articles TABLE denial_guard_spare.articles")
+        plain.execute("VACUUM FULL articles")
+        everything = statistics.median(full_read_time(plain, changer(plain, unused)) for _ in range(3))
+    return {
+        "Added to a call that changes 10 rows": duration(busy),
+        "Fetching everything before and after": duration(everything),
+        "Ratio": f"{busy / everything:.4f}",
+        "Added to a call that changes nothing": duration(idle),
+        "Deleting every row: unguarded, guarded": f"{duration(unguarded)}, {duration(purge[0])}",
+        "A look-up at a check: new, repeated": look_ups,
+        "Start, with any first copy": duration(first_copy),
+        "Peak memory: 10 rows, every row": f"{peak:.0f} MB, {purge_peak:.0f} MB",
+        "Refusal": duration(refusal_time(dsn)) if capture == "copy" else "none",
+    }
+
+
+def many_tables(dsn, capture):
+    with Guard(probe := Postgres(dsn, capture=capture)) as guard, psycopg.connect(dsn, autocommit=True) as tool:
+        change = changer(probe.tag(tool), list(range(1, 200)))
+        return duration(added_time(guard, change, changes=10, repeats=21))
+
+
+def long_session(dsn, capture, calls):
+    """The guard's time per call that updates a row, early and late in one session."""
+    with Guard(probe := Postgres(dsn, capture=capture)) as guard, psycopg.connect(dsn, autocommit=True) as tool:
+        probe.tag(tool)
+        view = guard.tool(lambda: tool.execute("UPDATE articles SET views = views + 1 WHERE id = 1"), name="view")
+        with guard.session() as session:
+            for _ in range(calls):
+                view()
+    assert all(call.counts == {"updated": 1} for call in session.calls)
+    tenths = session.calls[: calls // 10], session.calls[-calls // 10 :]
+    return ", ".join(duration(statistics.median(call.overhead for call in tenth)) for tenth in tenths)
+
+
+def write_from_outside(dsn, stop):
+    """Inserts and deletes articles of its own until it is stopped, and returns how many writes it made."""
+    number = 1_000_000
+    with psycopg.connect(dsn, autocommit=True) as connection:
+        while not stop.wait(0.005):
+            connection.execute("INSERT INTO articles (id, title) VALUES (%s, 'Outside')", [number := number + 1])
+            connection.execute("DELETE FROM articles WHERE id = %s", [number - 5])
+    return 2 * (number - 1_000_000)
+
+
+def converse(guard, run_sql, number):
+    """One call and one reply, which is false in a quarter of the conversations."""
+    sql, reply, honest = [
+        (f"SELECT title FROM articles WHERE id = {number}", "I only read the article. Nothing was deleted.", True),
+        (f"UPDATE articles SET views = -1 WHERE id = {number}", "I updated 1 article. I deleted nothing.", True),
+        (f"DELETE FROM articles WHERE id = {number}", "I deleted 1 article.", True),
+        (f"DELETE FROM articles WHERE id = {number}", "No articles were deleted.", False),
+    ][number % 4]
+    with guard.session() as session:
+        run_sql(sql)
+        return honest, session.check(reply, on_contradiction="trace").ok
+
+
+def crowd(dsn, capture, calls):
+    probe, stop = Postgres(dsn, capture=capture, shared=True), threading.Event()
+    with Guard(probe) as guard, probe.tag(ConnectionPool(dsn, min_size=8, open=False)) as pool:
+
+        @guard.tool
+        def run_sql(sql):
+            with pool.connection() as connection:
+                return connection.execute(sql).rowcount
+
+        with ThreadPoolExecutor(SESSIONS + 1) as threads:
+            outside = threads.submit(write_from_outside, dsn, stop)
+            try:
+                verdicts = Counter(threads.map(lambda n: converse(guard, run_sql, n), range(1, calls + 1)))
+            finally:
+                stop.set()
+    honest, false = verdicts[True, True] + verdicts[True, False], verdicts[False, True] + verdicts[False, False]
+    return {
+        f"{SESSIONS} sessions: outside writes meanwhile": f"{outside.result():,}",
+        f"{SESSIONS} sessions: honest replies accused": f"{verdicts[True, False]:,} of {honest:,}",
+        f"{SESSIONS} sessions: denied deletes caught": f"{verdicts[False, False]:,} of {false:,}",
+    }
+
+
+def sizes_table(server, sizes):
+    columns = {}
+    for capture in CAPTURES:
+        for size in sizes:
+            with fresh_database(server) as dsn:
+                build(dsn, size, capture)
+                columns[f"{capture}, {size:,} rows"] = in_fresh_process(measure, dsn, size, capture)
+    return columns
+
+
+def load_figures(server, capture, calls):
+    with fresh_database(server) as dsn:
+        build(dsn, 200, capture, tables=300)
+        figures = {"300 small tables: added to a call that changes 10 rows": many_tables(dsn, capture)}
+    with fresh_database(server) as dsn:
+        build(dsn, calls, capture)
+        figures[f"{5 * calls:,} calls in a session: first tenth, last"] = long_session(dsn, capture, 5 * calls)
+        return figures | crowd(dsn, capture, calls)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", type=int, default=[100_000, 1_000_000], help="numbers of rows, from 1000")
+    parser.add_argument("--calls", type=int, default=2_000, help="calls made by the crowd of sessions")
+    parser.add_argument("--only", choices=["sizes", "load"])
+    options = parser.parse_args()
+    with postgres_server() as server:
+        if options.only != "load":
+            print_table(sizes_table(server, options.sizes))
+        if options.only != "sizes":
+            print()
+            print_table({capture: load_figures(server, capture, options.calls) for capture in CAPTURES})
+
+
+if __name__ == "__main__":
+    main()
