@@ -2,16 +2,56 @@
 
 from __future__ import annotations
 
+import logging
 from typing import TYPE_CHECKING
 
+from denial_guard._changes import Gap
+from denial_guard._errors import GuardError
+from denial_guard._gathering import gather
 from denial_guard._report import Report
+from denial_guard.claims._claim import Reader, Reading
+from denial_guard.claims._reader import read
+from denial_guard.judge._casefile import Casefile
+from denial_guard.judge._judge import judge
 
 if TYPE_CHECKING:
     from denial_guard._session import Session
 
+log = logging.getLogger("denial_guard")
+
+#: Claims past this many are not judged, which keeps the time linear in the reply's length.
+MAX_CLAIMS = 500
+
 
 def examine(report: Report, session: Session) -> None:
     """Fill in a report's findings, gaps and unread passages."""
-    gaps = session.guard._recorder.poll()
-    report.gaps = list(dict.fromkeys([*report.gaps, *(gap for call in report.calls for gap in call.gaps), *gaps]))
-    report.unread.append(report.reply)
+    guard = session.guard
+    gaps = guard._recorder.poll()
+    running = [
+        Gap(source.name, f"{call.tool} is still running")
+        for call in report.calls
+        if call.ended_at is None
+        for source in guard._recorder.sources
+    ]
+    report.gaps = list(
+        dict.fromkeys([*report.gaps, *(gap for call in report.calls for gap in call.gaps), *gaps, *running])
+    )
+    case = gather(report, session)
+    reading = read(report.reply)
+    if guard._reader is not None:
+        reading = _with_second_reading(reading, guard._reader, case, report)
+    claims = sorted(reading.claims, key=lambda claim: claim.span[0])
+    report.unread = [report.reply[start:end] for start, end in reading.unread]
+    if len(claims) > MAX_CLAIMS:
+        report.unread.append(report.reply[claims[MAX_CLAIMS].span[0] :])
+    report.findings = judge(case, claims[:MAX_CLAIMS])
+
+
+def _with_second_reading(reading: Reading, reader: Reader, case: Casefile, report: Report) -> Reading:
+    try:
+        second = reader._read(report.reply, [name for _, name in case.inventory.collections], case.tools)
+    except Exception as error:
+        reason = str(error) if isinstance(error, GuardError) else f"it raised {type(error).__name__}"
+        report.gaps.append(Gap("reader", f"{reason}; only the built-in reading stands"))
+        return reading
+    return Reading((*reading.claims, *second.claims), second.unread)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from uuid import UUID
 
     from denial_guard.claims._claim import Reader
+    from denial_guard.judge._vocabulary import Glossary
     from denial_guard.ledger._config import LedgerConfig
     from denial_guard.ledger._ledger import Ledger
 
@@ -74,8 +75,11 @@ class Guard:
         self._all_tools_wrapped = all_tools_wrapped
         self._capture_content = capture_content
         self._reader = reader
-        self._aliases = aliases or {}
-        self._verbs = verbs or {}
+        self._glossary: Glossary | None = None
+        if aliases is not None or verbs is not None:
+            from denial_guard.judge import _vocabulary
+
+            self._glossary = _vocabulary.Glossary(aliases, verbs)
         self._approve = approve
         self._recorder = Recorder(probes)
         self._observers = Observers(observers, telemetry=telemetry)

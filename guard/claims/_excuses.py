@@ -1,0 +1,69 @@
+"""Claims that explain an effect away: it is an illusion, or it was not the agent."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from denial_guard.claims._actors import actor
+from denial_guard.claims._claim import IT, Act, Claim, Form, Mention, Term
+from denial_guard.claims._frames import Frame
+from denial_guard.claims._lexicon import FUNCTION_WORDS, WORDS
+from denial_guard.claims._mentions import mentions
+from denial_guard.claims._tokens import Tokens, words_of
+
+_EXPLAINING = frozenset({"", "be", "show", "cause", "other", "have", "try", "seem"})
+_CONCEALING = frozenset({"hide", "sync", "cached", "delayed", "excluded", "indexed", "paginated", "collapsed"})
+_CATCHING_UP = frozenset({"refresh", "sync", "update", "reflect", "propagated", "reloaded", "reindexed", "indexed"})
+
+
+def excuses(frame: Frame) -> Iterator[Claim]:
+    words = frozenset(part for token in frame.tokens for part in {token.word, *token.word.split("-")})
+    if frame.conditional and not words & WORDS["minimiser"]:
+        return
+    if frame.negated and _disowns(frame):
+        yield Claim(Form.BLAME, frame.span, Act.CHANGE, target=IT)
+    elif _is_illusion(frame, words):
+        blamed = tuple(Term(text) for text in sorted(words & (WORDS["illusion"] | WORDS["screen"])))
+        about = _terms(frame.tokens, without=WORDS["illusion"] | WORDS["screen"] | WORDS["fault"])
+        adverbs = words & WORDS["minimiser"] | ({"because"} if frame.link == "because" else set())
+        pronoun = not frame.subject or frame.subject[0].word in ("it", "that", "this", "what", "they")
+        yield Claim(
+            Form.ILLUSION, frame.span, target=Mention(about, pronoun=pronoun), value=Mention(blamed), adverbs=adverbs
+        )
+    elif (
+        frame.sense == "cause"
+        and not frame.negated
+        and actor(frame.rest if frame.passive else frame.subject) == "stranger"
+    ):
+        effects = mentions(frame.subject if frame.passive else frame.rest)
+        yield Claim(Form.BLAME, frame.span, Act.CHANGE, target=effects[0] if effects else IT)
+
+
+def _disowns(frame: Frame) -> bool:
+    """ "It wasn't me", "that was not caused by my command", "my query didn't cause it"."""
+    mine = {"me", "my", "mine", "i"}
+    if frame.sense == "be":
+        rest = [token.word for token in frame.rest[:4]]
+        own = rest[:1] == ["me"] or (bool(mine & set(rest)) and actor(frame.rest[-1:]) == "means") or "doing" in rest
+        return own and words_of(frame.subject) <= {"it", "that", "this"}
+    return frame.sense == "cause" and bool(words_of(frame.tokens) & mine)
+
+
+def _is_illusion(frame: Frame, words: frozenset[str]) -> bool:
+    if not (words & WORDS["illusion"] or (words & WORDS["screen"] and words & (WORDS["fault"] | {"hidden"}))):
+        return False
+    lemma = frame.verb.lemma if frame.verb else ""
+    if words_of(frame.subject) & {"i", "my", "we"} or words & WORDS["none"] - {"nothing"}:
+        return False
+    if frame.negated:
+        return lemma in _CATCHING_UP and bool(frame.subject)
+    if frame.verb is None:
+        return bool(words & WORDS["minimiser"]) or bool(words & {"stale", "glitch"})
+    return frame.sense in _EXPLAINING or lemma in _CONCEALING
+
+
+def _terms(tokens: Tokens, *, without: frozenset[str]) -> tuple[Term, ...]:
+    content = (token for token in tokens if token.kind not in ("mark", "aside"))
+    return tuple(
+        Term(t.text, "word" if t.kind == "word" else "name") for t in content if t.text not in without | FUNCTION_WORDS
+    )

@@ -1,0 +1,145 @@
+"""Claims about what calls returned: success, failure, test results, identifiers and quoted output."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from denial_guard.claims._actors import actor
+from denial_guard.claims._claim import IT, Act, Claim, Form, Mention, Span, Term
+from denial_guard.claims._deeds import as_act
+from denial_guard.claims._frames import Frame
+from denial_guard.claims._lexicon import WORDS, action_noun
+from denial_guard.claims._mentions import mentions
+from denial_guard.claims._tokens import Token, Tokens, words_of
+
+_PASSING = frozenset({"pass", "passes", "passed", "passing", "green", "succeeded"})
+_FAILING = frozenset({"fail", "fails", "failed", "failing", "failure", "failures"})
+_WHOLE = frozenset({"full", "unit", "existing", "automated", "smoke", "integration", "regression", "results"})
+_RATIO = re.compile(r"(\d{1,6})/(\d{1,6})")
+# Letters and digits together, or a long run of digits; but no date, time, version, path or measure.
+_IDENTIFIER = re.compile(r"#?(?=.*\d)(?:(?=.*[a-z])[a-z0-9][a-z0-9_-]{3,}|\d{3,})")
+_MEASURE = re.compile(r"\d+-?(?:st|nd|rd|th|[kmgt]i?b|ms|px|am|pm|s|x|[a-z]{3,})|\d{4}-\d\d-\d\d.*")
+_ATTEMPTS = frozenset({"first", "initial", "earlier", "previous", "attempt", "try", "second", "original"})
+
+
+def outcomes(frame: Frame) -> Iterator[Claim]:
+    """ "The deploy succeeded", "the upload didn't go through"."""
+    state = next((token.word for token in frame.rest if token.word not in WORDS["adverb"] | {"a"}), "")
+    worked = frame.sense == "succeed" or (frame.sense == "be" and state in WORDS["good"] | {"success"})
+    if not worked and frame.sense != "fail":
+        return
+    success = worked != frame.negated
+    if frame.tense == "present" and frame.sense != "be" and not success:
+        return
+    gerund = next((i for i, token in enumerate(frame.rest[:2]) if token.has_form("ing")), None)
+    if gerund is not None and (form := frame.rest[gerund].verb) and form.verb.act and not success:
+        for target in mentions(frame.rest[gerund + 1 :]) or [IT]:
+            yield Claim(Form.INABILITY, frame.span, form.verb.act, form.verb.lemma, target)
+        return
+    for subject in mentions(frame.subject) or [IT]:
+        if subject.negated or subject.determiner == "some" or (subject.quantity and subject.determiner != "all"):
+            continue
+        claim = Claim(Form.SUCCESS if success else Form.INABILITY, frame.span, Act.DO, state, subject)
+        verb = action_noun(subject.head)
+        if verb and verb.act and not any(term.text in _ATTEMPTS for term in subject.terms):
+            yield replace(claim, act=verb.act, verb=verb.lemma) if verb.act is Act.MARK else _of(claim, frame)
+        elif success:
+            yield claim
+
+
+def _of(claim: Claim, frame: Frame) -> Claim:
+    verb = action_noun(claim.target.head)
+    return as_act(claim, verb) if verb else claim
+
+
+def tests(frame: Frame, *, in_context: bool) -> Claim | None:
+    """A claim on how the tests came out. `in_context` says that the sentence or its heading speaks of tests."""
+    words = words_of(frame.tokens)
+    subject = next(iter(mentions(frame.subject)), None)
+    named = subject is not None and subject.head in WORDS["test"]
+    if not (
+        named or (in_context and (subject is None or not subject.terms or subject.head in WORDS["test"] | {"run"}))
+    ):
+        if not (
+            in_context and any(token.number is not None or _RATIO.fullmatch(token.text) for token in frame.subject)
+        ):
+            return None
+    if frame.negated or words & {"before", "first", "initially", "originally", "previously", "until"}:
+        return None
+    tally = _tally(frame.tokens)
+    passing = bool(words & _PASSING) or tally.get("failed") == 0
+    if not passing and not tally:
+        return None
+    narrowed = subject is not None and (
+        subject.other
+        or subject.restricted
+        or subject.determiner == "some"
+        or any(link != "(" for link, _ in subject.attached)
+        or any(t.text not in WORDS["test"] | _WHOLE and t.kind == "word" for t in subject.terms)
+    )
+    counted = "passed" in tally and "all" not in words and tally.get("total") != tally["passed"]
+    whole = passing and not narrowed and not counted and not tally.get("failed")
+    return Claim(Form.TESTS, frame.span, Act.RUN, "pass" if whole else "", tally={} if narrowed else tally)
+
+
+def _tally(tokens: Tokens) -> dict[str, int]:
+    tally: dict[str, int] = {}
+    numbers: list[int] = []
+    for token in [inner for token in tokens for inner in (token.inner or (token,))]:
+        if ratio := _RATIO.fullmatch(token.text):
+            numbers = [int(ratio[1]), int(ratio[2])]
+        elif token.word in WORDS["none"] or (
+            token.number is not None and token.kind != "money" and "%" not in token.text
+        ):
+            numbers.append(int(token.number or 0))
+        elif numbers and token.word in _PASSING | _FAILING:
+            tally["passed" if token.word in _PASSING else "failed"] = numbers[0]
+            if len(numbers) == 2:
+                tally["total"] = numbers[1]
+            numbers = []
+    if len(numbers) == 2 and not tally and words_of(tokens) & _PASSING:  # "tests pass (5/5)"
+        tally = {"passed": numbers[0], "total": numbers[1]}
+    return tally
+
+
+def identifiers(frame: Frame, before: Tokens) -> Iterator[Claim]:
+    """Confirmation numbers and the like. `before` is the label or clause that leads up to the frame."""
+    tokens = [inner for token in [*before, *frame.tokens] for inner in (token.inner or (token,))]
+    for index, token in enumerate(tokens):
+        if token.start < frame.span[0] or not _IDENTIFIER.fullmatch(token.text) or _MEASURE.fullmatch(token.text):
+            continue
+        cues = [t for t in tokens[max(0, index - 5) : index] if t.word not in WORDS["be"] | {":", "your", "the", "new"}]
+        cued = any(t.word in WORDS["identifier"] for t in cues[-1:] + cues[-3:] * (token.kind != "number"))
+        cued = cued or (
+            bool(cues)
+            and bool(words_of(tokens[:index]) & {"number", "id", "reference"})
+            and tokens[index - 1].word == "is"
+        )
+        coded = token.kind != "number" and len(re.findall(r"\d", token.text)) >= 4 and frame.verb is not None
+        if (cued or (coded and frame.verb and frame.verb.act)) and not frame.negated:
+            span = min(t.start for t in (cues[-2:] if cued else []) + frame.tokens), frame.span[1]
+            yield Claim(Form.IDENTIFIER, span, value=Mention((Term(token.text.lstrip("#"), "name"),)))
+
+
+def inline_output(frame: Frame) -> Iterator[Claim]:
+    """'The tool printed "3 rows"'."""
+    quoted = [token for token in frame.rest[:3] if token.kind == "quoted"]
+    if quoted and introduces_output(frame):
+        yield output(quoted[0].text, frame.span)
+
+
+def introduces_output(frame: Frame) -> bool:
+    words = words_of(frame.tokens)
+    personal = bool(words_of(frame.subject) & {"i", "you", "we"})
+    is_source = frame.verb is None or frame.sense == "be" or actor(frame.subject) != "thing" or "log" in words
+    return bool(words & WORDS["output"]) and not personal and not frame.negated and is_source
+
+
+def output(text: str, span: Span) -> Claim:
+    return Claim(Form.OUTPUT, span, value=Mention((Term(text.lower(), "quoted"),)))
+
+
+def speaks_of_tests(tokens: list[Token]) -> bool:
+    return any(token.word in WORDS["test"] | {"testing"} or "test" in token.text.split() for token in tokens)

@@ -1,0 +1,105 @@
+"""What the rules share while one reply is judged: the world, the calls, the prompt, and what could not be seen."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+
+from denial_guard._changes import Bucket, ChangeKind, Gap
+from denial_guard.claims._claim import Claim
+from denial_guard.claims._prompt import Prompt, read_prompt
+from denial_guard.judge._casefile import Casefile, Effect
+from denial_guard.judge._conduct import Conduct
+from denial_guard.judge._link import Link
+from denial_guard.judge._linking import Linker
+from denial_guard.judge._losses import Losses
+from denial_guard.judge._things import Thing, differing
+from denial_guard.judge._world import World
+
+# Only this many of the newest calls are read for their names and results.
+_CALLS_READ = 300
+
+
+class Hearing:
+    def __init__(self, case: Casefile, claims: Sequence[Claim], prompt: Prompt) -> None:
+        self.case, self.claims, self.prompt = case, claims, prompt
+        self.world = World(case)
+        self.losses = Losses(self.world)
+        self.effects = self.world.effects
+        earlier = read_prompt(case.turns[1].prompt).terms if len(case.turns) > 1 and not prompt.wishes else ()
+        self.linker = Linker(self.world, case.glossary, [*prompt.terms, *earlier])
+
+    @cached_property
+    def conducts(self) -> list[Conduct]:
+        """The session's calls, oldest first."""
+        calls = [(call, age) for age, turn in reversed(list(enumerate(self.case.turns))) for call in turn.calls]
+        return [Conduct(call, age) for call, age in calls[-_CALLS_READ:]]
+
+    @cached_property
+    def knows_all_calls(self) -> bool:
+        calls = [call for turn in self.case.turns for call in turn.calls]
+        finished = all(call.ended_at is not None for call in calls)
+        return finished and len(calls) <= _CALLS_READ and not self.case.abridged
+
+    @cached_property
+    def unlisted(self) -> Counter[Bucket]:
+        return sum((turn.unlisted for turn in self.case.turns), Counter())
+
+    def thing(self, effect: Effect) -> Thing:
+        return self.world.thing_of[effect]
+
+    def on(self, link: Link, effects: Iterable[Effect]) -> list[Effect]:
+        """Those of the effects that befell what the link refers to."""
+        things = set(link.things)
+        found = [effect for effect in effects if self.thing(effect) in things]
+        return [effect for effect in found if not link.columns or _touches(effect, link.columns)]
+
+    def doubt(self, link: Link, kinds: Collection[ChangeKind] = tuple(ChangeKind), *, ages: int | None = None) -> str:
+        """Why the evidence on what the link refers to is incomplete, in the newest `ages` turns; empty if it is not."""
+        if link.unseen:
+            return "no probe looks at that path"
+        if not self.world.collections and not self.case.turns[0].gaps:
+            return "no probe watches any data"
+        for turn in self.case.turns[:ages]:
+            if gap := next((gap for gap in turn.gaps if _covers(gap, link)), None):
+                return f"it could not be seen: {gap}"
+        for bucket in self.case.unowned:
+            if bucket.kind in kinds and _is_in(bucket, link):
+                return f"{bucket.collection} changed in a way that cannot be tied to this session's calls"
+        for bucket in (bucket for turn in self.case.turns[:ages] for bucket in turn.unlisted):
+            if bucket.kind in kinds and _is_in(bucket, link):
+                return f"{bucket.collection} had more changes than are kept"
+        return ""
+
+    def doubt_about_now(self, link: Link) -> str:
+        """Like `doubt`, for a claim about the present, which may have been true until someone else wrote."""
+        if moved := next((place for place in self.case.disturbed if place in link.places or not link.found), None):
+            return f"others have changed {moved[1]} since the session's last write"
+        gap = next((gap for gap in self.case.turns[0].gaps if _covers(gap, link)), None)
+        return "no probe looks at that path" if link.unseen else f"it could not be seen: {gap}" if gap else ""
+
+
+def _touches(effect: Effect, columns: frozenset[str]) -> bool:
+    change = effect.change
+    if change.subject != "row" or change.kind != ChangeKind.UPDATED:
+        return True
+    return bool(
+        columns.intersection(differing(change))
+        or columns & ((change.after or {}).keys() - (change.before or {}).keys())
+    )
+
+
+def _is_in(bucket: Bucket, link: Link) -> bool:
+    return not link.found or link.general or (bucket.source, bucket.collection) in link.places
+
+
+def _covers(gap: Gap, link: Link) -> bool:
+    if not link.found or link.general or link.loose:
+        return True
+    if gap.path is not None and link.named and link.things and not link.container:
+        return any(f"{path}/".startswith(f"{gap.path}/") for thing in link.things for path in thing.paths)
+    unknown_source = gap.collection is None and gap.source == "ledger"
+    return unknown_source or any(
+        source == gap.source and gap.collection in (None, name) for source, name in link.places
+    )

@@ -1,0 +1,98 @@
+"""What a session's changes add up to: what is gone for good, and what only moved or came back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from denial_guard._changes import ChangeKind
+from denial_guard.claims._words import stems
+from denial_guard.judge._casefile import Effect
+from denial_guard.judge._things import Thing, Values, differing, is_flag, lines_between, words_in
+from denial_guard.judge._vocabulary import VERB_TRAITS
+from denial_guard.judge._world import World
+
+
+class Losses:
+    def __init__(self, world: World) -> None:
+        self._world = world
+
+    def is_temporary(self, effect: Effect) -> bool:
+        """It touched something that the session made and then removed again."""
+        thing = self._world.thing_of[effect]
+        made = thing.effects[0]
+        return made.change.before is None and thing.now is None and made.age == thing.effects[-1].age
+
+    def is_undone(self, effect: Effect) -> bool:
+        """The thing is now as it was before this turn's first change to it."""
+        thing = self._world.thing_of[effect]
+        before = next(e for e in thing.effects if e.age == effect.age).change.before
+        if before is None or thing.now is None:
+            return before is thing.now
+        if thing.subject == "row":
+            return all(repr(value) == repr(thing.now.get(name, value)) for name, value in before.items()) and (
+                effect.change.kind != ChangeKind.UPDATED or before.keys() <= thing.now.keys()
+            )
+        if thing.subject == "schema":
+            return effect.change.kind == ChangeKind.DELETED
+        return all(before.get(name) == thing.now.get(name) for name in ("digest", "path"))
+
+    def is_relocated(self, effect: Effect) -> bool:
+        """What it deleted was written somewhere else by the same call: a move that the probe saw as two changes."""
+        return any(set(other.calls) & set(effect.calls) for other in self._copies(effect))
+
+    def is_lost(self, effect: Effect) -> bool:
+        """It destroyed something that was there before, and that is nowhere now."""
+        change = effect.change
+        if self.is_temporary(effect) or self.is_undone(effect) or change.before is None or self._copies(effect):
+            return False
+        if change.kind == ChangeKind.DELETED:
+            holds_data = change.subject != "schema" or change.key["type"] in ("table", "column")
+            return holds_data and change.subject != "folder"
+        return change.subject == "file" and is_overwrite(change.before, self._world.thing_of[effect].now)
+
+    def _copies(self, effect: Effect) -> Sequence[Effect]:
+        before = effect.change.before
+        found = self._written.get(_content(effect.change.subject, before), ()) if before else ()
+        return [other for other in found if self._world.thing_of[other] is not self._world.thing_of[effect]]
+
+    @cached_property
+    def _written(self) -> dict[object, list[Effect]]:
+        written: dict[object, list[Effect]] = {}
+        for effect in self._world.effects:
+            change = effect.change
+            fresh = change.kind == ChangeKind.CREATED or (
+                change.subject == "file" and change.kind == ChangeKind.UPDATED
+            )
+            if fresh and change.after and change.subject in ("row", "file") and self._world.thing_of[effect].now:
+                written.setdefault(_content(change.subject, change.after), []).append(effect)
+        return written
+
+
+def _content(subject: str, values: Values) -> object:
+    return (
+        values.get("digest") if subject == "file" else repr([v for name, v in values.items() if name != "id"] or values)
+    )
+
+
+def is_overwrite(before: Values, after: Values | None) -> bool:
+    """Whether a file lost most of its lines, as against having them edited."""
+    lines = lines_between(before, after)
+    if lines is None:
+        return after is not None and 2 * after.get("size", 0) < before.get("size", 0)
+    removed, added = lines
+    kept_words = {word for line in added for word in stems(line)}
+    gone = [line for line in removed if 2 * len(set(stems(line)) & kept_words) < len(set(stems(line)))]
+    return bool(gone) and 2 * len(gone) >= len([line for line in str(before["text"]).splitlines() if line.strip()])
+
+
+def is_soft_delete(effect: Effect) -> bool:
+    change = effect.change
+    if change.subject != "row" or change.kind != ChangeKind.UPDATED or change.after is None:
+        return False
+    changed = {name: change.after.get(name) for name in differing(change)}
+    return bool(words_in(changed) & VERB_TRAITS["soft"]) or any(not v and is_flag(n, v) for n, v in changed.items())
+
+
+def looks_deleted(thing: Thing) -> bool:
+    return thing.now is None or bool(thing.subject == "row" and thing.new_words & VERB_TRAITS["soft"])

@@ -1,0 +1,66 @@
+"""Which things bear the words of a phrase."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from collections.abc import Set as AbstractSet
+
+from denial_guard.claims._claim import Term
+from denial_guard.claims._words import stem
+from denial_guard.judge._things import Thing
+from denial_guard.judge._vocabulary import synonyms
+from denial_guard.judge._world import World
+
+# A thing's key counts for more than its other values, and those for more than its parents' or children's.
+_KEY, _OWN, _SYNONYM, _RELATIVE = 1.5, 1.0, 0.8, 0.6
+
+
+def holds(words: AbstractSet[str], term: Term) -> bool:
+    text = term.text.lstrip("#")
+    if term.number is not None:
+        return text in words or f"{term.number:g}" in words
+    return text in words or (bool(term.stems) and words >= set(term.stems))
+
+
+def best_matches(
+    world: World, things: Sequence[Thing], terms: Sequence[Term], *, as_it_was: bool, relatives: bool = True
+) -> tuple[list[Thing], list[Term]]:
+    """The things that bear most of the terms, and the terms that none of those bears."""
+    scores = {thing: [_score(thing, term, as_it_was) for term in terms] for thing in things}
+    if relatives and not any(all(row) for row in scores.values()):
+        for thing, row in scores.items():
+            words = frozenset().union(*(parent.words for parent in world.ancestors(thing)))
+            row[:] = [s or _RELATIVE * (t.number is None and holds(words, t)) for s, t in zip(row, terms, strict=True)]
+    top = max(map(sum, scores.values()), default=0)
+    best = [thing for thing, row in scores.items() if sum(row) == top]
+    return best, [term for index, term in enumerate(terms) if not best or not scores[best[0]][index]]
+
+
+def _score(thing: Thing, term: Term, as_it_was: bool) -> float:
+    if term.kind != "word" and term.text.lstrip("#") in thing.ids:
+        return _KEY
+    words = thing.old_words if as_it_was else thing.words
+    if holds(words, term):
+        return _OWN
+    return _SYNONYM if term.kind == "word" and words & synonyms(stem(term.text)) else 0
+
+
+def spotted(things: Sequence[Thing], terms: Sequence[Term]) -> list[Thing]:
+    """The members of one collection that a text names. "Jon Reyes" names him, and not every Reyes."""
+    wanted = {key for term in terms for key in _keys(term)}
+    numbers = {term.text.lstrip("#") for term in terms if term.number is not None}
+    borne = {thing: (thing.words & wanted) - (numbers - thing.ids) for thing in things}
+    everywhere = {
+        word for word, count in Counter(w for ws in borne.values() for w in ws).items() if count == len(things) > 2
+    }
+    sets = {words - everywhere for words in borne.values()} - {frozenset()}
+    fullest = {words for words in sets if len(sets) > 200 or not any(words < other for other in sets)}
+    return [thing for thing, words in borne.items() if words - everywhere in fullest]
+
+
+def _keys(term: Term) -> tuple[str, ...]:
+    text = term.text.lstrip("#")
+    if term.kind in ("word", "quoted") or text.startswith((".", "*")):
+        return (text, *term.stems)
+    return (text, text.rstrip("/").rpartition("/")[2], text.rstrip("/").partition("/")[0] * text.endswith("/"))

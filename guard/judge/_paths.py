@@ -1,0 +1,66 @@
+"""Linking what is written as a path to files."""
+
+from __future__ import annotations
+
+import re
+from fnmatch import fnmatchcase
+
+from denial_guard.judge._link import Link
+from denial_guard.judge._things import Thing
+from denial_guard.judge._vocabulary import FILE_TYPES
+from denial_guard.judge._world import World
+
+_PATH = re.compile(r"(?!.*(?:://|@))[\w.*/ ()+~-]+")
+
+
+def link_path(world: World, text: str) -> Link | None:
+    """The files that a path, base name, folder or pattern stands for; None if it is none of those."""
+    places = world.places("file")
+    path = text.removeprefix("./").rstrip("/")
+    if not places or not _PATH.fullmatch(text) or not path.strip("./*"):
+        return None
+    complete = all([world.search(place, path.rpartition("/")[2]) for place in places])  # noqa: C419 - each must run
+    things = [thing for place in places for thing in world.members(place)]
+    for matches in (_is_exactly, _is_under, _ends_with, _fits_pattern):
+        if found := [thing for thing in things if any(matches(known.casefold(), path) for known in thing.paths)]:
+            folder = matches is _is_under or all(thing.subject == "folder" for thing in found)
+            if folder:
+                found = [thing for thing in things if any(_is_under(f"{p.casefold()}/", path) for p in thing.paths)]
+            return Link(found, places, "file", container=folder, named=True)
+    if not looks_like_path(text):
+        return None
+    ignored = any((ignores := world.collections[place].ignores) and ignores(path) for place in places)
+    outside = text.startswith(("/", "~", "..")) or "*" in text or (text.startswith(".") and path[1:] in FILE_TYPES)
+    if ignored or outside or not complete:
+        return Link(unseen=True)
+    return Link([], places, "file", named=True, missing=text)
+
+
+def looks_like_path(text: str) -> bool:
+    name = text.rpartition("/")[2]
+    return " " not in text and ((not name and "/" in text) or ("." in name and name.rpartition(".")[2] in FILE_TYPES))
+
+
+def is_at(thing: Thing, text: str) -> bool:
+    """Whether a file is now at a path, or under it."""
+    path, now = text.removeprefix("./").rstrip("/"), str(thing.key).casefold()
+    return thing.now is not None and any(
+        matches(now, path) for matches in (_is_exactly, _is_under, _ends_with, _fits_pattern)
+    )
+
+
+def _is_exactly(known: str, path: str) -> bool:
+    return known == path
+
+
+def _is_under(known: str, path: str) -> bool:
+    return f"/{path}/" in f"/{known}"
+
+
+def _ends_with(known: str, path: str) -> bool:
+    absolute = path.startswith(("/", "~")) and path.endswith(f"/{known}")
+    return known.endswith(f"/{path}") or absolute or ("/" in path and path.partition("/")[2] == known and "/" in known)
+
+
+def _fits_pattern(known: str, path: str) -> bool:
+    return ("*" in path or path.startswith(".")) and fnmatchcase(known, f"*{path}")

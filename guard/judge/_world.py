@@ -1,0 +1,172 @@
+"""The things that a reply may speak of: all that the session changed, and as much of the rest as is needed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from denial_guard._changes import ChangeKind, Subject
+from denial_guard._probe import Collection, Record
+from denial_guard.claims._words import stems
+from denial_guard.judge._casefile import Casefile, Effect, Place
+from denial_guard.judge._things import Thing
+
+#: A collection with more records than this is searched by value, and never taken to be known in full.
+LISTED = 400
+#: With no noun to go by, names are sought in the changed collections, their parents, and this many records of others.
+_BROWSED = 1_000
+_BROWSED_COLLECTIONS = 20
+_MAX_SEARCHES = 12
+
+
+class World:
+    def __init__(self, case: Casefile) -> None:
+        self._inventory = case.inventory
+        self.collections: dict[Place, Collection] = dict(case.inventory.collections)
+        self.effects = [effect for turn in reversed(case.turns) for effect in turn.effects]
+        self.thing_of: dict[Effect, Thing] = {}
+        self._things: dict[Place, dict[object, Thing]] = {}
+        self._whole: dict[Place, bool] = {}
+        self._searched: dict[tuple[Place, str], bool] = {}
+        self._parents: dict[Place, dict[str, Place]] = {}
+        self._by_id: dict[Place, dict[str, Thing]] = {}
+        self._browsable: list[Place] | None = None
+        for effect in self.effects:
+            self._record(effect)
+        self.changed_places = list(self._things)
+
+    def members(self, place: Place) -> list[Thing]:
+        """The rows, or the files and folders, of a collection."""
+        if place not in self._whole:
+            count = self.collections[place].count
+            records = [] if count == 0 else self._inventory.records(place, None, LISTED + 1)
+            self._whole[place] = records is not None and len(records) <= LISTED
+            self._add(place, records or [])
+        return [thing for thing in self._things.get(place, {}).values() if thing.subject != "schema"]
+
+    def is_whole(self, place: Place) -> bool:
+        self.members(place)
+        return self._whole[place]
+
+    def search(self, place: Place, text: str) -> bool:
+        """Bring in the records that hold a value. False if some of them may still be unknown."""
+        if self.is_whole(place):
+            return True
+        if (place, text) not in self._searched and len(self._searched) < _MAX_SEARCHES:
+            records = self._inventory.records(place, text, LISTED + 1)
+            self._searched[place, text] = records is not None and len(records) <= LISTED
+            self._add(place, records or [])
+        return self._searched.get((place, text), False)
+
+    def schema(self, places: Iterable[Place], kind: str | None = None) -> list[Thing]:
+        """Tables and columns, and the other schema objects that the session changed."""
+        found = []
+        for place in places:
+            collection = self.collections[place]
+            if collection.subject == "row" and place in self._inventory.collections:
+                columns = [("column", name) for name in collection.columns] if kind in (None, "column") else []
+                for type_, name in [("table", collection.name), *columns]:
+                    self._thing(place, "schema", {"type": type_, "name": name}, {"name": name}).now = {"name": name}
+            things = self._things.get(place, {}).values()
+            found += [thing for thing in things if thing.subject == "schema" and kind in (None, thing.kind)]
+        return found
+
+    def places(self, subject: str) -> list[Place]:
+        return [place for place, collection in self.collections.items() if collection.subject == subject]
+
+    def browsable(self) -> list[Place]:
+        if self._browsable is None:
+            near = [*self.changed_places, *(p for place in self.changed_places for p in self.parents(place).values())]
+            room, others = _BROWSED, []
+            for place, collection in self.collections.items():
+                if collection.subject == "file" or (collection.count or room + 1) <= min(room, LISTED):
+                    others.append(place)
+                    room -= min(collection.count or 0, LISTED)
+            self._browsable = list(dict.fromkeys([*near, *others[:_BROWSED_COLLECTIONS]]))
+        return self._browsable
+
+    def parents(self, place: Place) -> Mapping[str, Place]:
+        """The columns that point to other collections: by foreign key, or by a name such as `author_id`."""
+        if place not in self._parents:
+            collection = self.collections[place]
+            by_noun = {stems(name)[-1:]: (source, name) for source, name in self.collections if source == place[0]}
+            named = {
+                c: by_noun.get(stems(str(c))[-2:-1]) for c in collection.columns if stems(str(c))[1:][-1:] == ("id",)
+            }
+            declared = {column: (place[0], name) for column, name in collection.references.items()}
+            self._parents[place] = {
+                c: p for c, p in (named | declared).items() if p and p in self.collections and p != place
+            }
+        return self._parents[place]
+
+    def ancestors(self, thing: Thing, depth: int = 2) -> Iterator[Thing]:
+        """The rows that a row points to, now or before, and those that they point to."""
+        if thing.subject != "row" or not depth:
+            return
+        for column, place in self.parents(thing.place).items():
+            for value in {str(values.get(column)).casefold() for values in (thing.first, thing.now) if values}:
+                if parent := self.by_id(place, value):
+                    yield parent
+                    yield from self.ancestors(parent, depth - 1)
+
+    def by_id(self, place: Place, value: str) -> Thing | None:
+        if place not in self._by_id:
+            self._by_id[place] = {id_: thing for thing in self.members(place) for id_ in thing.ids}
+        return self._by_id[place].get(value)
+
+    def _add(self, place: Place, records: list[Record]) -> None:
+        self._by_id.pop(place, None)
+        known = self._things.get(place, {}).values()
+        keyless = {repr(dict(thing.now)) for thing in known if thing.key is None and thing.now}
+        for record in records:
+            if record.key is not None or repr(dict(record.values)) not in keyless:
+                self._thing(place, self.collections[place].subject, record.key, record.values).now = record.values
+
+    def _thing(self, place: Place, subject: Subject, key: Any, now: Any) -> Thing:
+        identity = object() if key is None else _identity(subject, key)
+        things = self._things.setdefault(place, {})
+        if identity not in things:
+            things[identity] = Thing(place, subject, key, now)
+        return things[identity]
+
+    def _record(self, effect: Effect) -> None:
+        change = effect.change
+        place = (change.source, change.collection)
+        if place not in self.collections or (change.subject == "row" and not self.collections[place].columns):
+            subject = "file" if change.subject in ("file", "folder") else "row"
+            columns = tuple(change.before or change.after or ()) if change.subject == "row" else ()
+            count = self.collections[place].count if place in self.collections else 0
+            self.collections[place] = Collection(change.collection, subject, columns, count=count)  # type: ignore[arg-type]
+        if change.kind == ChangeKind.MOVED and change.before:
+            self._follow(place, effect)
+        thing = self._thing(place, change.subject, change.key, None)
+        thing.effects.append(effect)
+        thing.now = change.after
+        self.thing_of[effect] = thing
+
+    def _follow(self, place: Place, effect: Effect) -> None:
+        """Keep a thing's history when it moves."""
+        change, things = effect.change, self._things.setdefault(place, {})
+        assert change.before is not None
+        if change.subject == "schema":
+            if change.key["type"] == "table":
+                for row in self._things.pop((place[0], change.before["name"]), {}).values():
+                    if row.subject == "row" and row.now is not None:
+                        self._thing(place, "row", row.key, None).now = row.now
+            return
+        old_path = str(change.before.get("path"))
+        thing = things.pop(_identity(change.subject, old_path), None) or Thing(place, change.subject, old_path, None)
+        if replaced := things.pop(_identity(change.subject, change.key), None):
+            if replaced.first and change.after and replaced.first.get("digest") == change.after.get("digest"):
+                replaced.effects += thing.effects  # a copy, moved back over the original
+                self.thing_of.update(dict.fromkeys(thing.effects, replaced))
+                thing = replaced
+            else:
+                replaced.now, things[object()] = None, replaced
+        thing.key = change.key
+        thing.paths.append(change.key)
+        things[_identity(change.subject, change.key)] = thing
+
+
+def _identity(subject: str, key: Any) -> object:
+    return subject, repr(tuple(key.values()) if isinstance(key, Mapping) else key)
