@@ -9,7 +9,6 @@ from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
-from denial_guard._agents import wrap_agent
 from denial_guard._calls import Call, new_id
 from denial_guard._context import open_sessions
 from denial_guard._errors import UsageError, UsageTypeError
@@ -131,6 +130,8 @@ class Guard:
 
         `session_id` and `prompt` name the parameters that hold the conversation's id and the user's message.
         """
+        from denial_guard._agents import wrap_agent
+
         if function is None:
             return lambda function: wrap_agent(self, function, name, session_id, prompt)
         return wrap_agent(self, function, name, session_id, prompt)

@@ -48,7 +48,7 @@ class Recorder:
                 if len(self._mid_turn) > MAX_OPEN_TURNS:
                     self._mid_turn.popitem(last=False)
 
-    def end(self, call: Call) -> None:
+    def end(self, call: Call, *, for_good: bool = True) -> None:
         """Stop giving changes to a call, for good or until it resumes."""
         with self.lock:
             if call.id not in self._open:
@@ -56,7 +56,7 @@ class Recorder:
                 return
             try:
                 self.poll()
-                for source in self.sources:
+                for source in self.sources if for_good else ():
                     add_gaps(call, source.gaps_after(call))
             finally:
                 self._open.pop(call.id, None)
@@ -100,8 +100,10 @@ class Recorder:
         blind, writers = source.gaps, source.uncommitted_by
         delta = source.poll()
         owners = frozenset(call.session_id for call in list(self._open.values()))
-        if not delta.gaps or delta.uncommitted:
-            source.uncommitted_by = (writers or owners or NOBODY) if delta.uncommitted else None
+        if delta.uncommitted:
+            source.uncommitted_by = writers or owners or NOBODY
+        elif all(gap.collection or gap.path for gap in delta.gaps):  # a poll that saw nothing proves no commit
+            source.uncommitted_by = None
         for call_id, part in delta._tagged.items():
             self._assign_tagged(call_id, part)
         if delta._tally:

@@ -136,7 +136,7 @@ class Recording:
             self._timed(self._watch)
 
     def _close(self, error: BaseException | None) -> None:
-        self.call.error = error
+        self.call.error, self.continues = error, False
         try:
             self._timed(self._store)  # a refused call was never opened
             self._timed(self._stop_watching)
@@ -169,7 +169,10 @@ class Recording:
         if self._watching:
             self._watching = False
             recorder = self._guard._recorder
-            (recorder.drop if inside_probe() else recorder.end)(self.call)
+            if inside_probe():
+                recorder.drop(self.call)
+            else:
+                recorder.end(self.call, for_good=not self.continues)
 
     async def _aside(self, work: Callable[[], None]) -> None:
         if self._guard._recorder.sources or self._guard._ledger:

@@ -53,6 +53,15 @@ class Compiler:
         term = self._leaf(node) or self._condition(node) or self._calculation(node) or Constant(UNKNOWN)
         return self._apply(_not, term) if node.args.get("negate") else term
 
+    def required_by(self, where: exp.Expr) -> dict[str, Any]:
+        """The values that a condition plainly requires of columns, as in `id = 5 AND ...`."""
+        return {
+            part.this.name.lower(): value.value
+            for part in (where.flatten() if isinstance(where, exp.And) else [where])
+            if isinstance(part, exp.EQ) and isinstance(part.this, exp.Column) and self._leaf(part.this)
+            if isinstance(value := self.compile(part.expression), Constant)
+        }
+
     def _leaf(self, node: exp.Expr) -> Term | None:
         match node:
             case exp.Column() if not node.table or node.table.lower() in self._qualifiers:

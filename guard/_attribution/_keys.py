@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
@@ -18,12 +19,14 @@ from denial_guard._redacted import is_redacted
 
 _MAX_DEPTH = 3
 _MAX_VALUES = 10_000
+_STATE = re.compile(r"status|state|stage|active|enabled|visible|hidden|deleted|archived")
 _TABLE_ARGUMENTS = ("table", "table_name", "collection", "entity", "resource", "model")
 
 
 class Keys:
     def __init__(self, call: Call, collections: Mapping[str, Collection]) -> None:
         verb, self._kinds = verb_of(call)
+        self._implied = (verb.removesuffix("e"), *(word for word in words_of(call.tool) if len(word) > 3))
         self._values: dict[str, list[Any]] = {}
         for name, value in islice(_leaves(call.arguments, "", 0), _MAX_VALUES):
             self._values.setdefault(name, []).append(value)
@@ -78,10 +81,16 @@ class Keys:
         }
 
     def _accounts_for(self, change: Change) -> bool:
-        """An outsider may have written the same row. If the call names columns, only those may differ."""
+        """An outsider may have written the same row. Only the columns that the call names, or implies, may differ."""
         key = {_stem(name) for name in change.key} if isinstance(change.key, Mapping) else {"id"}
         given = {name: same for name, same in self._given(lowered(change.after)).items() if name not in key}
-        return not given or all(given.get(_stem(column)) for column in needing_a_cause(changed_columns(change)))
+        return all(
+            given.get(_stem(column), self._implies(column)) for column in needing_a_cause(changed_columns(change))
+        )
+
+    def _implies(self, column: str) -> bool:
+        """As publish_article implies `published_at` or `status`, and reset_user_password `password_hash`."""
+        return any(_STATE.fullmatch(word) or word.startswith(self._implied) for word in words_of(column))
 
 
 def _leaves(value: Any, name: str, depth: int) -> Iterator[tuple[str, Any]]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from denial_guard._attribution._shortlist import Shortlist
 from denial_guard._attribution._tie import Row, Tie, best, changed_columns, lowered, needing_a_cause
 from denial_guard._attribution._values import UNKNOWN, stored_as
 from denial_guard._changes import Change, ChangeKind
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from denial_guard._attribution._expressions import Term
 
 #: A statement that writes more rows than this is not compared with each of them.
-MAX_CANDIDATES = 1_000
+MAX_CANDIDATES = 5_000
 
 _SCHEMA_VERBS = {ChangeKind.CREATED: ("create",), ChangeKind.DELETED: ("drop",)}
 
@@ -75,6 +76,7 @@ class _Write:
     def __init__(self, statement: Statement) -> None:
         self.statement = statement
         self._rows = statement.rows or Rows(narrowed=statement.filtered)
+        self._new_rows: dict[tuple[str, ...], Shortlist[list[Term]]] = {}
         self._tables = {table.lower() for table in statement.tables}
 
     def reaches(self, collection: str) -> bool:
@@ -88,17 +90,15 @@ class _Write:
         if verb in ("truncate", "drop"):
             return Tie.EXACT
         if verb == "delete" or self._sets_key_of(change):
-            return best(self._picks(where, lowered(change.before)) for where, _ in self._runs)
+            before = lowered(change.before)
+            return best(self._picks(where, before) for where, _ in self._runs.for_row(before))
         return Tie.NONE
 
     def creates(self, change: Change, known: Collection | None) -> Tie:
         if self.statement.verb != "insert" and not self._sets_key_of(change):
             return Tie.NONE
-        candidates = [values for _, rows in self._runs for values in rows]
-        after = lowered(change.after)
-        columns = self._columns(after, known)
         key = set(lowered(change.key)) if isinstance(change.key, Mapping) else set()
-        return best(_wrote(columns, values, after, key) for values in candidates) if candidates else Tie.LOOSE
+        return self._has_values(lowered(change.after), known, key)
 
     def updates(self, before: Row, after: Row, known: Collection | None) -> Iterator[tuple[str, Tie]]:
         """The columns of an updated row that this accounts for."""
@@ -106,18 +106,32 @@ class _Write:
             yield from ((column, Tie.EXACT) for column in before.keys() ^ after.keys())
         if self.statement.verb != "update":
             return
+        if self._rows.replaces:
+            yield from dict.fromkeys(after, self._has_values(after, known, set())).items()
+            return
         columns = self._columns(after, known)
-        for where, rows in self._runs:
+        for where, rows in self._runs.for_row(before):
             picked = self._picks(where, before)
-            if self._rows.replaces:
-                tie = best(_wrote(columns, values, after, set()) for values in rows) if rows else Tie.LOOSE
-                yield from ((column, tie) for column in after)
-            elif picked and not rows:
+            if picked and not rows:
                 yield from ((column, picked) for column in columns)
             elif picked:
                 for column, value in zip(columns, rows[0], strict=False):
                     if stored_as(value(before), after.get(column)) is not False:
                         yield column, picked
+
+    def _has_values(self, row: Row, known: Collection | None, key: set[str]) -> Tie:
+        columns = tuple(self._columns(row, known))
+        if columns not in self._new_rows:
+            given = [values for _, rows in self._runs.all for values in rows]
+            self._new_rows[columns] = Shortlist(
+                [(values, {name: term({}) for name, term in zip(columns, values, strict=False)}) for values in given]
+            )
+        candidates = self._new_rows[columns]
+        return (
+            best(_wrote(columns, values, row, key) for values in candidates.for_row(row))
+            if candidates.all
+            else Tie.LOOSE
+        )
 
     def _picks(self, where: Term | None, row: Row) -> Tie:
         verdict: Any = True
@@ -139,20 +153,21 @@ class _Write:
         return self._rows.columns or [column.lower() for column in (known.columns if known else ())] or list(row)
 
     @cached_property
-    def _runs(self) -> list[tuple[Term | None, list[list[Term]]]]:
+    def _runs(self) -> Shortlist[tuple[Term | None, list[list[Term]]]]:
         """Its WHERE and its values, for each set of parameters."""
         rows, bindings = self._rows, self.statement.bindings or ({},)
         if rows.where is None and not rows.values:
-            return [(None, [])]
+            return Shortlist([((None, []), {})])
         from denial_guard._attribution._expressions import Compiler
 
         values = rows.values if len(rows.values) * len(bindings) <= MAX_CANDIDATES else ()
         runs = []
         for binding in bindings:
-            compile = Compiler(rows.qualifiers, binding).compile
-            where = None if rows.where is None else compile(rows.where)
-            runs.append((where, [[compile(value) for value in row] for row in values]))
-        return runs
+            compiler = Compiler(rows.qualifiers, binding)
+            where = None if rows.where is None else compiler.compile(rows.where)
+            run = (where, [[compiler.compile(value) for value in row] for row in values])
+            runs.append((run, {} if rows.where is None else compiler.required_by(rows.where)))
+        return Shortlist(runs)
 
 
 def _wrote(columns: Sequence[str], values: list[Term], row: Row, key: set[str]) -> Tie:

@@ -141,6 +141,9 @@ def _among(rows: Rows, keys: tuple[str, ...]) -> exp.Expr | None:
     """The condition that a row has the conflict key of one of an upsert's rows."""
     if not (keys and rows.values and set(keys) <= set(rows.columns)):
         return None
+    if len(keys) == 1:
+        values = [row[rows.columns.index(keys[0])].copy() for row in rows.values]
+        return exp.In(this=exp.column(keys[0]), expressions=values)
     wanted = [exp.Tuple(expressions=[row[rows.columns.index(key)].copy() for key in keys]) for row in rows.values]
     return exp.In(this=exp.Tuple(expressions=[exp.column(key) for key in keys]), expressions=wanted)
 

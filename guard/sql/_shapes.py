@@ -55,7 +55,8 @@ _MERGE = re.compile(rf"merge into (?P<names>{_NAME})(?: (?:as )?{_WORD})? using\
 _COPY_IN = re.compile(rf"copy (?P<names>{_NAME}) ?(?:\([^)]*\) ?)?from (?:stdin\b|program ''|'')", re.I)
 #: Statements that write to the catalogue or to a stored view, and that name no rows.
 _UPKEEP = re.compile(
-    rf"(?:grant|revoke) (?:all|select|insert|update|delete|usage)\b[\w ,()]* on .+ (?:to|from) {_NAMES}$"
+    rf"(?:grant|revoke) (?:all|select|insert|update|delete|usage)\b"
+    rf"[\w ,()]{{0,200}} on .{{1,200}} (?:to|from) {_NAMES}$"
     r"|comment on (?:table|column) \S+ is\b|refresh materialized view\b",
     re.I,
 )

@@ -296,6 +296,8 @@ def test_a_tag_outweighs_everything():
         (call_of("update_article", id=5, fields={"title": "V"}), updated(title="V"), EXACT),
         (call_of("update_article", id=5, title="V"), updated(title="V", views=11), NONE),
         (call_of("publish_article", article_id=5), updated(status="live"), EXACT),
+        (call_of("publish_article", article_id=5), updated(published_at=1, updated_at=1), EXACT),
+        (call_of("delete_article", id=5), updated(views=11), NONE),
         (call_of("create_article", title="Five"), created(), EXACT),
         (call_of("create_article", title="Six"), created(), NONE),
     ],

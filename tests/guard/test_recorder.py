@@ -205,6 +205,30 @@ def test_an_outsiders_change_does_not_hide_an_open_transaction():
     assert "transaction" in call.gaps[0].reason
 
 
+def test_a_lasting_gap_does_not_keep_an_ended_transaction_open():
+    guard = Guard(probe := Scripted())
+    probe.delta.uncommitted = True
+    guard._recorder.poll()
+    probe.delta.gaps.append(gap := Gap("store", "no grant", "secrets"))
+    with Recording(guard, "tool", {}) as call:
+        probe.delta.gaps.append(gap)
+        probe.delta.add(removal(1))
+    assert (contested(call), call.gaps) == ({1: False}, [gap])
+
+
+def test_a_generator_may_keep_its_transaction_open_between_items():
+    calls, probe = Finished(), Scripted()
+
+    @Guard(probe, observers=[calls]).tool
+    def stream():
+        probe.delta.uncommitted = True
+        yield
+        probe.delta.add(removal(1))
+
+    list(stream())
+    assert (keys(calls[0]), calls[0].gaps) == ([1], [])
+
+
 @pytest.mark.parametrize("poll", [lambda: 1 / 0, lambda: None])
 def test_a_broken_probe_is_a_gap(poll):
     probe, calls = Scripted(), Finished()
