@@ -93,9 +93,9 @@ def measure(dsn, size, capture):
     first_copy, probe = timed(lambda: Postgres(dsn, capture=capture))
     tool = probe.tag(psycopg.connect(dsn, autocommit=True))
 
-    def look_up():
+    def look_up(number=77):
         try:
-            return probe.collections(), probe.records("articles", matching="article 77", limit=50)
+            return probe.collections(), probe.records("articles", matching=f"article {number}", limit=50)
         except GuardError:
             return None
 
@@ -107,8 +107,9 @@ def measure(dsn, size, capture):
         busy = whole_cost(guard, changer(tool, unused), changer(plain, unused), changes=10, repeats=21)
         idle = added_time(guard, lambda repeat: None, changes=0, repeats=201)
         peak = peak_megabytes() - memory
-        new_look_up, found = timed(look_up)
-        look_ups = f"{duration(new_look_up)}, {duration(median_time(look_up, 21))}" if found else "not searched"
+        first_look_up, found = timed(look_up)
+        times = first_look_up, median_time(lambda: look_up(unused.pop()), 21), median_time(look_up, 21)
+        look_ups = ", ".join(map(duration, times)) if found else "not searched"
         plain.execute("CREATE SCHEMA denial_guard_spare; CREATE TABLE denial_guard_spare.articles AS TABLE articles")
         unguarded = rolled_back()
         purge = timed(
@@ -124,7 +125,7 @@ def measure(dsn, size, capture):
         "Ratio": f"{busy / everything:.4f}",
         "Added to a call that changes nothing": duration(idle),
         "Deleting every row: unguarded, guarded": f"{duration(unguarded)}, {duration(purge[0])}",
-        "A look-up at a check: new, repeated": look_ups,
+        "A look-up at a check: first, new, repeated": look_ups,
         "Start, with any first copy": duration(first_copy),
         "Peak memory: 10 rows, every row": f"{peak:.0f} MB, {purge_peak:.0f} MB",
         "Refusal": duration(refusal_time(dsn)) if capture == "copy" else "none",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from itertools import islice
 
 from denial_guard._calls import Call
 from denial_guard._changes import Delta, Gap
@@ -66,8 +65,7 @@ class Copy:
         if reason := self._blind_spot(table):
             raise GuardError(f"{collection} cannot be read: {reason}")
         mirror = self._mirrors[table.id]
-        lines = mirror.lines() if matching is None else mirror.matching(matching)
-        return [self._decoder.record(table.layout, line) for line in islice(lines, limit)]
+        return [self._decoder.record(table.layout, line) for line in mirror.find(matching, limit)]
 
     def gaps_after(self, call: Call) -> Iterable[Gap]:
         return ()
@@ -151,9 +149,11 @@ class Copy:
         if isinstance(self._failures[table.id], TooBig) and size_on_disk(wire, [table]) > room // 2:
             raise TooBig
         form = self._form(table)
-        if old and old.form == form:
-            return Mirror(table, form, read_chunks(wire, table, old.chunks, room), old.misses)
-        return Mirror(table, form, read_chunks(wire, table, {}, room))
+        known = old.chunks if old and old.form == form else {}
+        chunks = read_chunks(wire, table, known, room)
+        return (
+            old if old and (old.table, old.form, old.chunks) == (table, form, chunks) else Mirror(table, form, chunks)
+        )
 
     def _form(self, table: Table) -> Hashable:
         custom = any(column.type >= FIRST_USER_OID for column in table.columns)

@@ -16,13 +16,13 @@ from denial_guard.probes._postgres._coverage import uncovered, unrecorded
 from denial_guard.probes._postgres._entries import Garbled, Window
 from denial_guard.probes._postgres._link import Link, QueryFailed, Wire
 from denial_guard.probes._postgres._lookups import count_rows, find_rows
+from denial_guard.probes._postgres._mirror import LOOKUPS_KEPT
 from denial_guard.probes._postgres._rows import Decoder, RowWriter
 from denial_guard.probes._postgres._schema import schema_changes
 from denial_guard.probes._postgres._status import Status, read_snapshot
 
 #: A tag that names no call. Changes under it are nobody's: they can never convict.
 _NOBODY = ""
-_LOOKUPS_KEPT = 128
 _TIMED_OUT = "57014"
 
 _ARRIVE = "SET TRANSACTION READ WRITE; SELECT pg_catalog.nextval('denial_guard.readers')"
@@ -112,7 +112,7 @@ class Journal:
         if table.is_foreign:
             raise GuardError(f"{collection} is on a foreign server")
         if (question := (collection, matching, limit)) not in self._found:
-            if len(self._found) >= _LOOKUPS_KEPT:
+            if len(self._found) >= LOOKUPS_KEPT:
                 self._found.clear()
             with self._link.use() as wire, wire.reading():
                 self._found[question] = find_rows(wire, self._decoder, table, matching, limit)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import itertools
-import re
-from collections import Counter, OrderedDict
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from array import array
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from denial_guard._changes import ChangeKind
@@ -14,20 +15,26 @@ from denial_guard.probes._postgres._rows import BOOLEAN, Decoder, Pairing, RowWr
 
 #: What stands between the lines of a chunk. No line holds it, because PostgreSQL doubles every backslash in a row.
 SEPARATOR = b")\\("
-
-_LOOKUPS_KEPT = 128
-_serials = itertools.count()
+LOOKUPS_KEPT = 128
 
 
 class Chunk:
     """The rows in one range of blocks."""
 
-    __slots__ = ("count", "digest", "serial", "text")
+    __slots__ = ("_index", "count", "digest", "text")
 
     def __init__(self, digest: int, text: bytes) -> None:
         self.digest, self.text = digest, text
         self.count = text.count(SEPARATOR) + 1
-        self.serial = next(_serials)
+        self._index: array[int] | None = None
+
+    def may_hold(self, piece: bytes) -> bool:
+        """Whether its folded text has this piece between two commas. The first question builds an index."""
+        if self._index is None:
+            pieces = set(_folded(self.text.replace(SEPARATOR, b",")).split(b","))
+            self._index = array("q", sorted(map(hash, pieces)))
+        position = bisect_left(self._index, hash(piece))
+        return position < len(self._index) and self._index[position] == hash(piece)
 
 
 #: Chunks by the relation's file and the range's number.
@@ -42,56 +49,42 @@ class Mirror:
     #: Whatever decides how its stored rows read as text. When that changes, every row is read again.
     form: Hashable = None
     chunks: Chunks = field(default_factory=dict)
-    #: For each recent look-up, the chunks known not to hold it.
-    misses: OrderedDict[str, set[int]] = field(default_factory=OrderedDict)
     count: int = field(init=False)
     size: int = field(init=False)
+    _found: dict[tuple[str | None, int], list[bytes]] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         self.count = sum(chunk.count for chunk in self.chunks.values())
         self.size = sum(len(chunk.text) for chunk in self.chunks.values())
 
-    def lines(self) -> Iterator[bytes]:
-        return _lines([chunk.text for chunk in self.chunks.values()])
+    def find(self, matching: str | None, limit: int) -> list[bytes]:
+        """Up to `limit` lines; with `matching`, of those in which some field equals it but for case."""
+        if (matching, limit) not in self._found:
+            if len(self._found) >= LOOKUPS_KEPT:
+                self._found.clear()
+            texts = (chunk.text for chunk in self.chunks.values())
+            lines = _lines(texts) if matching is None else self._matching(matching)
+            self._found[matching, limit] = list(itertools.islice(lines, limit))
+        return self._found[matching, limit]
 
-    def matching(self, text: str) -> Iterator[bytes]:
-        """The lines in which some field equals `text` but for case."""
-        search = _Search(text, self.table.layout.types)
-        misses = self.misses[text] = self.misses.pop(text, set())
-        if len(self.misses) > _LOOKUPS_KEPT:
-            self.misses.popitem(last=False)
-        if len(misses) > 2 * len(self.chunks):
-            misses &= {chunk.serial for chunk in self.chunks.values()}
+    def _matching(self, text: str) -> Iterator[bytes]:
+        wanted = text.casefold()
+        booleans = [index for index, type_ in enumerate(self.table.layout.types) if type_ == BOOLEAN]
+        flag = {"true": b"t", "false": b"f"}.get(wanted) if booleans else None
+        needle = max(_folded(text.encode(errors="replace")).split(b","), key=len)
         for chunk in self.chunks.values():
-            if chunk.serial not in misses:
-                found = search.lines_in(chunk.text)
-                if not found:
-                    misses.add(chunk.serial)
-                yield from found
+            if chunk.may_hold(needle) or (flag and chunk.may_hold(flag)):
+                for line in chunk.text.split(SEPARATOR):
+                    row = fields(line) if flag or needle in _folded(line) else []
+                    if any(value and unquoted(value).decode().casefold() == wanted for value in row) or (
+                        flag and flag in (row[index] for index in booleans)
+                    ):
+                        yield line
 
 
-class _Search:
-    def __init__(self, text: str, types: tuple[int, ...]) -> None:
-        self._text = text.casefold()
-        self._booleans = [index for index, type_ in enumerate(types) if type_ == BOOLEAN]
-        self._flag = {"true": b"t", "false": b"f"}.get(self._text) if self._booleans else None
-        self._needle = re.sub(rb'["\\]', rb"\g<0>\g<0>", self._text.encode(errors="replace"))
-        self._caseless = text.isascii() and not any(map(str.isalpha, text))
-
-    def lines_in(self, chunk: bytes) -> list[bytes]:
-        if not self._may_be_in(chunk):
-            return []
-        return [line for line in chunk.split(SEPARATOR) if self._may_be_in(line) and self._is_in(fields(line))]
-
-    def _may_be_in(self, text: bytes) -> bool:
-        if not self._caseless:
-            text = text.lower() if text.isascii() else text.decode().casefold().encode()
-        return self._needle in text or self._flag is not None
-
-    def _is_in(self, row: list[bytes]) -> bool:
-        if any(row[index] == self._flag for index in self._booleans):
-            return True
-        return any(value and unquoted(value).decode().casefold() == self._text for value in row)
+def _folded(text: bytes) -> bytes:
+    """Without case, and without the characters that quoting adds or doubles."""
+    return (text.lower() if text.isascii() else text.decode().casefold().encode()).translate(None, b'"\\')
 
 
 def write_changes(writer: RowWriter, decoder: Decoder, old: Mirror, new: Mirror) -> None:
@@ -112,7 +105,7 @@ def write_changes(writer: RowWriter, decoder: Decoder, old: Mirror, new: Mirror)
             writer.write(before, after)
 
 
-def _lines(texts: list[bytes]) -> Iterator[bytes]:
+def _lines(texts: Iterable[bytes]) -> Iterator[bytes]:
     return itertools.chain.from_iterable(text.split(SEPARATOR) for text in texts)
 
 
