@@ -1,4 +1,4 @@
-"""Timing and memory for the benchmarks of the Files and SQLite probes."""
+"""Timing and memory for the benchmarks of the probes."""
 
 import multiprocessing
 import resource
@@ -6,6 +6,8 @@ import statistics
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+
+from denial_guard import GuardError
 
 
 def timed(work):
@@ -30,6 +32,15 @@ def added_time(guard, work, *, changes, repeats):
             if call.gaps or sum(call.counts.values()) != changes:
                 raise AssertionError(f"expected {changes} changes, saw {call.counts} and {call.gaps}")
     return statistics.median(added)
+
+
+def refusal_time(make_probe):
+    start = time.perf_counter()
+    try:
+        make_probe()
+    except GuardError:
+        return time.perf_counter() - start
+    raise AssertionError("the store was accepted")
 
 
 def peak_megabytes():

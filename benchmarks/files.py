@@ -9,9 +9,18 @@ import tempfile
 from hashlib import sha256
 from pathlib import Path
 
-from _measure import added_time, duration, in_fresh_process, median_time, peak_megabytes, print_table, timed
+from _measure import (
+    added_time,
+    duration,
+    in_fresh_process,
+    median_time,
+    peak_megabytes,
+    print_table,
+    refusal_time,
+    timed,
+)
 
-from denial_guard import Guard, GuardError
+from denial_guard import Guard
 from denial_guard.probes import Files
 
 PER_FOLDER = 20
@@ -82,17 +91,6 @@ def git_time(root, change):
     return sorted(once() for _ in range(3))[1]
 
 
-def refusal_time(root, size):
-    def refuse():
-        try:
-            Files(root, max_files=size // 2)
-        except GuardError:
-            return
-        raise AssertionError("the folder was accepted")
-
-    return timed(refuse)[0]
-
-
 def measure(root, size):
     unused = random.Random(1).sample(range(size), 600)
 
@@ -120,7 +118,7 @@ def measure(root, size):
         "A look-up at a check": duration(look_up),
         "First copy": duration(first_copy),
         "Peak memory": f"{memory:.0f} MB",
-        "Refusal, at half this size": duration(refusal_time(root, size)),
+        "Refusal, at half this size": duration(refusal_time(lambda: Files(root, max_files=size // 2))),
     }
 
 

@@ -7,9 +7,18 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from _measure import added_time, duration, in_fresh_process, median_time, peak_megabytes, print_table, timed
+from _measure import (
+    added_time,
+    duration,
+    in_fresh_process,
+    median_time,
+    peak_megabytes,
+    print_table,
+    refusal_time,
+    timed,
+)
 
-from denial_guard import Guard, GuardError
+from denial_guard import Guard
 from denial_guard.probes import SQLite
 
 
@@ -43,17 +52,6 @@ def full_read_time(connection, change):
     second, differences = timed(compare)
     assert len(differences) == 10
     return first + second
-
-
-def refusal_time(path):
-    def refuse():
-        try:
-            SQLite(path, max_bytes=4096)
-        except GuardError:
-            return
-        raise AssertionError("the database was accepted")
-
-    return timed(refuse)[0]
 
 
 def measure(path, size):
@@ -90,7 +88,7 @@ def measure(path, size):
         "A look-up at a check: new, repeated": f"{duration(new_look_up)}, {duration(known_look_up)}",
         "First copy": duration(first_copy),
         "Peak memory: 10 rows, all but one": f"{peak:.0f} MB, {purge_peak:.0f} MB",
-        "Refusal": duration(refusal_time(path)),
+        "Refusal": duration(refusal_time(lambda: SQLite(path, max_bytes=4096))),
     }
 
 

@@ -112,12 +112,14 @@ class Files:
         return os.path.join(self._root, path) in list(watched_databases.values())
 
     def _is_ignored(self, text: str) -> bool:
-        """Whether a change at a path could go unreported. The path need not exist."""
+        """Whether neither changes nor records can settle a claim about a path. The path need not exist."""
         path, index = self._relative(text), self._tree.index
         if path is None:
             return True
         if entry := index.get(path):
-            return entry.opaque or self._has_probe(path)
+            # No record shows that a folder without files exists, so it must not be taken for missing.
+            is_bare = entry.is_folder and all(below.is_folder for _, below in index.walk(path))
+            return is_bare or self._has_probe(path)
         for folder in parents(path):
             if folder in index.folders:
                 break

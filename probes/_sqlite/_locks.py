@@ -1,8 +1,8 @@
 """Seeing whether a write transaction is open, without taking any lock.
 
 Trying `BEGIN IMMEDIATE` could make a tool's write fail, and reading /proc/locks takes milliseconds. So this asks
-the kernel about SQLite's lock bytes, through a descriptor that SQLite itself holds: closing one of our own would
-drop the locks of every connection in the process.
+the kernel about SQLite's lock bytes, where it can through a descriptor that SQLite itself holds: closing one of our
+own would drop the locks of every connection in the process.
 """
 
 from __future__ import annotations
@@ -21,38 +21,58 @@ _WAL_LOCK = 120, 1
 _FLOCK = struct.Struct("hhqqi4x")
 
 
+#: Our own descriptors of -shm files, shared by all probes. Each stays open until SQLite has deleted its file.
+_held: set[int] = set()
+
+
 class WriteLock:
     def __init__(self) -> None:
         self._descriptor = -1
 
     def is_held(self, database: str) -> bool | None:
         """None where that cannot be told."""
-        held = None
+        close_spent_descriptors()
         if sys.platform == "linux":
             with suppress(OSError, sqlite3.Error):
-                held = self._ask(database, "-shm", _WAL_LOCK)
-            if held is None:
-                with suppress(OSError, sqlite3.Error):
-                    held = self._ask(database, "", _DATABASE_LOCK)
-        if held is None:
-            with suppress(OSError):
-                return os.path.getsize(f"{database}-journal") > 0 or None
+                return self._in_wal(database) if os.path.exists(f"{database}-shm") else self._in_database(database)
+        with suppress(OSError):
+            return os.path.getsize(f"{database}-journal") > 0 or None
+        return None
+
+    def _in_database(self, database: str) -> bool | None:
+        file = os.stat(database)
+        with closing(
+            sqlite3.connect(sqlite_uri(database, "mode=ro"), uri=True)
+        ):  # it opens the file, and locks nothing
+            return self._ask(file, _DATABASE_LOCK)
+
+    def _in_wal(self, database: str) -> bool | None:
+        file = os.stat(f"{database}-shm")
+        held = self._ask(file, _WAL_LOCK)
+        if held is None:  # only other processes have it open
+            self._descriptor = os.open(f"{database}-shm", os.O_RDONLY)
+            _held.add(self._descriptor)
+            held = self._ask(file, _WAL_LOCK)
         return held
 
-    def _ask(self, database: str, suffix: str, lock: tuple[int, int]) -> bool | None:
-        file = os.stat(database + suffix)
+    def _ask(self, file: os.stat_result, lock: tuple[int, int]) -> bool | None:
+        """Through any descriptor that this process has of the file; most often the same as last time."""
         held = _is_locked(self._descriptor, file, lock)
-        if held is not None:
-            return held
-        with closing(sqlite3.connect(sqlite_uri(database, "mode=ro"), uri=True, timeout=0)) as connection:
-            if suffix:
-                connection.execute("PRAGMA schema_version")  # the first read opens the -shm file
-            held = _is_locked(self._descriptor, file, lock)
-            for name in os.listdir("/proc/self/fd") if held is None else ():
-                if (held := _is_locked(int(name), file, lock)) is not None:
-                    self._descriptor = int(name)
-                    break
+        for name in os.listdir("/proc/self/fd") if held is None else ():
+            if (held := _is_locked(int(name), file, lock)) is not None:
+                self._descriptor = int(name)
+                break
         return held
+
+
+def close_spent_descriptors() -> None:
+    for descriptor in _held.copy():
+        with suppress(OSError, KeyError):
+            _held.remove(descriptor)  # so that no other thread closes it meanwhile
+            if os.fstat(descriptor).st_nlink:
+                _held.add(descriptor)
+            else:
+                os.close(descriptor)
 
 
 def _is_locked(descriptor: int, file: os.stat_result, lock: tuple[int, int]) -> bool | None:

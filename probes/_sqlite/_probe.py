@@ -17,6 +17,7 @@ from denial_guard.probes._sqlite._compare import Comparison
 from denial_guard.probes._sqlite._ddl import fold
 from denial_guard.probes._sqlite._images import Copier
 from denial_guard.probes._sqlite._location import database_path
+from denial_guard.probes._sqlite._locks import close_spent_descriptors
 from denial_guard.probes._sqlite._readers import ConnectionReader, FileReader
 from denial_guard.probes._sqlite._selection import Selection
 from denial_guard.probes._sqlite._snapshot import Snapshot
@@ -96,6 +97,7 @@ class SQLite:
         self._closed = True
         watched_databases.pop(self, None)
         self._snapshot.close()
+        close_spent_descriptors()
 
     def __repr__(self) -> str:
         return f"SQLite({self._reader.path or ':memory:'!r})"

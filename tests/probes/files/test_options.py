@@ -5,7 +5,7 @@ import shutil
 import pytest
 from support.local import seen
 
-from denial_guard import GuardError
+from denial_guard import Guard, GuardError
 from denial_guard.probes import Files
 from denial_guard.probes._files._contents import MAX_TEXT_BYTES
 
@@ -37,6 +37,12 @@ def test_patterns_add_to_the_defaults_and_overrule_them(watch, write, tmp_path):
         "node_modules/a",
         "src/build/a",
     ]
+
+
+def test_an_empty_folder_is_not_taken_for_missing(watch, tmp_path):
+    (tmp_path / "archive/2020").mkdir(parents=True)
+    with Guard(watch()) as guard, guard.session() as session:
+        assert session.check("The `archive/` folder still exists.").ok
 
 
 def test_which_paths_are_out_of_view(watch, write, tmp_path):

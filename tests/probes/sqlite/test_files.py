@@ -218,6 +218,7 @@ tool.close()"""
         tool.communicate(b"\n")
     assert (uncommitted, tool.returncode) == ([True, True], 0)
     assert (seen(probe), os.listdir(path.parent)) == (FIRST_ROW_DELETED, ["app.db"])
+    assert not any(str(path) in os.path.realpath(f"/proc/self/fd/{name}") for name in os.listdir("/proc/self/fd"))
 
 
 @linux_only
