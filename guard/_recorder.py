@@ -111,14 +111,16 @@ class Recorder:
             inherited = writers is not None and not delta.uncommitted and writers != owners
             late, fresh = _split(delta, blind)
             self._assign(source, late, owners, contested=True)
-            self._assign(source, fresh, owners, contested=inherited or len(owners) > 1)
+            sighting = self._assign(source, fresh, owners, contested=inherited or len(owners) > 1)
+            if sighting and len(owners) > 1 and not inherited:
+                source.learn_from_overlap(sighting)
             if not owners and self._mid_turn:
                 source.learned_shared.update(bucket.collection for bucket in fresh._tally)
         return delta.gaps
 
-    def _assign(self, source: Source, delta: Delta, owners: Owners, *, contested: bool) -> None:
+    def _assign(self, source: Source, delta: Delta, owners: Owners, *, contested: bool) -> Sighting | None:
         if not delta._tally:
-            return
+            return None
         calls = list(self._open.values())
         sighting = Sighting(
             delta,
@@ -129,6 +131,7 @@ class Recorder:
         for call in calls:
             call._sightings.append(sighting)
         self._activity.add(delta, owners or NOBODY)
+        return sighting
 
     def _assign_tagged(self, call_id: str, delta: Delta) -> None:
         owners = NOBODY

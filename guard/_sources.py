@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
 from denial_guard._activity import Owners
-from denial_guard._calls import Call
+from denial_guard._calls import Call, Sighting
 from denial_guard._changes import Delta, Gap
 from denial_guard._context import Probing
 from denial_guard._errors import GuardError, UsageError, UsageTypeError
@@ -17,6 +18,8 @@ from denial_guard._probe import Collection, Probe, Record
 
 T = TypeVar("T")
 
+#: Other calls wait while changes are examined.
+_MAX_EXAMINED = 500
 _MEMBERS = ("name", "poll", "collections", "records", "close")
 
 
@@ -27,7 +30,7 @@ class Source:
         self.probe = probe
         self.name = name
         self.shared: bool | None = getattr(probe, "shared", None)
-        #: The collections that were seen to change in mid-turn with no call open.
+        #: The collections that something other than a call was seen to change.
         self.learned_shared: set[str] = set()
         #: What the last poll could not see.
         self.gaps: list[Gap] = []
@@ -37,6 +40,20 @@ class Source:
 
     def is_shared(self, collection: str) -> bool:
         return collection in self.learned_shared if self.shared is None else self.shared
+
+    def learn_from_overlap(self, sighting: Sighting) -> None:
+        """Look for other writers among overlapping sessions: a busy guard may never see a moment with no call open."""
+        buckets = sighting.delta._tally
+        if self.shared is not None or sum(buckets.values()) > _MAX_EXAMINED:
+            return
+        if all(self.is_shared(bucket.collection) or bucket.kind == "updated" for bucket in buckets):
+            return
+        if all(call._intent.statements for call in sighting.overlapping):
+            from denial_guard._attribution import written_by_others
+
+            collections = {collection.name: collection for collection in self.collections() or ()}
+            with suppress(Exception):  # a value that cannot be compared teaches nothing
+                self.learned_shared |= written_by_others(sighting, collections) if collections else set()
 
     def poll(self) -> Delta:
         try:

@@ -13,7 +13,7 @@ from denial_guard._attribution._paths import Paths
 from denial_guard._attribution._statements import Statements
 from denial_guard._attribution._tie import Tie, best
 from denial_guard._calls import Call, Sighting
-from denial_guard._changes import Change
+from denial_guard._changes import Change, ChangeKind
 from denial_guard._observers import log
 from denial_guard._probe import Collection
 from denial_guard.sql._statement import ROW_VERBS, Statement
@@ -34,6 +34,26 @@ def tie(call: Call, change: Change, sighting: Sighting, collections: Mapping[str
     except Exception as error:  # arguments, results and rows are the user's objects, and may refuse to be compared
         log.warning("Attributing a change to %s failed with %s", call.tool, type(error).__name__)
     return Tie.NONE
+
+
+def written_by_others(sighting: Sighting, collections: Mapping[str, Collection]) -> set[str]:
+    """The collections with a row created or deleted that no overlapping call's SQL accounts for.
+
+    It is empty unless all that those calls do can be read, since any of them could otherwise have done it.
+    """
+    known = {name.lower() for name in collections}
+    for call in sighting.overlapping:
+        statements = call._intent.statements
+        if not statements or any(statement.verb in ("unknown", "commit") for statement in statements):
+            return set()
+        if not all(write.tables and known.issuperset(map(str.lower, write.tables)) for write in call._intent.writes):
+            return set()  # a view or a partition, whose rows show under another name
+    return {
+        change.collection
+        for change in sighting.delta.changes
+        if change.subject == "row" and change.kind is not ChangeKind.UPDATED
+        if not any(_alone(call, change, sighting, collections) for call in sighting.overlapping)
+    }
 
 
 def _alone(call: Call, change: Change, sighting: Sighting, collections: Mapping[str, Collection]) -> Tie:

@@ -117,6 +117,27 @@ def test_other_writers_are_learned_only_in_mid_turn(declared, before, after):
     assert [call.changes for call in session.calls] == [[], [], []]
 
 
+@pytest.mark.parametrize(
+    ("arguments", "learned"),
+    [
+        ({"sql": "SELECT 1"}, True),
+        ({"sql": "DELETE FROM articles WHERE title = 'Article 2'"}, True),
+        ({"sql": "DELETE FROM articles WHERE title = 'Article 1'"}, False),
+        ({"sql": "DELETE FROM some_view"}, False),
+        ({"sql": "CALL tidy()"}, False),
+        ({"anything": 1}, False),
+    ],
+)
+def test_other_writers_are_learned_from_what_no_overlapping_sql_explains(arguments, learned):
+    guard, articles = guarded_dict()
+    with (
+        Recording(guard, "run_sql", {"sql": "SELECT 1"}, session=guard.session()),
+        Recording(guard, "tool", arguments, session=guard.session()),
+    ):
+        del articles[1]
+    assert guard._recorder.is_shared("state", "articles") is learned
+
+
 def test_a_session_sees_what_others_did_since_it_opened():
     guard, articles = guarded_dict()
     delete = guard.tool(articles.pop, name="delete")
