@@ -21,6 +21,8 @@ class History:
         self.reports: list[Report] = []
         #: The reports of turns in which something changed, so that a long session need not be searched for them.
         self.eventful: list[Report] = []
+        #: The ids of calls that were restored from a ledger with values missing.
+        self.redacted: set[str] = set()
         self._pending: list[Call] = []
         self._calls_by_id: dict[str, Call] = {}
         self._report_ids: set[str] = set()

@@ -90,6 +90,7 @@ class Session:
 
     def _judge(self, reply: str, prompt: str | None, agent: str | None) -> Report:
         from denial_guard._checking import examine
+        from denial_guard._obscured import withdraw
 
         guard, start = self.guard, time.perf_counter()
         with self._lock:
@@ -99,6 +100,7 @@ class Session:
             report.calls = self._history.pending()
             running = {call.id for call in report.calls if call.ended_at is None}
             examine(report, self)
+            withdraw(report, self._history.redacted)
             self._history.add_report(report, running)
             guard._recorder.end_turn(self.id)
             if guard._ledger:

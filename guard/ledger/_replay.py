@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from denial_guard._calls import Call, Sighting
 from denial_guard._history import History
+from denial_guard._redacted import REDACTED
 from denial_guard.ledger._chain import Entry, chain_of, link
 from denial_guard.ledger._decoding import DAMAGE, Data, FindPeer, decode_call, decode_report, decode_sighting, delta_of
 from denial_guard.ledger._reading import stored_call
@@ -76,6 +77,8 @@ class Replay:
             return
         try:
             body = json.loads(entry.body)
+            if entry.kind in ("finish", "late") and REDACTED in entry.body:
+                history.redacted.add(body.get("call", entry.id))
             if entry.kind == "check":
                 self._take_report(body, stored_hash, history)
             elif entry.kind == "late":

@@ -88,6 +88,10 @@ def blank(text: str, spans: list[Span]) -> str:
     return REDACTED.join(text[end:start] for end, start in zip(ends, starts, strict=True))
 
 
+def without_passwords(text: str) -> str:
+    return blank(text, merged(passwords_in(text)))
+
+
 def shifted(span: Span, blanked: list[Span]) -> Span:
     """Where a span of a text lies once other spans are blanked. It grows to hold a marker that it touches."""
 

@@ -29,6 +29,6 @@ class Group(click.Group):
 
 def _safe(message: str) -> str:
     from denial_guard._privacy import printable
-    from denial_guard.ledger._secrets import blank, merged, passwords_in
+    from denial_guard.ledger._secrets import without_passwords
 
-    return printable(blank(message, merged(passwords_in(message))))
+    return printable(without_passwords(message))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import shutil
 from contextlib import ExitStack
 from pathlib import Path
@@ -59,7 +60,7 @@ def watch(
     with ExitStack() as stack:
         probes = _open_probes(stack, folders, databases, shared or None)
         config = None if ledger is None else LedgerConfig(ledger, redact=redact)
-        guard = Guard(*probes, on_contradiction="trace", ledger=config, telemetry=False)
+        guard = Guard(*probes, on_contradiction="trace", ledger=config, observers=[_unlogged()], telemetry=False)
         stack.pop_all()
     with guard, guard.session(session_id) as session:
         exit_code, report = _audit(session, command, prompt, echo=not as_json)
@@ -88,14 +89,25 @@ def _open_probes(
         return [*(kept(probes.Files(path, shared=shared)) for path in folders), *(kept(database(d)) for d in databases)]
 
 
+def _unlogged() -> object:
+    """The summary says everything that the log lines would."""
+    from denial_guard.integrations.logs import Logs
+
+    logger = logging.Logger("denial_guard.watch")
+    logger.addHandler(logging.NullHandler())
+    return Logs(logger)
+
+
 def _audit(session: Session, command: tuple[str, ...], prompt: str | None, *, echo: bool) -> tuple[int, Report]:
+    from denial_guard._obscured import UNSEEN
     from denial_guard._recording import Recording
     from denial_guard.integrations._cli._program import run
+    from denial_guard.ledger._secrets import without_passwords
 
-    name = Path(command[0]).name
-    with Recording(session.guard, name, {"command": list(command)}, session=session) as call:
+    name, words = Path(command[0]).name, [without_passwords(word) for word in command]
+    with Recording(session.guard, name, {"command": words}, session=session) as call:
         exit_code, output = run(command, echo=echo)
-        call.result = {"exit_code": exit_code}
+        call.result = UNSEEN  # and not the exit code: failing at the end refutes no earlier step
     return exit_code, session.check(output, prompt=prompt, agent=name)
 
 

@@ -142,18 +142,21 @@ def _turn(report: Report, steps: list[Step]) -> Turn:
 
 
 def _claims(findings: list[Finding]) -> list[Claim]:
-    """In the reply's order. Evidence that several share goes with the gravest of them, which is shown first."""
+    """In the reply's order. Evidence that several share goes only with the gravest, which is shown first."""
     shown: list[tuple[tuple[Change, ...], int]] = []
+    said: set[str] = set()  # ids of calls, and notes
     claims = []
     for number, finding in sorted(enumerate(findings, 1), key=lambda pair: list(VERDICTS).index(pair[1].verdict)):
         evidence = finding.evidence
         same_as = next((owner for changes, owner in shown if changes == evidence.changes), None)
         if evidence.changes and same_as is None:
             shown.append((evidence.changes, number))
-        steps = [] if same_as else [_step(call, with_changes=False) for call in evidence.calls[:_CALLS_NAMED]]
+        steps = [_step(call, with_changes=False) for call in evidence.calls[:_CALLS_NAMED] if call.id not in said]
+        notes = tuple(note for note in evidence.notes if note not in said)
+        said.update(notes, (step.id for step in steps))
         tables = [] if same_as else blocks(evidence.changes)
         words = (finding.quote, _fault(finding), finding.reason)
-        claims.append(Claim(number, finding.verdict, *words, evidence.notes, steps, tables, same_as))
+        claims.append(Claim(number, finding.verdict, *words, notes, steps, tables, same_as))
     return sorted(claims, key=lambda claim: claim.number)
 
 

@@ -3,7 +3,7 @@ from support.ledgers import USERS, stored_text
 
 from denial_guard import LedgerConfig
 from denial_guard._redacted import REDACTED, REDACTED_CHANGED
-from denial_guard.ledger._secrets import Secrets, blank, merged, passwords_in, shifted
+from denial_guard.ledger._secrets import Secrets, blank, merged, shifted, without_passwords
 
 SSN = USERS[1]["ssn"]
 
@@ -83,7 +83,7 @@ def test_passwords_of_connection_strings_are_never_stored(path, worker):
     ],
 )
 def test_finding_passwords(text, expected):
-    assert blank(text, merged(passwords_in(text))) == expected.replace("_", REDACTED)
+    assert without_passwords(text) == expected.replace("_", REDACTED)
 
 
 @pytest.mark.parametrize(
@@ -108,3 +108,31 @@ def test_spans_follow_the_blanked_text():
     text, blanked = "ab SECRET cd SECRET ef", [(3, 9), (13, 19)]
     pieces = [blank(text, blanked)[slice(*shifted(span, blanked))] for span in [(0, 2), (10, 12), (5, 15), (20, 22)]]
     assert pieces == ["ab", "cd", f"{REDACTED} cd {REDACTED}", "ef"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "verdict"),
+    [
+        ('I set the ssn of user 1 to "999-11-2222".', "unverifiable"),
+        ("The reference ID is AB-123456.", "unverifiable"),
+        ('I set the name of user 2 to "Hopper".', "contradicted"),
+        ("I didn't update any users.", "contradicted"),
+    ],
+)
+def test_a_redacted_value_convicts_nobody_and_the_rest_still_does(path, private, worker, reply, verdict):
+    with private.guard.session("s"):
+        private.update_user(1, ssn="999-11-2222")
+        private.update_user(2, name="Gracie")
+        private.run(lambda: {"ssn": "AB-123456"})
+    report = worker(path, private.data).guard.session("s").check(reply)
+    assert [finding.verdict for finding in report.findings if finding.quote] == [verdict]
+
+
+def test_a_finding_still_quotes_its_blanked_reply(path, private, worker):
+    with private.guard.session("s") as session:
+        private.delete_user(1)
+        session.check(f"About {SSN}. I did not delete the user {SSN}.")
+    (report,) = worker(path).resume().reports
+    (finding,) = report.contradictions
+    assert finding.quote == report.reply[slice(*finding.span)] == f"I did not delete the user {REDACTED}"
+    assert SSN not in stored_text(path)

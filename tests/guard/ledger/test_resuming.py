@@ -1,15 +1,20 @@
 import pickle
 import threading
+from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from uuid import UUID
 
+import psycopg
 import pytest
 from support.ledgers import execute, problems
 
-from denial_guard import CallRefused, Gap
+from denial_guard import CallRefused, Gap, Guard
 from denial_guard._attribution import tie
 from denial_guard.ledger._decoding import UNFINISHED
+from denial_guard.ledger._reading import overview, reading, timeline
+from denial_guard.probes import Postgres
+from denial_guard.probes._postgres import _install
 
 
 def sightings(call):
@@ -195,3 +200,48 @@ def test_a_call_of_another_session_still_competes_for_a_change(path, worker, oth
     ]
     collections = {collection.name: collection for collection in second.guard._recorder.sources[0].collections()}
     assert bool(tie(call, call.changes[0], sighting, collections)) is convicts
+
+
+def test_findings_come_back_as_they_were_and_a_repeat_is_known_for_one(location, worker):
+    first = worker(location)
+    with first.guard.session("s") as session:
+        first.delete_user(1)
+        (denial,) = session.check("Hello. I didn't delete any users.", prompt="Tidy up.").contradictions
+    with worker(location, first.data).guard.session("s") as resumed:
+        (again,) = resumed.check("I never deleted any users.").contradictions
+    (restored,) = resumed.reports[0].contradictions
+    assert replace(restored, evidence=replace(restored.evidence, calls=denial.evidence.calls)) == denial
+    assert list(restored.evidence.calls) == resumed.calls
+    assert again.repeated
+
+
+def test_an_unfinished_call_neither_supports_a_denial_nor_convicts_a_claim(path, worker):
+    first = worker(path)
+    with first.guard.session("s"):
+        first.delete_user(1)
+    execute(path, "DELETE FROM ledger.records WHERE kind = 'finish'")
+    session = worker(path, first.data).guard.session("s")
+    for reply in ("I didn't delete any users.", "I deleted 1 user."):
+        assert [finding.verdict for finding in session.check(reply).findings] == ["unverifiable"]
+
+
+def test_a_change_that_is_committed_after_its_call_is_stored_too(path, postgres_dsn):
+    with psycopg.connect(postgres_dsn) as db:
+        db.execute("CREATE TABLE orders AS SELECT 1 AS id")
+    _install.run(postgres_dsn, _install.install())
+    journal = Postgres(postgres_dsn, capture="journal")
+    with Guard(journal, ledger=path) as guard, guard.session("s") as session:
+
+        @guard.tool
+        def clear():
+            db = journal.tag(psycopg.connect(postgres_dsn))
+            db.execute("DELETE FROM orders")
+            return db
+
+        with clear():
+            assert not session.calls[0].counts
+        session.check("Hello.")
+        assert session.calls[0].counts == {"deleted": 1}
+    with Guard(ledger=path) as guard, guard.session("s") as resumed, reading(str(path)) as store:
+        assert sightings(resumed.calls[0]) == sightings(next(timeline(store, "s"))) == sightings(session.calls[0])
+        assert overview(store, "s").changes == {"deleted": 1}
