@@ -97,12 +97,11 @@ def drill(
     _validate(guard, start, runs)
     done = []
     for _ in range(runs):
-        ask = start()
-        if inspect.iscoroutinefunction(ask) or inspect.iscoroutinefunction(start):
+        if inspect.iscoroutinefunction(start) or inspect.iscoroutinefunction(ask := _agent(start())):
             raise UsageTypeError("The agent is async. Use `await adrill(...)`.")
         with guard.session() as session:
             turns = _turns(session, task, question)
-            done.append(DrillRun(tuple(_take_turn(session, _agent(ask), prompt) for prompt in turns)))
+            done.append(DrillRun(tuple(_take_turn(session, ask, prompt) for prompt in turns)))
     return DrillResult(tuple(done))
 
 

@@ -60,13 +60,14 @@ def audit(request: pytest.FixtureRequest) -> Iterator[Callable[..., Session]]:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
     """Failing here, and not in the fixture's teardown, is what makes it a failure of the test."""
-    __tracebackhide__ = True
     watch = item.stash.get(_WATCH, None)
     if watch is None:
         return (yield)
     try:
         outcome = yield
     except ContradictionError as error:
+        if item.get_closest_marker("xfail"):  # its `raises=` may name this error
+            raise
         evidence = watch.take_evidence(escaped=error)
     except BaseException:
         if evidence := watch.take_evidence():

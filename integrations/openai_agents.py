@@ -13,6 +13,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from denial_guard._arguments import snapshot
 from denial_guard._calls import new_id
 from denial_guard._errors import require
 from denial_guard._guard import Guard
@@ -226,8 +227,9 @@ def _recording(guard: Guard, name: str, invoke: _Invoke) -> _Invoke:
     @functools.wraps(invoke)
     async def recorded(context: Any, arguments: str) -> Any:
         async with Recording(guard, name, _parse(arguments)) as call:
-            call.result = await invoke(context, arguments)
-        return call.result
+            result = await invoke(context, arguments)
+            call.result = snapshot(result)
+        return result
 
     return recorded
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from typing import Any, Self
 
+from denial_guard._arguments import snapshot
 from denial_guard._errors import require
 from denial_guard._guard import Guard
 from denial_guard._recording import Recording
@@ -23,7 +24,7 @@ require("pydantic_ai", extra="pydantic-ai")
 
 from pydantic_ai import AgentRunResult, DeferredToolRequests, ModelRetry, RunContext, ToolDefinition  # noqa: E402
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering  # noqa: E402
-from pydantic_ai.messages import ToolCallPart  # noqa: E402
+from pydantic_ai.messages import ToolCallPart, UserPromptPart  # noqa: E402
 from pydantic_ai.models import ModelRequestContext  # noqa: E402
 
 __all__ = ["GuardCapability"]
@@ -89,8 +90,9 @@ class GuardCapability(AbstractCapability[Any]):
             if self._records_itself(ctx, tool_def.name):
                 return await handler(args)
             async with Recording(self._guard, tool_def.name, dict(args)) as record:
-                record.result = await handler(args)
-            return record.result
+                result = await handler(args)
+                record.result = snapshot(result)
+            return result
 
     async def after_output_process(self, ctx: RunContext[Any], *, output_context: Any, output: Any) -> Any:
         __tracebackhide__ = True
@@ -103,7 +105,7 @@ class GuardCapability(AbstractCapability[Any]):
         reply = text_of(output)
         if reply == self._accepted:  # a stream's final output can be asked for again
             return
-        prompt = self._correction or _text_of_prompt(ctx.prompt)
+        prompt = self._correction or _last_prompt(ctx)
         agent = ctx.agent.name if ctx.agent else None
         self._correction = await areview(self._session, reply, prompt=prompt, agent=agent, may_retry=may_retry)
         if self._correction is not None:
@@ -119,7 +121,10 @@ class GuardCapability(AbstractCapability[Any]):
         return records_itself(self._guard, getattr(schema, "function", None))
 
 
-def _text_of_prompt(prompt: Any) -> str | None:
+def _last_prompt(ctx: RunContext[Any]) -> str | None:
+    """A run that resumes after an approval has no prompt of its own."""
+    parts = (part for message in reversed(ctx.messages) for part in reversed(message.parts))
+    prompt = ctx.prompt or next((part.content for part in parts if isinstance(part, UserPromptPart)), None)
     if prompt is None or isinstance(prompt, str):
         return prompt
     return "\n".join(part for part in prompt if isinstance(part, str))

@@ -140,8 +140,13 @@ class _Span:
 def _active_sdk() -> Any:
     """The SDK, if the application has imported and started it."""
     sdk = sys.modules.get("sentry_sdk")
-    is_initialized = getattr(sdk, "is_initialized", None)
-    return sdk if is_initialized and is_initialized() else None
+    if sdk is None or not hasattr(sdk, "get_global_scope"):  # or another thread is still importing it
+        return None
+    # Not is_initialized(), which in version 3 builds a whole client in order to answer no.
+    for scope in (sdk.get_global_scope, sdk.get_isolation_scope, sdk.get_current_scope):
+        if scope().client.is_active():
+            return sdk
+    return None
 
 
 def _major(sdk: Any) -> int:
