@@ -2,13 +2,17 @@
 PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 
-.PHONY: demo test lint
+.PHONY: demo test test-sentry2 lint
 
 demo: | $(UV)
 	$(UV) run --quiet --no-dev denial-guard demo
 
 test: | $(UV)
 	$(UV) run pytest -n auto
+
+# The main environment has sentry-sdk 3. This lays version 2 over it for one run.
+test-sentry2: | $(UV)
+	$(UV) run --with 'sentry-sdk>=2.75,<3' python -m pytest tests/integrations/test_sentry.py
 
 lint: | $(UV)
 	$(UV) run ruff check .
