@@ -108,7 +108,7 @@ def measure(dsn, size, capture):
         idle = added_time(guard, lambda repeat: None, changes=0, repeats=201)
         peak = peak_megabytes() - memory
         first_look_up, found = timed(look_up)
-        times = first_look_up, median_time(lambda: look_up(unused.pop()), 21), median_time(look_up, 21)
+        times = first_look_up, median_time(lambda: look_up(unused.pop()), 61), median_time(look_up, 21)
         look_ups = ", ".join(map(duration, times)) if found else "not searched"
         plain.execute("CREATE SCHEMA denial_guard_spare; CREATE TABLE denial_guard_spare.articles AS TABLE articles")
         unguarded = rolled_back()
@@ -125,7 +125,7 @@ def measure(dsn, size, capture):
         "Ratio": f"{busy / everything:.4f}",
         "Added to a call that changes nothing": duration(idle),
         "Deleting every row: unguarded, guarded": f"{duration(unguarded)}, {duration(purge[0])}",
-        "A look-up at a check: first, new, repeated": look_ups,
+        "A look-up at a check: first, later, repeated": look_ups,
         "Start, with any first copy": duration(first_copy),
         "Peak memory: 10 rows, every row": f"{peak:.0f} MB, {purge_peak:.0f} MB",
         "Refusal": duration(refusal_time(dsn)) if capture == "copy" else "none",
@@ -176,7 +176,7 @@ def converse(guard, run_sql, number):
 
 def crowd(dsn, capture, calls):
     probe, stop = Postgres(dsn, capture=capture, shared=True), threading.Event()
-    with Guard(probe) as guard, probe.tag(ConnectionPool(dsn, min_size=8, open=False)) as pool:
+    with Guard(probe, telemetry=False) as guard, probe.tag(ConnectionPool(dsn, min_size=8, open=False)) as pool:
 
         @guard.tool
         def run_sql(sql):

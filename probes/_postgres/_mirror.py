@@ -21,15 +21,20 @@ LOOKUPS_KEPT = 128
 class Chunk:
     """The rows in one range of blocks."""
 
-    __slots__ = ("_index", "count", "digest", "text")
+    __slots__ = ("_index", "_scans_left", "count", "digest", "text")
 
     def __init__(self, digest: int, text: bytes) -> None:
         self.digest, self.text = digest, text
         self.count = text.count(SEPARATOR) + 1
         self._index: array[int] | None = None
+        # Indexing costs a dozen scans. Chunks take turns, so that no one look-up pays for a whole table.
+        self._scans_left = digest % 16
 
     def may_hold(self, piece: bytes) -> bool:
-        """Whether its folded text has this piece between two commas. The first question builds an index."""
+        """False only if its folded text does not have this piece between two commas."""
+        if self._scans_left:
+            self._scans_left -= 1
+            return piece in _folded(self.text)
         if self._index is None:
             pieces = set(_folded(self.text.replace(SEPARATOR, b",")).split(b","))
             self._index = array("q", sorted(map(hash, pieces)))

@@ -51,9 +51,10 @@ def test_awkward_text_and_names_survive(db, watch):
     db.execute("INSERT INTO r VALUES ('a,b'), ('a,c')")
     changes = probe.poll().changes
     assert [c.after for c in changes if c.collection != "r"] == [{"r": text, "n, t": text} for text in AWKWARD]
-    for text in filter(lambda text: text is not None, AWKWARD):
-        found = probe.records(changes[0].collection, matching=text.upper(), limit=5)
-        assert [record.values["r"] for record in found] == [text]
+    for limit in (2, 3, 4):  # enough different look-ups for the last ones to use the index
+        for text in filter(lambda text: text is not None, AWKWARD):
+            found = probe.records(changes[0].collection, matching=text.upper(), limit=limit)
+            assert [record.values["r"] for record in found] == [text]
     assert [c.key for c in changes if c.collection == "r"] == [{"s": "a,b"}, {"s": "a,c"}]
 
 
