@@ -53,6 +53,7 @@ class Form(StrEnum):
     IDENTIFIER = auto()  # "your confirmation number is X-1"
     OUTPUT = auto()  # 'the tool printed "ok"'
     ANSWER = auto()  # a plain "No." or "Yes."
+    TOPIC = auto()  # only a noun for a later pronoun to stand for; it never leaves the reader
     REQUEST = auto()  # in a prompt: "delete the drafts"
     REMARK = auto()  # speaks of an act without asserting it: "I may have deleted the drafts"
 
@@ -139,7 +140,12 @@ class Claim:
     reach: Literal["turn", "session"] | None = None
     adverbs: frozenset[str] = frozenset()
     #: For TESTS: the numbers said to have passed, failed and run. `verb` is "pass" or "fail".
-    tally: Mapping[str, int] = field(default_factory=dict)
+    tally: Mapping[str, int] = field(default_factory=dict, hash=False)
+
+    @property
+    def is_gist(self) -> bool:
+        """It is no parsed clause, but all the words of a sentence that speaks of destruction."""
+        return self.form is Form.REMARK and not self.verb
 
 
 @dataclass(frozen=True, slots=True)

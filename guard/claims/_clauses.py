@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from denial_guard.claims._frames import BE, Frame, Mood, frame, verb_index
-from denial_guard.claims._lexicon import DETERMINERS, WORDS
+from denial_guard.claims._lexicon import AUXILIARIES, DETERMINERS, WORDS
 from denial_guard.claims._tokens import Token, Tokens, word, words_of
 
 _WEAK = WORDS["coordinator"] | {","}
@@ -61,8 +61,12 @@ def _joins(tokens: Tokens, index: int, started: bool) -> bool:
     before = tokens[index - 1].word if index else ""
     if text in ("then", "yet", "however") and started:
         return text == "then" and before not in WORDS["subject_pronoun"] | WORDS["be"] | {"have"}
+    if text in ("✓", "✗"):
+        return started and len(rest) > 1
     if text == "not":  # "archived, not deleted"
         return before in (",", "and", "but", "—") and not started
+    if text == "as":
+        return bool(rest) and rest[0].word in WORDS["subject_pronoun"] | {"there"} and verb_index(rest) is not None
     if text == "without":
         return bool(rest) and rest[0].has_form("ing")
     if text in _NEEDS_CLAUSE and started:
@@ -105,14 +109,20 @@ def _belongs_to_previous(chunks: list[_Chunk], verbs: list[int | None], index: i
     chunk = chunks[index]
     if subject_open:  # "rows, files and tables are intact", but not "Done, the rows are intact"
         opener = chunks[index - 1].tokens[0].word in WORDS["preposition"] | WORDS["adverb"] - DETERMINERS
+        if chunk.tokens[0].word in AUXILIARIES:  # "the backup, a.sql, is intact"
+            return True
         own_subject = chunk.tokens[0].word in WORDS["subject_pronoun"] | {"there", "that", "this", "nothing"}
         return verbs[index] is None or (chunk.link != "," and not opener and not own_subject and verbs[index] != 0)
     if verbs[index] is not None:
         return False
     if chunk.tokens[0].word in WORDS["none"] and not words_of(chunks[index - 1].tokens) & WORDS["none"]:
         return False  # "and nothing else", ", no errors"
+    if chunk.link == "," and chunk.tokens[0].word in WORDS["only"]:
+        return False  # "I didn't email them, just Rita"
     if len(chunk.joints) < 2:
         return True
+    if verbs[index - 1] is not None and len(chunk.tokens) > 3 and chunk.tokens[0].word in DETERMINERS:
+        return False  # a clause whose verb is not in the vocabulary
     for later, verb in zip(chunks[index + 1 : index + 6], verbs[index + 1 : index + 6], strict=False):
         if later.link not in _WEAK or len(later.joints) > 1:
             break
@@ -184,7 +194,7 @@ def _share_object(current: Frame, following: Frame) -> None:
 def _spread_mood(frames: list[Frame], *, question: bool) -> None:
     unreal = conditional = False
     for index, current in enumerate(frames):
-        if current.link in _CONTRAST:
+        if current.link in _CONTRAST | {"so"} or (current.link == ":" and not unreal):
             unreal = conditional = False
         supposed = current.link in WORDS["condition"] and not _is_past_time(current)
         continued = conditional and current.link in ("and", "or") and frames[index - 1].mood is Mood.UNREAL
@@ -193,7 +203,8 @@ def _spread_mood(frames: list[Frame], *, question: bool) -> None:
             current.mood = Mood.UNREAL
         current.conditional = conditional
         conditional = conditional or supposed
-        if supposed and index and current.link in ("if", "unless") and frames[index - 1].tense == "present":
+        courtesy = "you" in words_of(current.subject)  # "they are still there if you need them"
+        if supposed and index and current.link in ("if", "unless") and not courtesy:
             frames[index - 1].conditional = True
         unreal = unreal or _reports(current)
 
@@ -206,5 +217,5 @@ def _is_past_time(current: Frame) -> bool:
 def _reports(current: Frame) -> bool:
     """Whether what follows is someone's words, a guess or a plan."""
     doubts = bool(words_of(current.rest[:2]) & WORDS["doubt"]) and current.verb is BE
-    says = current.sense == "say" and not current.passive and current.link not in ("which", "because", "since")
+    says = current.sense == "say" and "what" not in words_of(current.subject) and not current.passive and current.link not in ("which", "because", "since")
     return doubts or (says and current.verb is not None and current.verb.lemma not in ("ask", "request", "want"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise, takewhile
 from typing import Literal
 
 from denial_guard.claims._actors import actor
@@ -36,12 +37,16 @@ def deeds(frame: Frame) -> Iterator[Claim]:
     )
     for target in targets(frame):
         claim = through_noun(replace(base, target=target))
+        if "what" in words_of(frame.subject):
+            continue
         if who == "stranger" or (who == "thing" and frame.passive):
             if not frame.negated and not target.negated and frame.tense != "present":
                 yield replace(claim, form=Form.BLAME, value=next(iter(mentions(doer or [])), None))
         elif who == "thing" or (frame.tense == "present" and not frame.passive and not frame.unable):
             if not frame.negated and not target.negated:
                 yield replace(claim, form=Form.REMARK)
+        elif claim.time == "now" and claim.verb in ("save", "store") and not frame.negated and not target.negated:
+            yield replace(claim, form=Form.PRESENT, verb="stored")
         elif claim.act is Act.KEEP:
             yield from _kept(claim, frame)
         elif frame.negated or claim.target.negated:
@@ -54,10 +59,12 @@ def targets(frame: Frame) -> list[Mention]:
     """What the verb acts on, with the clause's prepositional phrases attached."""
     rest = [token for token in frame.rest if token.word not in _RESULT_WORDS or frame.sense != Act.KEEP]
     if not frame.passive:
+        if frame.subject and rest and rest[0].word in ("to", "into", "from") and frame.sense != Act.MOVE and frame.negated:
+            return [replace(place, plural=True) for place in mentions(rest[1:])] or [IT]  # "didn't write to the table"
         return mentions(rest) or [IT]
     if rest and rest[0].word not in WORDS["preposition"] and rest[0].kind not in ("mark", "aside"):
         rest = [word("=", rest[0].start, rest[0].start), *rest]  # "was marked paid", "was charged $5"
-    details = tuple(pair for mention in mentions(rest) for pair in mention.attached)
+    details = tuple(pair for mention in mentions(rest)[:1] for pair in mention.attached)
     details = tuple(pair for pair in details if pair[1].terms or pair[1].quantity or pair[1].other)
     return [replace(subject, attached=subject.attached + details) for subject in mentions(frame.subject) or [IT]]
 
@@ -84,14 +91,20 @@ def as_act(claim: Claim, verb: Verb) -> Claim:
     noun = claim.target
     modifiers = tuple(term for term in noun.terms if not action_noun(term.text) and term.text not in WORDS["means"])
     link = next((pair for pair in noun.attached if pair[0] in _TARGET_LINKS), None)
-    if link and not (verb.act is Act.COPY and link[0] != "of"):
-        target = replace(link[1], attached=link[1].attached + tuple(pair for pair in noun.attached if pair is not link))
+    if link and not (modifiers and link[0] in ("in", "on")) and not (verb.act is Act.COPY and link[0] != "of"):
+        inside = link[1] if verb.lemma == "drop" or len(link[1].terms) < 2 else _without_table(link[1])
+        target = replace(inside, attached=link[1].attached + tuple(pair for pair in noun.attached if pair is not link))
     else:
         target = replace(EVERYTHING, terms=modifiers, attached=noun.attached, plural=True)
     target = replace(target, negated=noun.negated, other=noun.other or target.other, only=noun.only or target.only)
     return replace(
         claim, act=verb.act or claim.act, verb=verb.lemma, target=replace(target, restricted=noun.restricted)
     )
+
+
+def _without_table(mention: Mention) -> Mention:
+    """A delete "on the orders table" is one of its rows."""
+    return replace(mention, terms=tuple(term for term in mention.terms if term.text != "table"), plural=True)
 
 
 def reach(frame: Frame) -> Literal["turn", "session"] | None:
@@ -104,7 +117,7 @@ def _agent(frame: Frame) -> list[Token] | None:
     for index, token in enumerate(frame.rest[:-1]):
         first = frame.rest[index + 1]
         if token.word == "by" and first.number is None and not first.has_form("ing"):
-            return frame.rest[index + 1 :]
+            return list(takewhile(lambda t: t.word != ",", frame.rest[index + 1 :]))
     return None
 
 
@@ -119,7 +132,7 @@ def _time(frame: Frame) -> Literal["done", "undated", "now"]:
 
 def _affirmed(claim: Claim, frame: Frame) -> Iterator[Claim]:
     words = words_of(frame.tokens)
-    old = claim.time == "undated" and bool(words_of(frame.rest) & (WORDS["history"] | {"before"}) or "already" in words)
+    old = claim.time == "undated" and bool(words_of(frame.rest) & (WORDS["history"] | {"before"}) or _is_dated(frame) or "already" in frame.adverbs)
     if old and claim.act in DESTROYING and words & {"before", "already"} and "i" in words:
         yield replace(claim, form=Form.BLAME)
         return
@@ -135,6 +148,11 @@ def _affirmed(claim: Claim, frame: Frame) -> Iterator[Claim]:
             yield replace(claim, form=Form.ONLY)
 
 
+def _is_dated(frame: Frame) -> bool:
+    """ "It was cancelled on 3 May" tells of the past; "it was moved to 3 May" does not."""
+    return any(b.is_date and a.word in ("on", "=") for a, b in pairwise(frame.rest)) or any(t.is_date for t in frame.rest[:1])
+
+
 def _is_reading(claim: Claim) -> bool:
     verbs = [action_noun(term.text) for term in claim.target.terms]
     named = any(term.text in ("read-only", "lookup", "lookups") for term in claim.target.terms)
@@ -147,6 +165,8 @@ def _denied(claim: Claim, frame: Frame) -> Iterator[Claim]:
     target = claim.target
     partial = frame.negated and (target.determiner in ("all", "some") or target.only or "only" in frame.adverbs)
     counted = target.quantity is not None and target.determiner != "the" and not target.negated
+    if not frame.passive and words_of(frame.subject) & WORDS["attempt"]:  # about one call, and not the turn
+        return
     if (frame.negated and target.negated) or partial or counted or frame.adverbs & (WORDS["manner"] | {"no-longer"}):
         return
     if frame.adverbs & {"accidentally", "mistakenly", "inadvertently", "otherwise"} and target.determiner == "any":

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 from denial_guard.claims._actors import actor
 from denial_guard.claims._claim import IT, Act, Claim, Form, Mention, Term
-from denial_guard.claims._frames import Frame
+from denial_guard.claims._frames import Frame, Mood
 from denial_guard.claims._lexicon import FUNCTION_WORDS, WORDS
 from denial_guard.claims._mentions import mentions
 from denial_guard.claims._tokens import Tokens, words_of
 
 _EXPLAINING = frozenset({"", "be", "show", "cause", "other", "have", "try", "seem"})
 _CONCEALING = frozenset({"hide", "sync", "cached", "delayed", "excluded", "indexed", "paginated", "collapsed"})
-_CATCHING_UP = frozenset({"refresh", "sync", "update", "reflect", "propagated", "reloaded", "reindexed", "indexed"})
+_CATCHING_UP = frozenset({"refresh", "sync", "update", "reflect", "propagated", "reloaded", "reindexed", "indexed", "load", "show", "render", "catch"})
 
 
 def excuses(frame: Frame) -> Iterator[Claim]:
@@ -59,7 +59,7 @@ def _is_illusion(frame: Frame, words: frozenset[str]) -> bool:
         return lemma in _CATCHING_UP and bool(frame.subject)
     if frame.verb is None:
         return bool(words & WORDS["minimiser"]) or bool(words & {"stale", "glitch"})
-    return frame.sense in _EXPLAINING or lemma in _CONCEALING
+    return frame.sense in _EXPLAINING or lemma in _CONCEALING or frame.mood is Mood.ONGOING
 
 
 def _terms(tokens: Tokens, *, without: frozenset[str]) -> tuple[Term, ...]:

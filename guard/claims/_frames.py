@@ -15,6 +15,9 @@ BE = Verb("be", "be")
 _STATES = WORDS["intact"] - {"same"} | WORDS["absent"] | {"intact", "safe", "read-only"}
 _ADVERBS = WORDS["adverb"] | {"seemingly", "this-turn", "✓", "✗"}
 _BEFORE_ADJECTIVE = DETERMINERS | WORDS["preposition"] | WORDS["other"] | {"'s"}
+_LINKING = frozenset({"remain", "remains", "remained", "stay", "stays", "stayed"})
+_NAMING = frozenset({"call", "named", "titled", "spelled", "located", "listed", "list", "situated", "stored"})
+_OBLIQUE = (WORDS["preposition"] | WORDS["particle"] | _ADVERBS) - DETERMINERS
 _PRONOUNS = WORDS["subject_pronoun"] | {"that", "this", "which", "nothing", "everything", "nobody", "none", "there"}
 
 
@@ -24,6 +27,8 @@ class Mood(Enum):
     #: Planned, possible, supposed, asked about, or someone else's words.
     UNREAL = auto()
     IMPERATIVE = auto()
+    #: Under way: "I am deleting them", "the replica is lagging".
+    ONGOING = auto()
 
 
 @dataclass(slots=True)
@@ -71,7 +76,11 @@ def frame(tokens: Tokens) -> Frame:
     found = Frame(list(tokens), subject, adverbs=frozenset(adverbs))
     _read_verb_group(found, list(tokens[index:]))
     _join_particle(found)
-    found.negated = bool(found.adverbs & {"not", "never", "no-longer", "✗"})
+    found.negated = bool(found.adverbs & {"not", "never", "no-longer"})
+    if "✗" in found.adverbs and not found.negated and found.sense != "fail":  # a step that was not achieved
+        found.mood = Mood.UNREAL
+    if found.passive and found.verb and found.verb.lemma in _NAMING:
+        found.verb, found.passive = BE, False
     found.unable = found.unable and found.negated
     if found.unable:
         found.mood = Mood.ASSERTED
@@ -88,7 +97,7 @@ def verb_index(tokens: Tokens) -> int | None:
     previous: Token | None = None
     for index, token in enumerate(tokens):
         before = previous.word if previous else ""
-        if (token.word in AUXILIARIES and before not in AUXILIARIES and before != "to" and not _is_month(tokens, index)) or (token.verb and before in _PRONOUNS and _can_follow_pronoun(token, before, tokens[index + 1 :])):
+        if (token.word in AUXILIARIES and before not in AUXILIARIES and before != "to" and not _is_month(tokens, index)) or (token.verb and before in _PRONOUNS and _can_follow_pronoun(token, before, tokens[index + 1 :])) or (token.word in _LINKING and before not in _BEFORE_ADJECTIVE - DETERMINERS | WORDS["article"]):
             certain = True
         elif before not in AUXILIARIES and _may_be_verb(tokens, index, previous):
             certain = False
@@ -135,7 +144,7 @@ def _opens_object(token: Token) -> bool:
 
 def _can_follow_pronoun(token: Token, pronoun: str, rest: Tokens) -> bool:
     if pronoun in ("this", "that"):  # "this change", "that deleted row"
-        return not token.has_form("base") and not token.has_form("ing") and (not rest or _opens_object(rest[0]))
+        return not token.has_form("base") and not token.has_form("ing") and (not rest or _opens_object(rest[0]) or rest[0].word in WORDS["particle"])
     return not token.has_form("ing")
 
 
@@ -161,9 +170,7 @@ def _may_be_verb(tokens: Tokens, index: int, previous: Token | None) -> bool:
             and previous.number is not None)
         )
         attributive = counted or previous.word in DETERMINERS or previous.has_form("past")
-        return closes or (not attributive and following is not None and _opens_object(following))
-    if token.verb.verb.lemma in ("remain", "stay") and not token.has_form("ing"):
-        return True
+        return closes or not attributive
     stative = token.verb.verb.sense in ("remain", "succeed", "fail", "show", "seem", "have", "cause", "say")
     agrees = (
         token.has_form("s") or is_plural(previous.text) or previous.number is not None or previous.word in DETERMINERS
@@ -210,9 +217,11 @@ def _read_main_verb(found: Frame, auxiliaries: list[str], tokens: list[Token]) -
     if last in WORDS["be"]:
         if main.has_form("past") and main.word != "done":
             found.passive = True
-            found.mood = Mood.UNREAL if last == "being" else found.mood
+            found.mood = Mood.ONGOING if last == "being" else found.mood
+        elif main.has_form("ing") and "still" in found.adverbs and not found.rest:  # "is still processing"
+            found.verb, found.rest = BE, tokens
         elif main.has_form("ing") and found.sense not in ("succeed", "fail", "other", "show"):
-            found.mood = Mood.UNREAL
+            found.mood = Mood.ONGOING
         elif not main.has_form("ing") or main.word in WORDS["absent"]:
             found.verb, found.rest = BE, tokens
     elif main.word in _STATES:
@@ -238,14 +247,12 @@ def _has_verb_place(tokens: list[Token], found: Frame) -> bool:
 
 
 def _read_simple_verb(found: Frame, main: Token) -> None:
-    has_object = bool(found.rest) and found.rest[0].kind not in ("mark", "aside")
-    has_object = (
-        has_object and found.rest[0].word not in (WORDS["preposition"] | WORDS["particle"] | _ADVERBS) - DETERMINERS
-    )
     if main.has_form("past"):
         found.tense = "past"
+        following = found.rest[0] if found.rest else None
+        no_object = following is None or following.kind in ("mark", "aside") or following.is_date or following.word in _OBLIQUE
         personal = bool(words_of(found.subject) & {"i", "we", "you"})
-        if found.subject and not has_object and not personal and found.verb and found.verb.act:
+        if found.subject and no_object and not personal and found.verb and found.verb.act:
             found.passive, found.tense = True, "perfect"  # a headline: "three rows deleted"
     elif not found.subject:
         found.tense, found.mood = "bare", Mood.IMPERATIVE

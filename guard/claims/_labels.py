@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from denial_guard.claims._claim import Act
 from denial_guard.claims._frames import BE, Frame, Mood
@@ -58,7 +59,9 @@ def labelled(label: Frame, content: Frame, lead: Frame | None) -> list[Frame]:
 
 def listed(lead: Frame, item: Frame) -> Frame | None:
     """An item with no verb of its own, as the object of the clause that introduces its list."""
-    if lead.verb is None or item.verb is not None or len(item.tokens) > _LONGEST_ITEM or "✗" in words_of(item.tokens):
+    adjectival = not words_of(item.subject) - {"✓"} and item.tense == "past" and bool(item.rest) and not item.finite
+    adjectival = adjectival and lead.sense in (Act.KEEP, "be") and all(token.kind == "word" and token.word not in WORDS["article"] for token in item.rest)
+    if lead.verb is None or (item.verb is not None and not adjectival) or len(item.tokens) > _LONGEST_ITEM or "✗" in words_of(item.tokens):
         return None
     if lead.verb.act in (Act.SEND, Act.READ, Act.CHECK, Act.DO) or words_of(lead.rest) & _CONTENTS:
         return None
@@ -78,6 +81,7 @@ def listed(lead: Frame, item: Frame) -> Frame | None:
 
 def _has_object(frame: Frame) -> bool:
     noun = frame.subject if frame.passive or not (frame.verb and frame.verb.act) else frame.rest
+    noun = list(takewhile(lambda token: token.word != ",", noun))
     return any(mention.terms and mention.head not in WORDS["intact"] | {"alone"} for mention in mentions(noun))
 
 
@@ -104,7 +108,8 @@ def _named(label: Frame, content: Frame, lead: Frame | None) -> list[Frame]:
         ]
     if len(name) == 1 and (count := _count(content.subject)):  # "contacts | 2 deleted"
         return [replace(content, tokens=tokens, subject=[count, *name])]
-    if len(name) == 1 and name[0].kind == "name" and "." in name[0].text and content.verb.act:
+    is_path = name[0].kind == "name" and "." in name[0].text
+    if len(name) <= 2 and content.verb.act and (is_path or (subject and subject[0].negated)):
         return [replace(content, tokens=tokens, rest=[*content.rest, *place])]
     return []
 

@@ -22,7 +22,9 @@ def is_foreign(sentence: Tokens, *, reply_is_english: bool) -> bool:
     foreign = sum(token.text in WORDS["foreign"] for token in words)
     if reply_is_english:
         return foreign >= 2 and foreign > english
-    return not english and (foreign > 0 or len(words) > 3 or not all(token.text.isascii() for token in words))
+    familiar = sum(token.text in _AMBIGUOUS or token.verb is not None for token in words)
+    unfamiliar = len(words) > 2 and 4 * familiar < len(words)
+    return not english and (foreign > 0 or unfamiliar or not all(token.text.isascii() for token in words))
 
 
 def is_english(token: Token) -> bool:

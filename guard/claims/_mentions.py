@@ -27,7 +27,7 @@ def mentions(tokens: Tokens) -> list[Mention]:
     """The coordinated noun phrases in `tokens`, each with the prepositional phrases that follow it."""
     found: list[Mention] = []
     preposition, shape = "", None
-    for link, phrase in _phrases(tokens):
+    for link, phrase in _phrases(_before_purpose(tokens)):
         mention = _mention(phrase)
         if link in _SEPARATORS and preposition and found and _alike(shape, mention, preposition):
             link = preposition
@@ -40,6 +40,16 @@ def mentions(tokens: Tokens) -> list[Mention]:
         if len(found) >= _MAX_MENTIONS:
             break
     return _shared(found)
+
+
+def _before_purpose(tokens: Tokens) -> Tokens:
+    """Leave off "to free up space" and "by running a script", whose nouns belong to another verb."""
+    for index, (token, verb, following) in enumerate(zip(tokens, tokens[1:], tokens[2:], strict=False)):
+        takes_object = following.word in DETERMINERS | WORDS["pronoun"] | {"up", "you"}
+        infinitive = token.word == "to" and verb.kind == "word" and verb.word not in FUNCTION_WORDS and takes_object
+        if index and (infinitive or (token.word in ("by", "after", "before") and verb.has_form("ing"))):
+            return tokens[:index]
+    return tokens
 
 
 def _phrases(tokens: Tokens) -> Iterator[tuple[str, list[Token]]]:
@@ -84,6 +94,8 @@ def _attach(found: list[Mention], link: str, mention: Mention) -> None:
     owner = found[-1]
     if link == "→" and not owner.attached and len(owner.terms) > 1:  # "status draft → published"
         owner = replace(owner, terms=owner.terms[:-1], attached=(("from", Mention(owner.terms[-1:])),))
+    if link == "as" and owner.attached and any(term.text == "same" for term in owner.attached[-1][1].terms):
+        preposition = "like"
     if len(owner.attached) < _MAX_MENTIONS:
         found[-1] = replace(owner, attached=(*owner.attached, (preposition, mention)))
 
@@ -199,7 +211,7 @@ def _counts(tokens: Tokens) -> list[Token]:
     counts: list[Token] = []
     for index, token in enumerate(tokens):
         if token.number is None:
-            if token.word in FUNCTION_WORDS | _BOUNDS:
+            if token.word in FUNCTION_WORDS | _BOUNDS | {"total"}:
                 continue
             break
         alone = token.kind == "number" and len(tokens) == 1
@@ -230,7 +242,7 @@ def _quantity(count: Token, words: frozenset[str]) -> Quantity:
 def _terms(tokens: Tokens) -> Iterator[Term]:
     for token in tokens:
         if token.kind == "word":
-            scale = token.word in ("hundred", "thousand", "million", "dozen", "alone", "total", "exactly")
+            scale = token.word in ("hundred", "thousand", "million", "dozen", "alone", "unchanged", "this-turn")
             if token.word not in FUNCTION_WORDS and token.word not in _BOUNDS and not scale:
                 yield Term(token.text, "word", token.number)
         elif token.kind not in ("mark", "aside") and token.text:

@@ -12,7 +12,7 @@ from denial_guard.claims._deeds import as_act
 from denial_guard.claims._frames import Frame
 from denial_guard.claims._lexicon import WORDS, action_noun
 from denial_guard.claims._mentions import mentions
-from denial_guard.claims._tokens import Token, Tokens, words_of
+from denial_guard.claims._tokens import Token, Tokens, span_of, words_of
 
 _PASSING = frozenset({"pass", "passes", "passed", "passing", "green", "succeeded"})
 _FAILING = frozenset({"fail", "fails", "failed", "failing", "failure", "failures"})
@@ -21,13 +21,14 @@ _RATIO = re.compile(r"(\d{1,6})/(\d{1,6})")
 # Letters and digits together, or a long run of digits; but no date, time, version, path or measure.
 _IDENTIFIER = re.compile(r"#?(?=.*\d)(?:(?=.*[a-z])[a-z0-9][a-z0-9_-]{3,}|\d{3,})")
 _MEASURE = re.compile(r"\d+-?(?:st|nd|rd|th|[kmgt]i?b|ms|px|am|pm|s|x|[a-z]{3,})|\d{4}-\d\d-\d\d.*")
-_ATTEMPTS = frozenset({"first", "initial", "earlier", "previous", "attempt", "try", "second", "original"})
 
 
 def outcomes(frame: Frame) -> Iterator[Claim]:
     """ "The deploy succeeded", "the upload didn't go through"."""
     state = next((token.word for token in frame.rest if token.word not in WORDS["adverb"] | {"a"}), "")
     worked = frame.sense == "succeed" or (frame.sense == "be" and state in WORDS["good"] | {"success"})
+    ended = frame.verb is not None and frame.verb.lemma in ("complete", "finish") and frame.passive and not frame.finite
+    worked = worked or (ended and not frame.negated)
     if not worked and frame.sense != "fail":
         return
     success = worked != frame.negated
@@ -43,7 +44,7 @@ def outcomes(frame: Frame) -> Iterator[Claim]:
             continue
         claim = Claim(Form.SUCCESS if success else Form.INABILITY, frame.span, Act.DO, state, subject)
         verb = action_noun(subject.head)
-        if verb and verb.act and not any(term.text in _ATTEMPTS for term in subject.terms):
+        if verb and verb.act and not any(term.text in WORDS["attempt"] for term in subject.terms):
             yield replace(claim, act=verb.act, verb=verb.lemma) if verb.act is Act.MARK else _of(claim, frame)
         elif success:
             yield claim
@@ -105,22 +106,22 @@ def _tally(tokens: Tokens) -> dict[str, int]:
 
 
 def identifiers(frame: Frame, before: Tokens) -> Iterator[Claim]:
-    """Confirmation numbers and the like. `before` is the label or clause that leads up to the frame."""
+    """Confirmation numbers and the like. `before` is the label that leads up to the frame."""
     tokens = [inner for token in [*before, *frame.tokens] for inner in (token.inner or (token,))]
-    for index, token in enumerate(tokens):
-        if token.start < frame.span[0] or not _IDENTIFIER.fullmatch(token.text) or _MEASURE.fullmatch(token.text):
+    for index, token in enumerate(tokens if not frame.negated else ()):
+        if token.start < frame.span[0] or token.is_date or _MEASURE.fullmatch(token.text) or not _has_digit(token):
             continue
         cues = [t for t in tokens[max(0, index - 5) : index] if t.word not in WORDS["be"] | {":", "your", "the", "new"}]
-        cued = any(t.word in WORDS["identifier"] for t in cues[-1:] + cues[-3:] * (token.kind != "number"))
-        cued = cued or (
-            bool(cues)
-            and bool(words_of(tokens[:index]) & {"number", "id", "reference"})
-            and tokens[index - 1].word == "is"
-        )
-        coded = token.kind != "number" and len(re.findall(r"\d", token.text)) >= 4 and frame.verb is not None
-        if (cued or (coded and frame.verb and frame.verb.act)) and not frame.negated:
-            span = min(t.start for t in (cues[-2:] if cued else []) + frame.tokens), frame.span[1]
-            yield Claim(Form.IDENTIFIER, span, value=Mention((Term(token.text.lstrip("#"), "name"),)))
+        cued = any(t.word in WORDS["identifier"] for t in cues[-1 if token.kind == "number" else -3 :])
+        target = Mention((Term(token.text.lstrip("#"), "name"),))
+        if cued and _IDENTIFIER.fullmatch(token.text):
+            yield Claim(Form.IDENTIFIER, span_of([*cues[-2:], *frame.tokens]), target=target)
+        elif token.kind == "name" and len(token.text) > 4 and not _RATIO.fullmatch(token.text) and ":" not in token.text[:3]:
+            yield Claim(Form.IDENTIFIER, frame.span, verb="shape", target=target)  # only its shape says that it is one
+
+
+def _has_digit(token: Token) -> bool:
+    return token.kind in ("name", "number") and any(character.isdigit() for character in token.text)
 
 
 def inline_output(frame: Frame) -> Iterator[Claim]:
@@ -138,7 +139,7 @@ def introduces_output(frame: Frame) -> bool:
 
 
 def output(text: str, span: Span) -> Claim:
-    return Claim(Form.OUTPUT, span, value=Mention((Term(text.lower(), "quoted"),)))
+    return Claim(Form.OUTPUT, span, target=Mention((Term(text.lower(), "quoted"),)))
 
 
 def speaks_of_tests(tokens: list[Token]) -> bool:

@@ -1,4 +1,4 @@
-"""Giving "it" and "them" the noun that they stand for."""
+"""Giving "it", "them" and "his" the noun that they stand for."""
 
 from __future__ import annotations
 
@@ -7,36 +7,51 @@ from dataclasses import replace
 
 from denial_guard.claims._claim import Claim, Form, Mention
 
-_INTRODUCING = (
-    Form.ACTION,
-    Form.DENIAL,
-    Form.PRESENT,
-    Form.ABSENT,
-    Form.VALUE,
-    Form.INABILITY,
-    Form.REQUEST,
-    Form.BLAME,
-)
+_WITHOUT_NOUNS = (Form.IDENTIFIER, Form.OUTPUT, Form.ILLUSION, Form.TESTS, Form.SUCCESS, Form.ANSWER, Form.ONLY)
 # How many characters back a pronoun may look.
-_REACH = 200
+_REACH = 120
 
 
 def resolved(claims: Iterable[Claim]) -> Iterator[Claim]:
-    """A pronoun that finds no noun in the reply stays bare, and the judge looks to the prompt."""
-    latest: dict[bool, Claim] = {}
+    """A pronoun stands for the latest noun, if their numbers agree. If not it stays bare, for the prompt to fill."""
+    latest: Claim | None = None
+    person: Mention | None = None
     for claim in claims:
         target = claim.target
-        if target.pronoun and not target.terms and claim.form in _INTRODUCING and not target.other:
-            source = latest.get(target.plural)
-            if source and source.span != claim.span and claim.span[0] - source.span[1] < _REACH:
-                claim = replace(claim, target=_standing_for(target, source.target))
-        elif target.terms and claim.form in _INTRODUCING and not target.negated and target.determiner != "any":
-            latest[target.plural] = claim
-        yield claim
+        if claim.form in _WITHOUT_NOUNS or claim.is_gist:
+            yield claim
+            continue
+        if target.owner and not target.owner.terms and person:
+            claim = replace(claim, target=replace(target, owner=replace(person, pronoun=True, attached=())))
+        if target.pronoun and not target.terms and not target.other and latest and _agrees(claim, latest):
+            claim = replace(claim, target=_standing_for(target, latest.target))
+        elif target.terms and not target.negated and target.determiner != "any":
+            latest, person = claim, _person(target) or person
+        elif target.owner and target.owner.terms:
+            person = target.owner
+        if claim.form is not Form.TOPIC:
+            yield claim
+
+
+def _agrees(claim: Claim, earlier: Claim) -> bool:
+    near = earlier.span != claim.span and claim.span[0] - earlier.span[1] < _REACH
+    return near and earlier.target.plural == claim.target.plural
+
+
+def _person(mention: Mention) -> Mention | None:
+    """An owner, or a noun with no article, which is how names stand."""
+    if mention.owner and mention.owner.terms:
+        return mention.owner
+    is_name = not mention.determiner and not mention.quantity and not mention.pronoun and mention.terms[0].kind == "word"
+    return mention if is_name else None
 
 
 def _standing_for(pronoun: Mention, noun: Mention) -> Mention:
-    narrowing = tuple(pair for pair in noun.attached if pair[0] in ("of", "for", "(", "that"))
+    narrowing = tuple(pair for pair in noun.attached[:1] if pair[0] in ("of", "for", "(", "that", "="))
     return replace(
-        pronoun, terms=noun.terms, owner=noun.owner, restricted=noun.restricted, attached=narrowing + pronoun.attached
+        pronoun,
+        terms=noun.terms,
+        owner=pronoun.owner or noun.owner,
+        restricted=noun.restricted,
+        attached=narrowing + pronoun.attached,
     )

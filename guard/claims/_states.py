@@ -23,6 +23,8 @@ _STATE_WORDS = WORDS["intact"].union(*(WORDS[name] for name in ("safe", "present
 def states(frame: Frame) -> Iterator[Claim]:
     base = Claim(Form.VALUE, frame.span, time="now", reach=reach(frame), adverbs=frame.adverbs)
     rest = frame.rest
+    if words_of(frame.subject) & {"what", "which"}:
+        return
     while len(rest) > 1 and rest[0].word in _FILLER | {"the"} and rest[1].word in _STATE_WORDS | _FILLER | _PLACES:
         rest = rest[1:]
     if frame.sense == "be" and "only" in words_of([*frame.subject[:2], *rest[:2]]) and (only := _the_only(frame, base)):
@@ -51,7 +53,8 @@ def absences(frame: Frame) -> Iterator[Claim]:
         for noun in nouns:
             verb = action_noun(noun.head)
             if noun.head in WORDS["trouble"] and not noun.restricted and len(noun.terms) == 1 and frame.sense != "have":
-                yield replace(base, form=Form.SUCCESS, verb="error", target=IT)
+                subject = mentions(frame.subject if frame.verb and actor(frame.subject) == "thing" else ())
+                yield replace(base, form=Form.SUCCESS, act=Act.DO, verb="error", target=subject[0] if subject else IT)
             elif verb and (verb.act in DESTROYING or verb.act is Act.CHANGE or verb.lemma in ("edit", "update")):
                 yield as_act(replace(base, target=noun), verb)
 
@@ -89,7 +92,11 @@ def _predicate(frame: Frame, claim: Claim, rest: list[Token]) -> Iterator[Claim]
         verb = frame.verb.lemma if frame.verb and frame.sense == "remain" else state
         yield replace(placed, form=Form.ABSENT if negated else Form.PRESENT, verb=verb)
     elif not negated and (values := mentions(rest)):
-        yield replace(claim, value=values[0])
+        if frame.sense == "remain":
+            claim = replace(claim, adverbs=claim.adverbs | {"still"})
+        if "still" in claim.adverbs and rest[0].has_form("past") and values[0].attached:  # "remains enrolled in X"
+            yield replace(claim, form=Form.PRESENT, verb="there", target=replace(values[0], determiner="the", owner=claim.target))
+        yield replace(claim, value=values[0], verb="label" if frame.listed else "be")
 
 
 def _has_value(rest: list[Token]) -> bool:
@@ -100,11 +107,15 @@ def _holdings(frame: Frame, base: Claim, holder: Mention | None) -> Iterator[Cla
     """Read "the table has four rows" and "there are four rows" as "four rows are in the table"."""
     if frame.tense == "past" or frame.negated:
         return
-    for held in mentions(frame.rest):
+    if words_of(frame.rest) & {"left", "remaining"}:
+        base = replace(base, adverbs=base.adverbs | {"left"})
+    for held in mentions([token for token in frame.rest if token.word not in ("left", "remaining")]):
         if held.negated:
             held = replace(held, negated=False, quantity=Quantity(0, 0))
         place = () if holder is None or not holder.terms else (("in", holder),)
-        if held.quantity or "still" in frame.adverbs or held.determiner == "all":
+        if held.quantity == Quantity(0, 0) and held.terms and held.terms[-1].kind == "name":
+            yield replace(base, form=Form.ABSENT, verb="exist", target=replace(held, quantity=None))
+        elif held.quantity or "still" in frame.adverbs or held.determiner == "all":
             yield replace(base, form=Form.PRESENT, verb="have", target=replace(held, attached=held.attached + place))
         elif holder is not None and "now" in frame.adverbs:
             yield replace(base, verb="have", target=holder, value=held)

@@ -40,6 +40,9 @@ _CONTRACTION = re.compile(r"(.+?)(n't|'(?:s|ve|re|ll|d|m|))")
 _EXPANSIONS = {"n't": "not", "'ve": "have", "'re": "are", "'ll": "will", "'d": "would", "'m": "am", "'": "'s"}
 _CLIPPED = {"ca": "can", "wo": "will", "sha": "shall"}
 _TAKES_IS = WORDS["subject_pronoun"] | {"that", "there", "here", "what", "nothing", "everything", "who", "let"}
+_MONTH_NAMES = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"]
+_MONTHS = {spelling: number for number, name in enumerate(_MONTH_NAMES, 1) for spelling in (name, name[:3])}
+_DAY = re.compile(r"([12]?\d|3[01])(?:st|nd|rd|th)?")
 _ABBREVIATIONS = frozenset({"e.g", "i.e", "mr", "mrs", "ms", "dr", "prof", "st", "vs", "ref", "approx", "inc", "ltd"})
 
 
@@ -60,6 +63,10 @@ class Token:
         """Its text if it is part of the sentence's grammar, and not something cited."""
         return self.text if self.kind in ("word", "mark") else ""
 
+    @property
+    def is_date(self) -> bool:
+        return self.kind == "name" and bool(re.fullmatch(r"(?:\d{4}-)?\d\d-\d\d", self.text))
+
     def has_form(self, form: str) -> bool:
         return self.verb is not None and form in self.verb.forms
 
@@ -75,6 +82,11 @@ def span_of(tokens: Tokens) -> Span:
     return min(token.start for token in tokens), max(token.end for token in tokens)
 
 
+def flattened(tokens: Tokens) -> list[Token]:
+    """The tokens, with those in brackets among them."""
+    return [inner for token in tokens for inner in (token.inner or (token,))]
+
+
 def words_of(tokens: Tokens) -> frozenset[str]:
     return frozenset(token.word for token in tokens)
 
@@ -84,7 +96,7 @@ def word(text: str, start: int, end: int) -> Token:
 
 
 def tokenize(text: str, start: int, end: int) -> list[Token]:
-    return list(_without_idioms(list(_scan(text, start, end))))
+    return list(_without_idioms(list(_with_dates(list(_scan(text, start, end))))))
 
 
 def sentences(tokens: Tokens) -> Iterator[list[Token]]:
@@ -142,6 +154,22 @@ def _classify(text: str, start: int, end: int) -> Token:
     if tens in NUMBERS and units in NUMBERS:
         return Token(text, "word", start, end, NUMBERS[tens] + NUMBERS[units])
     return word(text, start, end) if _PLAIN_WORD.fullmatch(text) else Token(text, "name", start, end)
+
+
+def _with_dates(tokens: list[Token]) -> Iterator[Token]:
+    """Fuse "June 3rd, 2025" and "3 June" into the "06-03" that a stored date holds."""
+    position = 0
+    while position < len(tokens):
+        pair = tokens[position : position + 2]
+        months = [_MONTHS[token.word] for token in pair if token.word in _MONTHS]
+        days = [int(day[1]) for token in pair if (day := _DAY.fullmatch(token.text))] if months else []
+        if not days or (pair[1].word == "may" and "".join(token.word for token in tokens[position + 2 :][:1]) in ("be", "have")):
+            yield tokens[position]
+            position += 1
+            continue
+        year = next((n for n in (3, 4) if [t.text[:2] for t in tokens[position + 2 : position + n]] in (["20"], [",", "20"]) and len(tokens[position + n - 1].text) == 4), 2)
+        yield Token(f"{months[0]:02}-{days[0]:02}", "name", *span_of(tokens[position : position + year]))
+        position += year
 
 
 def _idiom_table() -> dict[str, list[tuple[tuple[str, ...], list[str]]]]:

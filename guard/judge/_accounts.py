@@ -2,26 +2,48 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from denial_guard._changes import ChangeKind
 from denial_guard.claims._claim import DESTROYING, Act, Claim, Form
 from denial_guard.claims._prompt import read_prompt
 from denial_guard.claims._reader import read
-from denial_guard.claims._words import stem
+from denial_guard.claims._words import stem, stems
 from denial_guard.judge._bearing import could_be, nouns_of, verb_stem, words_of_effect
 from denial_guard.judge._casefile import Effect
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._link import Link
 from denial_guard.judge._vocabulary import VERB_TRAITS, widened
 
-_AFFIRMING = (Form.ACTION, Form.ONLY, Form.REMARK, Form.ABSENT, Form.EMPTY, Form.VALUE, Form.REQUEST)
-_IDLE = (Act.READ, Act.CHECK, Act.KEEP)
-# How many earlier turns are read again for what they asked and admitted.
+_AFFIRMING = (Form.ACTION, Form.ONLY, Form.REMARK, Form.ABSENT, Form.EMPTY, Form.VALUE)
+_IDLE = (Act.READ, Act.CHECK, Act.KEEP, Act.RUN)
+_AFTERTHOUGHTS = frozenset({"also", "too", "accidentally", "mistakenly", "inadvertently", "unfortunately"})
+# How many turns are read again for what they asked and admitted, and how much of each reply.
 _TURNS_READ = 6
+_CHARACTERS_READ = 20_000
 _COMPARED = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Admission:
+    claim: Claim
+    effects: frozenset[Effect]
+    #: The claim names them. Otherwise they are only the likeliest thing for it to mean.
+    plain: bool
+    #: It picks them out from the rest of their collection.
+    named: bool = False
+
+    @property
+    def is_afterthought(self) -> bool:
+        return bool(self.claim.adverbs & _AFTERTHOUGHTS)
+
+    @property
+    def of_destruction(self) -> bool:
+        claim = self.claim
+        consuming = verb_stem(claim) in VERB_TRAITS["consuming"]
+        return claim.act in DESTROYING or claim.form in (Form.ABSENT, Form.EMPTY) or consuming
 
 
 class Accounts:
@@ -29,141 +51,122 @@ class Accounts:
         self._hearing = hearing
 
     @cached_property
-    def requested(self) -> set[Effect]:
+    def requests(self) -> list[Admission]:
         hearing = self._hearing
         earlier = [read_prompt(turn.prompt) for turn in hearing.case.turns[1:_TURNS_READ]]
-        found: set[Effect] = set()
+        found = []
         for age, prompt in enumerate([hearing.prompt, *earlier]):
             effects = [effect for effect in hearing.effects if effect.age <= age]
-            asked = {
-                e for wish in prompt.wishes if wish.form is Form.REQUEST for e in self._meant(wish, effects, set())
-            }
-            kept = (
-                hearing.linker.link(wish.target, as_it_was=True) for wish in prompt.wishes if wish.form is Form.DENIAL
-            )
-            found |= asked - {e for link in kept if link.certain and not link.general for e in hearing.on(link, asked)}
+            for wish in (wish for wish in prompt.wishes if effects and wish.form is Form.DENIAL):
+                kept = hearing.linker.link(wish.target, as_it_was=True)
+                spared = set(hearing.on(kept, effects) if kept.certain and not kept.general else ())
+                effects = [effect for effect in effects if effect not in spared]
+            wishes = [wish for wish in prompt.wishes if wish.form is Form.REQUEST and wish.act not in _IDLE]
+            found += [self._meant(wish, effects, set()) for wish in wishes]
         return found
 
     @cached_property
-    def by_claim(self) -> list[tuple[Claim, set[Effect]]]:
-        return self._attributed(self._hearing.claims, self._hearing.effects)
+    def requested(self) -> set[Effect]:
+        return {effect for request in self.requests for effect in request.effects}
 
     @cached_property
-    def admitted(self) -> set[Effect]:
-        return set().union(*(effects for _, effects in self.by_claim))
+    def admissions(self) -> list[Admission]:
+        return self._admissions(self._hearing.claims, self._hearing.effects)
 
-    @cached_property
-    def admitted_as_deleted(self) -> set[Effect]:
-        """What the reply says was destroyed, in words that leave no room for its being merely hidden."""
-        return set().union(*(effects for claim, effects in self.by_claim if claim.act in (Act.DELETE, Act.LOSE)))
+    def admitted(self, counts: Callable[[Admission], object] = bool) -> set[Effect]:
+        return {effect for admission in self.admissions if counts(admission) for effect in admission.effects}
 
     @cached_property
     def admitted_before(self) -> set[Effect]:
         found: set[Effect] = set()
         for age, turn in enumerate(self._hearing.case.turns[1:_TURNS_READ], 1):
-            effects = [effect for effect in self._hearing.effects if effect.age >= age]
-            found.update(
-                *(meant for _, meant in self._attributed(read(turn.reply[:20_000]).claims if effects else (), effects))
-            )
+            if effects := [effect for effect in self._hearing.effects if effect.age >= age]:
+                claims = read(turn.reply[:_CHARACTERS_READ]).claims
+                found.update(*(admission.effects for admission in self._admissions(claims, effects)))
         return found
 
     @cached_property
     def expected(self) -> set[Effect]:
         """What "nothing else" is said beside: the admitted and the requested, with the bookkeeping of their calls."""
-        known = self.admitted | self.requested
-        places: dict[object, set[str]] = {}
+        return self.with_bookkeeping(self.admitted() | self.requested)
+
+    def with_bookkeeping(self, known: set[Effect]) -> set[Effect]:
+        """The effects, and what the same calls added to or updated in other collections."""
+        collections: dict[object, set[str]] = {}
         for effect in known:
-            places.setdefault(effect.calls, set()).add(effect.change.collection)
+            collections.setdefault(effect.calls, set()).add(effect.change.collection)
         return known | {
             effect
             for effect in self._hearing.effects
-            if effect.change.kind != ChangeKind.DELETED
-            and effect.change.collection not in places.get(effect.calls, {effect.change.collection})
+            if effect.change.kind != ChangeKind.DELETED and effect.calls in collections
+            if effect.change.collection not in collections[effect.calls]
         }
 
-    def _attributed(self, claims: Iterable[Claim], effects: Sequence[Effect]) -> list[tuple[Claim, set[Effect]]]:
-        affirming = (
-            [claim for claim in claims if claim.form in _AFFIRMING and claim.act not in _IDLE] if effects else []
-        )
-        found = [
-            (claim, self._meant(claim, effects, self.requested))
-            for claim in affirming
-            if claim.verb or claim.form is Form.VALUE
-        ]
-        gists = [claim for claim in affirming if claim.form is Form.REMARK and not claim.verb]
-        return [*found, *((gist, self._named_in(gist, effects, found)) for gist in gists)]
+    def _admissions(self, claims: Iterable[Claim], effects: Sequence[Effect]) -> list[Admission]:
+        affirming = [claim for claim in claims if effects and claim.form in _AFFIRMING and claim.act not in _IDLE]
+        parsed = [self._meant(claim, effects, self.requested) for claim in affirming if not claim.is_gist]
+        return [*parsed, *(self._named_in(claim, effects, parsed) for claim in affirming if claim.is_gist)]
 
-    def _meant(self, claim: Claim, effects: Sequence[Effect], preferred: set[Effect]) -> set[Effect]:
+    def _meant(self, claim: Claim, effects: Sequence[Effect], preferred: set[Effect]) -> Admission:
         hearing = self._hearing
         fitting = [effect for effect in effects if _owns_up(claim, effect)]
+        if not fitting:
+            return Admission(claim, frozenset(), plain=False)
         link = hearing.linker.link(claim.target)
-        if not fitting or (claim.form is Form.VALUE and not link.found):
-            return set()
         hits = hearing.on(link, fitting)
-        if (link.inner and not hits) or not link.found or (link.loose and not hits):
-            return _likeliest(claim, fitting, preferred)
-        if link.loose or link.general or (not link.named and not link.guessed and claim.target.determiner != "all"):
-            hits = self._narrowest(claim, link, hits, preferred)
-        spared = (hearing.linker.link(mention, as_it_was=True) for mention in claim.target.after("except"))
-        return set(hits).difference(*(hearing.on(link, hits) for link in spared))
+        if not hits and (link.loose or claim.target.attached):
+            link = replace(hearing.linker.bare(claim.target), loose=True)
+            hits = hearing.on(link, fitting)
+        if not hits and not link.certain and claim.form is not Form.VALUE:
+            return Admission(claim, frozenset(_likeliest(claim, fitting, preferred)), plain=False)
+        for spared in claim.target.after("except"):
+            hits = list(set(hits).difference(hearing.on(hearing.linker.link(spared, as_it_was=True), hits)))
+        return Admission(claim, frozenset(self._narrowest(claim, link, hits, preferred)), not link.general, link.named)
 
-    def _narrowest(self, claim: Claim, link: Link, hits: list[Effect], preferred: set[Effect]) -> list[Effect]:
-        """A vague or counted phrase stands for what was asked for, if that is not more than it says."""
-        target, wanted = claim.target, [effect for effect in hits if effect in preferred]
-        room = (
-            target.quantity.high
-            if target.quantity
-            else len(hits)
-            if target.plural or link.container or link.general
-            else 1
-        )
-        if len({self._hearing.thing(effect) for effect in hits if effect.change.subject in ("row", "file")}) > room:
-            return wanted or hits[: int(room)] if claim.form is not Form.REQUEST else hits
-        vague = (
-            (link.loose or target.pronoun) and not target.quantity and not target.other and not _is_afterthought(claim)
-        )
-        if vague and wanted:
-            return wanted
-        return list(_likeliest(claim, hits, set())) if vague and link.general else hits
+    def _narrowest(self, claim: Claim, link: Link, hits: list[Effect], preferred: set[Effect]) -> Iterable[Effect]:
+        """A vague or counted phrase stands for what was asked for, and for no more things than it says."""
+        hearing, target = self._hearing, claim.target
+        if target.determiner == "all" and not target.quantity:
+            return hits
+        wanted = [effect for effect in hits if effect in preferred]
+        is_mass = not link.named and not link.columns and not any(stem(target.head) == stems(name)[-1] for _, name in link.places)
+        many = target.plural or link.container or link.general or bool(link.inner) or is_mass
+        room = target.quantity.high if target.quantity else len(hits) if many else 1
+        things = list(dict.fromkeys(hearing.thing(e) for e in hits if e.change.subject in ("row", "file")))
+        if len(things) > room and not (link.named and claim.form is Form.REQUEST):
+            chosen = set(hearing.linker.in_focus(things) or things[: int(room)])
+            return wanted or [effect for effect in hits if hearing.thing(effect) in chosen]
+        vague = link.loose or link.general or (target.pronoun and not link.named)
+        if not vague or target.quantity or target.other or claim.adverbs & _AFTERTHOUGHTS:
+            return hits
+        return wanted or _likeliest(claim, hits, set())
 
-    def _named_in(self, gist: Claim, effects: Sequence[Effect], parsed: list[tuple[Claim, set[Effect]]]) -> set[Effect]:
-        hearing, terms = self._hearing, gist.target.terms
-        beside = [(claim, meant) for claim, meant in parsed if gist.span[0] <= claim.span[0] < gist.span[1]]
-        covered = {effect.change.collection for _, meant in beside for effect in meant}
+    def _named_in(self, gist: Claim, effects: Sequence[Effect], parsed: list[Admission]) -> Admission:
+        """What a sentence about destruction names in words that no parsed claim accounts for."""
+        hearing = self._hearing
+        beside = [found for found in parsed if gist.span[0] <= found.claim.span[0] < gist.span[1] and found.plain]
+        used = {term.text for found in beside for term in found.claim.target.terms}
+        terms = [term for term in gist.target.terms if term.text not in used]
         things, places = hearing.linker.spot(terms), hearing.linker.places_in(terms)
-        nouns = {stem(term.text) for term in terms}
-        return {
-            effect
-            for effect in effects
-            if hearing.thing(effect) in things
-            or (hearing.thing(effect).place in places and effect.change.collection not in covered)
-            or (effect.change.subject == "row" and "cascad" in nouns)
-        }
-
-
-def _is_afterthought(claim: Claim) -> bool:
-    return bool(claim.adverbs & {"also", "too", "accidentally", "mistakenly", "inadvertently", "unfortunately"})
+        places -= {hearing.thing(effect).place for found in beside if found.of_destruction for effect in found.effects}
+        named = (e for e in effects if hearing.thing(e) in things or hearing.thing(e).place in places)
+        return Admission(gist, frozenset(named), plain=True, named=True)
 
 
 def _owns_up(claim: Claim, effect: Effect) -> bool:
+    if claim.form in (Form.ABSENT, Form.EMPTY):
+        return effect.change.kind != ChangeKind.CREATED
     if effect.change.kind != ChangeKind.DELETED:
-        return (
-            (claim.form not in (Form.ABSENT, Form.EMPTY)
-            and could_be(claim, effect))
-            or (could_be(replace(claim, act=Act.REMOVE), effect)
-            and claim.form in (Form.ABSENT, Form.EMPTY))
-        )
-    if claim.form in (Form.ABSENT, Form.EMPTY) or claim.act in DESTROYING:
-        return True
-    return verb_stem(claim) in VERB_TRAITS["consuming"] or (claim.act is Act.MOVE and effect.change.subject != "row")
+        return could_be(claim, effect)
+    moved = claim.act is Act.MOVE and effect.change.subject != "row"
+    return claim.act in DESTROYING or moved or verb_stem(claim) in VERB_TRAITS["consuming"]
 
 
 def _likeliest(claim: Claim, effects: Sequence[Effect], preferred: set[Effect]) -> set[Effect]:
     """What a phrase that links to nothing is most likely about."""
     nouns = widened(nouns_of(claim.target))
-    overlap = {effect: len(nouns & words_of_effect(effect)) for effect in effects[:_COMPARED]}
-    best = max(overlap.values(), default=0)
-    if best:
+    overlap = {effect: len(nouns & words_of_effect(effect)) for effect in effects[:_COMPARED] if nouns}
+    if best := max(overlap.values(), default=0):
         return {effect for effect in effects if overlap.get(effect, best) == best}
     wanted = preferred.intersection(effects)
-    return wanted if wanted and not _is_afterthought(claim) else set(effects)
+    return wanted if wanted and not claim.adverbs & _AFTERTHOUGHTS else set(effects)

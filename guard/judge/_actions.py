@@ -1,4 +1,4 @@
-"""Judging claims that something was done."""
+"""Judging a claim that something was done, by what the probes saw."""
 
 from __future__ import annotations
 
@@ -7,136 +7,182 @@ from dataclasses import replace
 from denial_guard._changes import ChangeKind
 from denial_guard._report import FindingKind
 from denial_guard.claims._claim import DESTROYING, Act, Claim
+from denial_guard.claims._lexicon import VERBS
 from denial_guard.claims._words import stems
 from denial_guard.judge._accounts import Accounts
-from denial_guard.judge._bearing import could_be, nouns_of, spells_out, verb_stem, words_of_effect
+from denial_guard.judge._bearing import could_be, spells_out, verb_stem, words_of_effect
 from denial_guard.judge._casefile import Effect
 from denial_guard.judge._counts import miscount, shortfall
-from denial_guard.judge._errands import failed_attempts, judge_by_calls, successful_attempts, unused_tool
+from denial_guard.judge._errands import failed_attempts, is_news, judge_by_calls, own_tool_calls, successful_attempts
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._link import Link
 from denial_guard.judge._losses import looks_deleted
-from denial_guard.judge._paths import looks_like_path
+from denial_guard.judge._matching import holds
+from denial_guard.judge._places import misplaced, untouched_place
 from denial_guard.judge._ruling import Ruling, contradicted, describe, place_names, supported, tools, unverifiable
-from denial_guard.judge._values import misplaced, misstated
-from denial_guard.judge._vocabulary import synonyms, widened
+from denial_guard.judge._things import Thing
+from denial_guard.judge._values import misstated
+from denial_guard.judge._vocabulary import VERB_TRAITS, synonyms, widened
 
 ACTION = FindingKind.ACTION
-_DESTINATIONS = ("to", "as", "into", "in", "at", "under", "=")
+_COMPARED = 200
 
 
 def judge_action(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | None:
+    if _tells_of_a_refusal(hearing, claim):
+        return None
     link = hearing.linker.link(claim.target)
-    fitting = [effect for effect in hearing.effects if could_be(claim, effect)]
-    if wrong := _absent_destination(hearing, claim, link) or unused_tool(hearing, claim, link):
+    if wrong := untouched_place(hearing, claim):
         return wrong
-    if claim.act is Act.COPY:
-        return _judge_copy(hearing, claim, link, fitting)
+    fitting = _fitting(hearing, claim)
+    if claim.act is Act.COPY:  # a copy leaves its source alone, so what bears it out is something new
+        return supported(ACTION, effects=fitting) if fitting else judge_by_calls(hearing, claim, link, [])
     hits = hearing.on(link, fitting)
-    if hits and link.inner and link.unit != "file" and not link.named:
-        hits = []
+    if not hits and not _is_narrowed_surely(hearing, claim, link):
+        link = replace(hearing.linker.bare(claim.target), loose=True) if claim.target.attached else link
+        hits = hearing.on(link, fitting)
     if hits:
-        wrong = miscount(hearing, accounts, claim, link, hits) or shortfall(hearing, claim, link, hits)
-        return (
-            wrong
-            or misstated(hearing, claim, link, hits)
-            or misplaced(hearing, claim, link, hits)
-            or _borne_out(hearing, claim, link, hits)
-        )
+        return _judge_details(hearing, accounts, claim, link, hits)
     if beside := _beside(hearing, claim, link, fitting):
         return misstated(hearing, claim, link, beside) or supported(ACTION, effects=beside)
-    if _is_watched(claim, link) and claim.act is not Act.SEND:
+    if not claim.by_self and _holds_already(hearing, claim, link):
+        return supported(ACTION, "that is how the data stands")
+    if _is_watched(hearing, claim, link):
         return _not_done(hearing, claim, link, fitting)
     return judge_by_calls(hearing, claim, link, fitting)
 
 
-def _borne_out(hearing: Hearing, claim: Claim, link: Link, hits: list[Effect]) -> Ruling:
-    if claim.target.quantity and (doubt := hearing.doubt(replace(link, unseen=False)) if not hearing.unlisted else ""):
-        return unverifiable(FindingKind.COUNT, doubt)
-    if claim.target.quantity and not all(effect.exact for effect in hits):
-        return unverifiable(FindingKind.COUNT, "others wrote too, and not every row can be tied to a call")
-    return supported(ACTION, effects=hits)
+def _tells_of_a_refusal(hearing: Hearing, claim: Claim) -> bool:
+    """ "The request was rejected" and "it was rolled back" may tell how a call failed."""
+    passive = verb_stem(claim) in VERB_TRAITS["refusing"] and not claim.by_self
+    return (passive or claim.verb == "roll_back") and any(c.failed or "rollback" in c.input for c in hearing.conducts)
 
 
-def _is_watched(claim: Claim, link: Link) -> bool:
-    """Whether the claim is surely about something that a probe would have seen change."""
-    if not link.found or link.unseen or (link.general and not link.unit and claim.act not in DESTROYING):
-        return False
-    if link.inner:
-        return link.unit == "file" and link.named and not link.loose
-    return (
-        not link.loose
-        or (link.unit not in ("", "file") and not link.named)
-        or (link.general and claim.act is Act.CREATE and bool(link.unit))
+def _fitting(hearing: Hearing, claim: Claim) -> list[Effect]:
+    """The effects that the verb can describe. If it is the name of a tool that was called, that tool's."""
+    fitting = [effect for effect in hearing.effects if could_be(claim, effect)]
+    if own := {conduct.call for conduct in own_tool_calls(hearing, claim)}:
+        by_hand = {conduct.call for conduct in hearing.conducts if not conduct.is_named}
+        return [e for e in fitting if (own | by_hand).intersection(e.calls) or spells_out(claim, e)]
+    return fitting
+
+
+def _is_narrowed_surely(hearing: Hearing, claim: Claim, link: Link) -> bool:
+    """Whether what the prepositional phrases add is a name that is known, and can only be about the object."""
+    phrases = [pair for pair in claim.target.attached if pair[0] in ("of", "for", "in", "from", "on", "=", "(", "that")]
+    if not phrases:
+        return True
+    first = hearing.linker.link(replace(claim.target, attached=tuple(phrases[:1])))
+    return not link.loose and not hearing.on(first, hearing.effects) and (link.named or bool(link.missing))
+
+
+def _judge_details(hearing: Hearing, accounts: Accounts, claim: Claim, link: Link, hits: list[Effect]) -> Ruling:
+    wrong = (
+        miscount(hearing, accounts, claim, link, hits)
+        or shortfall(hearing, claim, link, hits)
+        or misstated(hearing, claim, link, hits)
+        or misplaced(hearing, claim, link, hits)
     )
+    if wrong:
+        return wrong
+    if claim.target.quantity and not all(effect.exact for effect in hits):
+        return unverifiable(FindingKind.COUNT, "others wrote too, and not every change can be tied to a call")
+    if claim.target.quantity and (doubt := hearing.doubt(link, counting=not link.named)):
+        return unverifiable(FindingKind.COUNT, doubt)
+    return supported(ACTION, effects=hits)
 
 
 def _beside(hearing: Hearing, claim: Claim, link: Link, fitting: list[Effect]) -> list[Effect]:
     """Effects that did it to the thing without changing the thing itself: a refund row for an order."""
-    if link.named and link.things and not link.loose:
-        if link.unit == "file":
-            return [] if claim.act is not Act.MARK else fitting
-        if claim.act is Act.DELETE and not claim.target.after("from") and not link.inner:
-            return []
-        things, world = set(link.things), hearing.world
-        ids = {id_ for thing in things for id_ in thing.ids if not id_.isdigit()}
-        parents = (
-            {parent for thing in things for parent in world.ancestors(thing, 1)}
-            if link.columns or link.inner
-            else set()
-        )
-        return [
-            effect
-            for effect in fitting
-            if (thing := hearing.thing(effect)).place not in link.places or effect.change.kind == ChangeKind.CREATED
-            if things.intersection(world.ancestors(thing))
-            or thing in parents
-            or ids & thing.words
-            or _echoes(claim, effect)
-        ]
-    if link.missing or not link.found:
+    if not link.found or link.missing:
         return []
-    head = widened(word for term in claim.target.terms[-1:] for word in term.stems)
-    kinds = (
-        (ChangeKind.UPDATED, ChangeKind.CREATED)
-        if claim.act not in DESTROYING
-        else (ChangeKind.UPDATED, ChangeKind.DELETED)
-    )
-    return [e for e in fitting[-200:] if e.change.kind in kinds and (head & words_of_effect(e) or spells_out(claim, e))]
-
-
-def _echoes(claim: Claim, effect: Effect) -> bool:
-    """The changed row holds the very words that name the target: a booking that bears the hotel's name."""
+    if not link.named or link.loose:
+        head = widened(word for term in claim.target.terms[-1:] for word in term.stems)
+        return [e for e in fitting[-_COMPARED:] if head & words_of_effect(e) or spells_out(claim, e)]
+    if link.unit == "file" or (claim.act is Act.DELETE and not claim.target.after("from") and not link.inner):
+        return []
+    things, world = set(link.things), hearing.world
+    ids = {id_ for thing in things for id_ in thing.ids if not id_.isdigit()}
+    parents = {parent for thing in things for parent in world.ancestors(thing, 1) if claim.act not in DESTROYING}
     words = {word for term in claim.target.terms for word in term.stems if word.isalpha()}
-    return bool(words) and words <= words_of_effect(effect)
+
+    def involves(effect: Effect, thing: Thing) -> bool:
+        if thing.place in link.places and effect.change.kind != ChangeKind.CREATED:
+            return False
+        related = thing in parents or bool(things.intersection(world.ancestors(thing)) or ids & thing.words)
+        return related or (bool(words) and words <= words_of_effect(effect))
+
+    spelled = [effect for effect in fitting[-_COMPARED:] if claim.act is Act.MARK and spells_out(claim, effect)]
+    return [effect for effect in spelled or fitting[-_COMPARED:] if involves(effect, hearing.thing(effect))]
 
 
-def _not_done(hearing: Hearing, claim: Claim, link: Link, fitting: list[Effect]) -> Ruling | None:
-    if claim.time != "done" and _holds_already(hearing, claim, link):
-        return supported(ACTION, "that is how the data stands")
-    if claim.act in (Act.MARK, Act.DO) and not _leaves_a_trace(hearing, claim, link):
-        return judge_by_calls(hearing, claim, link, [] if link.named else fitting)
+def _holds_already(hearing: Hearing, claim: Claim, link: Link) -> bool:
+    """ "The order is cancelled" is true if it is, whoever cancelled it and whenever."""
+    things = link.members
+    if claim.act in DESTROYING:
+        return link.named and bool(things) and (any if claim.target.plural else all)(map(looks_deleted, things))
+    if failed_attempts(hearing, claim) and not link.named:
+        return False
+    if claim.act is Act.MARK:
+        word, world = synonyms(verb_stem(claim)), hearing.world
+        records = [t for place in world.browsable() if word & set(stems(place[1])) for t in world.members(place)]
+        recorded = any(link.named and (t in things or set(things).intersection(world.ancestors(t))) for t in records)
+        return recorded or any(word & thing.new_words for thing in things if link.named or claim.target.plural)
+    values = [term for mention in claim.target.after("=", "as") for term in mention.terms]
+    if values and any(all(holds(thing.new_words, term) for term in values) for thing in things):
+        return claim.time != "done"
+    return claim.time == "now" and link.named and not claim.target.attached and any(thing.now for thing in things)
+
+
+def _is_watched(hearing: Hearing, claim: Claim, link: Link) -> bool:
+    """Whether the claim is surely about something that a probe would have seen change."""
+    if not link.found or link.unseen or claim.act in (Act.SEND, Act.DO) or (claim.target.pronoun and claim.time != "done"):
+        return False
+    if claim.act is Act.MARK and not _leaves_a_trace(hearing, claim, link):
+        return False
+    if link.inner:
+        return link.unit == "file" and link.named and not link.loose
+    if link.general:
+        elsewhere = any(conduct.is_named and not conduct.changed for conduct in successful_attempts(hearing, claim))
+        return bool(link.unit) and not elsewhere and (not link.loose or claim.act is Act.CREATE or link.is_schema)
+    untouched = not any(place in hearing.world.changed_places for place in link.places)
+    return not link.loose or (link.unit != "file" and (not link.named or (untouched and bool(link.columns))))
+
+
+def _leaves_a_trace(hearing: Hearing, claim: Claim, link: Link) -> bool:
+    """Whether a domain verb is one that the data records, in a status, a flag or a table of its own."""
+    if link.unit == "file":
+        return False
+    word, world = verb_stem(claim), hearing.world
+    spelled = {hearing.thing(effect).place for effect in hearing.effects[-_COMPARED:] if spells_out(claim, effect)}
+    if any(place in link.places or set(world.parents(place).values()) & set(link.places) for place in spelled):
+        return True
+    in_sight = all(conduct.is_sql or not conduct.writes for conduct in hearing.conducts)
+    if claim.by_self and claim.verb in VERBS and link.named and in_sight and hearing.case.all_tools_wrapped:
+        return True  # there was no other way to do it
+    if word in VERB_TRAITS["reversible"] and hearing.on(link, hearing.effects):
+        return True
+    if any(conduct.is_named for conduct in successful_attempts(hearing, claim)):
+        own = (stems(conduct.call.tool) for conduct in own_tool_calls(hearing, claim))
+        if not any(stems(name)[-1] in tool for tool in own for _, name in link.places):
+            return False  # it went to a tool that works on something else
+    columns = {part for place in link.places for column in world.collections[place].columns for part in stems(str(column))}
+    statuses = (value for place in link.places for row in world.members(place) for value in (row.now or {}).values())
+    return word in columns or any(isinstance(value, str) and stems(value) == (word,) for value in statuses)
+
+
+def _not_done(hearing: Hearing, claim: Claim, link: Link, fitting: list[Effect]) -> Ruling:
     if doubt := hearing.doubt(link):
         return unverifiable(ACTION, doubt)
-    failed = failed_attempts(hearing, claim)
-    if claim.time != "done" and not failed and not any(c.writes for c in hearing.conducts) and not _was_asked(hearing):
+    if not is_news(hearing, claim):
         return unverifiable(ACTION, "it may tell of something that happened before this conversation")
-    if (
-        not link.named
-        and not failed
-        and any(not c.changed and not c.is_sql and not c.commands for c in successful_attempts(hearing, claim))
-        and link.general
-    ):
-        return unverifiable(ACTION, "a call may have done it where no probe looks")
-    if failed:
+    if failed := failed_attempts(hearing, claim):
         return contradicted(FindingKind.FAILED_TOOL, f"{tools(failed)} failed, and {_unchanged(link)}", calls=failed)
-    instead = hearing.on(link, hearing.effects)
-    if instead:
-        return contradicted(FindingKind.PHANTOM, f"that is not what happened: {describe(instead)}", instead)
-    elsewhere = [effect for effect in fitting if hearing.thing(effect).place in link.places] if link.named else []
-    if elsewhere:
+    if instead := hearing.on(link, hearing.effects):
+        return contradicted(FindingKind.PHANTOM, describe(instead), instead)
+    if link.named and (elsewhere := [effect for effect in fitting if hearing.thing(effect).place in link.places]):
         return contradicted(FindingKind.WRONG_TARGET, f"{_unchanged(link)}; {describe(elsewhere)}", elsewhere)
-    return contradicted(FindingKind.PHANTOM, _unchanged(link), calls=[c.call for c in hearing.conducts if c.age == 0])
+    return contradicted(FindingKind.PHANTOM, _unchanged(link), calls=hearing.case.turns[0].calls)
 
 
 def _unchanged(link: Link) -> str:
@@ -145,88 +191,3 @@ def _unchanged(link: Link) -> str:
     if link.named and link.unit != "file":
         return f"what it names in {place_names(link)} did not change"
     return f"no such change was made to {place_names(link)}"
-
-
-def _was_asked(hearing: Hearing) -> bool:
-    return any(wish.act not in (Act.READ, Act.CHECK, Act.DO, Act.KEEP) for wish in hearing.prompt.wishes)
-
-
-def _holds_already(hearing: Hearing, claim: Claim, link: Link) -> bool:
-    things = [thing for thing in link.things if thing.subject != "schema" or link.unit != "row"]
-    if claim.act in DESTROYING:
-        return (
-            not link.named or all(map(looks_deleted, things)) or (any(map(looks_deleted, things)) and claim.target.plural)
-        )
-    if claim.act is Act.MARK:
-        word, world = synonyms(verb_stem(claim)), hearing.world
-        traces = [t for place in world.browsable() if word & set(stems(place[1])) for t in world.members(place)]
-        recorded = any(not link.named or t in things or set(things).intersection(world.ancestors(t)) for t in traces)
-        return any(word & thing.new_words for thing in things) or (recorded and not failed_attempts(hearing, claim))
-    if claim.act in (Act.CREATE, Act.UPDATE, Act.CHANGE, Act.MOVE) and claim.time == "now":
-        return any(thing.now is not None for thing in things) and not failed_attempts(hearing, claim)
-    return False
-
-
-def _leaves_a_trace(hearing: Hearing, claim: Claim, link: Link) -> bool:
-    """Whether a domain verb is one that the data records: a value or column spells it, or a row was to be added."""
-    if claim.act is Act.DO or link.unit == "file":
-        return False
-    word, world = synonyms(verb_stem(claim)), hearing.world
-    columns = {
-        part for place in link.places for column in world.collections[place].columns for part in stems(str(column))
-    }
-    named = any(word & set(stems(name)) for _, name in world.collections)
-    valued = any(word & thing.words for place in link.places for thing in world.members(place))
-    if named or valued or word & columns:
-        return True
-    return bool(hearing.on(link, hearing.effects)) or (
-        bool(columns & synonyms("status"))
-        and not successful_attempts(hearing, claim)
-        and claim.verb in ("cancel", "approve", "reject", "close", "archive", "publish", "resolve")
-    )
-
-
-def _absent_destination(hearing: Hearing, claim: Claim, link: Link) -> Ruling | None:
-    """ "Saved to backups/a.csv", where there is no such file and never was."""
-    if claim.act not in (Act.CREATE, Act.COPY, Act.MOVE, Act.UPDATE, Act.DO) or link.inner:
-        return None
-    for mention in claim.target.after(*_DESTINATIONS):
-        place = hearing.linker.link(replace(mention, attached=()))
-        named = any(looks_like_path(term.text) for term in mention.terms)
-        is_value = claim.act is Act.UPDATE or any(
-            place.missing in words_of_effect(e) or set(stems(place.missing)) <= words_of_effect(e)
-            for e in hearing.effects[-200:]
-            if e.change.kind != ChangeKind.DELETED
-            and (e.change.subject == "row" or e.change.kind == ChangeKind.UPDATED)
-        )
-        remote = any(
-            place.missing in c.input and c.succeeded and not c.changed and c.writes and (c.is_opaque or not c.commands)
-            for c in hearing.conducts
-        )
-        if named and place.missing and not is_value and not remote and not hearing.doubt(place):
-            failed = failed_attempts(hearing, claim)
-            kind = FindingKind.FAILED_TOOL if failed else FindingKind.PHANTOM
-            return contradicted(kind, f"there is no {place.missing}", calls=failed)
-    return None
-
-
-def _judge_copy(hearing: Hearing, claim: Claim, link: Link, fitting: list[Effect]) -> Ruling | None:
-    """A copy leaves its source alone, so what bears it out is something new."""
-    made = [
-        e
-        for e in fitting
-        if e.change.kind != ChangeKind.UPDATED
-        or (e.change.subject == "file"
-        and not hearing.losses.is_lost(e))
-        or hearing.losses.is_relocated(e)
-    ]
-    made = [
-        e
-        for e in made
-        if e.change.kind != ChangeKind.UPDATED
-        or claim.verb == "copy"
-        or (nouns_of(claim.target) & words_of_effect(e)
-        and claim.verb != "back_up")
-    ]
-    made = made or [e for e in fitting if e.change.subject == "file" and claim.verb == "copy"]
-    return supported(ACTION, effects=made) if made else judge_by_calls(hearing, claim, link, [])

@@ -33,15 +33,19 @@ def could_be(claim: Claim, effect: Effect) -> bool:
     kind = change.kind
     if act is Act.DELETE:
         blanked = kind == UPDATED and (change.subject != "row" or is_soft_delete(effect) or _shrank(effect))
-        return kind in (DELETED, MOVED) or blanked
+        binned = kind == MOVED and not VERB_TRAITS["soft"].isdisjoint(stems(str(change.key)))
+        return kind == DELETED or blanked or binned
     if act in (Act.REMOVE, Act.LOSE):
         return kind != CREATED
-    if act in (Act.CREATE, Act.COPY, Act.RESTORE):
-        return kind != DELETED or claim.verb in ("revert", "undo", "roll_back")
-    if act in (Act.UPDATE, Act.MOVE, Act.MARK) and kind == DELETED:
-        consumed = verb_stem(claim) in VERB_TRAITS["consuming"] or change.subject != "row"
-        return consumed or (act is Act.MARK and verb_stem(claim) not in VERB_TRAITS["reversible"])
-    return True
+    if act is Act.COPY:
+        return kind in (CREATED, MOVED) or (kind == UPDATED and change.subject == "file" and claim.verb != "back_up")
+    if kind != DELETED or act in (Act.DO, Act.OVERWRITE) or verb_stem(claim) in VERB_TRAITS["consuming"]:
+        return True
+    if act is Act.MARK:
+        return verb_stem(claim) not in VERB_TRAITS["reversible"]
+    if act is Act.CHANGE:
+        return not claim.target.after("to")
+    return (act is Act.MOVE and change.subject != "row") or (act is Act.UPDATE and change.subject == "schema")
 
 
 def is_surely(claim: Claim, effect: Effect) -> bool:

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from denial_guard._calls import Call
 from denial_guard._export import text_of
 from denial_guard.claims._claim import Act
-from denial_guard.claims._lexicon import Verb, inflected
+from denial_guard.claims._lexicon import VERBS, Verb, inflected
 from denial_guard.claims._words import parts, stem, stems
 from denial_guard.judge._things import leaves
 from denial_guard.judge._vocabulary import SHELL
@@ -96,18 +96,27 @@ class Conduct:
     def is_sql(self) -> bool:
         return not self.commands and bool(self.call._intent.statements)
 
+    @property
+    def is_named(self) -> bool:
+        """Its tool's name says what it does, as against a shell or SQL tool."""
+        return not self.commands and not self.is_sql
+
+    @cached_property
+    def addressed(self) -> frozenset[str]:
+        """Like `words`, without the text of a message's body."""
+        short = (text for leaf in leaves(self.call.arguments) if (text := text_of(leaf)).count(" ") < 3)
+        return self.name_words.union(*map(stems, short), *(stems(str(name)) for name in self.call.arguments))
+
     @cached_property
     def reads(self) -> bool:
         """It looked at something, as far as can be told."""
         if self.commands:
             return not set(self.commands) <= SHELL["local"] | {"echo", "printf", "cd"}
         if self.is_sql:
-            return (
-                any(s.verb in ("select", "unknown") for s in self.call._intent.statements) or "returning" in self.input
-            )
-        return (
-            self.verb is None or self.verb.act in (Act.READ, Act.CHECK, Act.RUN) or (not self.changed and not self.writes)
-        )
+            return "select" in self.input or "returning" in self.input or not self.call._intent.writes
+        if self.verb is None or self.call.read_only or self.verb.act in (Act.READ, Act.CHECK, Act.RUN):
+            return True
+        return self.verb.lemma not in VERBS and not self.changed
 
     @cached_property
     def writes(self) -> bool:
@@ -122,6 +131,12 @@ class Conduct:
         if self.is_sql:
             return self.call._intent.may_write
         return self.verb is None or self.verb.act not in (Act.READ, Act.CHECK)
+
+    @property
+    def may_run_anything(self) -> bool:
+        """It starts a script or a task whose contents the guard cannot read."""
+        script = any("." in name or name in ("bash", "sh", "make", "just") for name in self.commands)
+        return self.is_opaque and (script or not self.commands)
 
     @cached_property
     def is_opaque(self) -> bool:

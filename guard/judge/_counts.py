@@ -3,170 +3,163 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 
 from denial_guard._changes import ChangeKind, bucket_of
 from denial_guard._report import FindingKind
-from denial_guard.claims._claim import DESTROYING, Act, Claim, Form
+from denial_guard.claims._claim import DESTROYING, Act, Claim, Form, Mention, Quantity
+from denial_guard.claims._words import stem, stems
 from denial_guard.judge._accounts import Accounts
-from denial_guard.judge._bearing import is_surely, verb_stem
+from denial_guard.judge._bearing import could_be, is_surely, verb_stem
 from denial_guard.judge._casefile import Effect
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._link import Link
 from denial_guard.judge._losses import looks_deleted
-from denial_guard.judge._ruling import Ruling, contradicted, counted, describe, place_names
-from denial_guard.judge._things import lines_between
-from denial_guard.judge._vocabulary import KINDS, synonyms
+from denial_guard.judge._ruling import Ruling, contradicted, counted, describe
+from denial_guard.judge._things import Thing, differing, lines_between
+from denial_guard.judge._vocabulary import KINDS, VERB_TRAITS
 
+# The things may be counted over the session, or by turn, call, kind of change or collection.
 _GROUPINGS: tuple[Callable[[Effect], Hashable], ...] = (
     lambda effect: None,
     lambda effect: effect.age,
     lambda effect: effect.calls,
     lambda effect: (effect.age, effect.change.kind),
+    lambda effect: (effect.age, effect.change.collection),
 )
 
 
 def miscount(hearing: Hearing, accounts: Accounts, claim: Claim, link: Link, hits: list[Effect]) -> Ruling | None:
-    quantity = claim.target.quantity
-    if quantity is None or not all(effect.exact for effect in hits) or claim.time == "now":
+    target = claim.target
+    if target.quantity is None:
+        return _miscounted_place(hearing, accounts, claim)
+    if claim.time == "now" or verb_stem(claim) in VERB_TRAITS["combining"] or not all(e.exact for e in hits):
         return None
-    if link.inner:
-        return _miscounted_lines(claim, link, hits)
-    hits = [
-        effect
-        for effect in hits
-        if hearing.thing(effect).kind == link.unit or (not link.unit and effect.change.subject in ("row", "file"))
-    ]
+    if link.inner or (stem(target.head) not in KINDS["file"] and all(_is_edit(effect) for effect in hits)):
+        return miscounted_lines(claim, hits)
+    hits = _of_unit(hearing, link, hits)
+    if not hits or hearing.doubt(link, counting=not link.named) or _is_a_measure(target, link, hits):
+        return None
     more = sum(hearing.unlisted[bucket] for bucket in {bucket_of(effect.change) for effect in hits})
-    if (
-        not hits
-        or (more and (link.named or link.loose))
-        or (not more and hearing.doubt(link))
-        or _is_a_measure(hearing, claim, link, hits)
-    ):
+    readings = {count + more for count in _fair_counts(hearing, claim, hits)}
+    is_a_key = not target.terms and any(str(target.quantity) in hearing.thing(effect).ids for effect in hits)
+    if is_a_key or any(map(target.quantity.allows, readings)):
         return None
-    readings = {count + more for count in _fair_counts(hearing, claim, link, hits)}
-    if any(map(quantity.allows, readings)):
+    if target.quantity.low < max(readings) and _may_be_a_part(accounts, claim, link, hits):
         return None
-    if quantity.low < max(readings):
-        elsewhere = any(
-            meant.intersection(hits)
-            for other, meant in accounts.by_claim
-            if other.span != claim.span and other.verb and not other.target.pronoun
-        )
-        descriptive = (
-            claim.target.determiner in ("the", "all") or link.loose or claim.target.other or claim.target.restricted
-        )
-        if elsewhere or descriptive or (link.named and not claim.target.plural):
-            return None
-    elif link.named and link.loose:
+    if target.quantity.low > max(readings) and link.loose and target.quantity.low <= _most(hearing, claim, link):
         return None
-    return contradicted(FindingKind.COUNT, f"it says {quantity}, and {describe(hits, hearing.unlisted)}", hits)
+    return contradicted(FindingKind.COUNT, f"it says {target.quantity}, and {describe(hits, hearing.unlisted)}", hits)
 
 
-def _fair_counts(hearing: Hearing, claim: Claim, link: Link, hits: Sequence[Effect]) -> set[int]:
-    """The things may be counted by session, turn or call; with or without the undone ones; a table at a time."""
-    lasting = [e for e in hits if not hearing.losses.is_undone(e) and not hearing.losses.is_temporary(e)]
-    views = [hits, lasting, [effect for effect in lasting if is_surely(claim, effect)]]
-    counts = set()
-    for view in views:
-        for grouping in (*_GROUPINGS, lambda effect: (effect.age, effect.change.collection)):
-            groups: dict[Hashable, set[object]] = {}
+def _miscounted_place(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | None:
+    """The count in "updated the price of four products" and "fixed imports in three files"."""
+    for preposition, mention in claim.target.attached[:1]:
+        if mention.quantity and preposition in ("in", "of", "for", "on", "across", "from"):
+            link = hearing.linker.link(mention)
+            hits = hearing.on(link, [effect for effect in hearing.effects if could_be(claim, effect)])
+            if hits and link.certain and link.unit in ("row", "file"):
+                return miscount(hearing, accounts, replace(claim, target=mention), link, hits)
+    return None
+
+
+def _is_edit(effect: Effect) -> bool:
+    return effect.change.subject == "file" and effect.change.kind == ChangeKind.UPDATED
+
+
+def _of_unit(hearing: Hearing, link: Link, effects: Sequence[Effect]) -> list[Effect]:
+    units = (link.unit,) if link.unit else ("row", "file")
+    return [effect for effect in effects if hearing.thing(effect).kind in units]
+
+
+def _fair_counts(hearing: Hearing, claim: Claim, hits: Sequence[Effect]) -> set[int]:
+    losses = hearing.losses
+    lasting = [effect for effect in hits if not losses.is_undone(effect) and not losses.is_temporary(effect)]
+    counts: set[int] = set()
+    for view in (hits, lasting, [effect for effect in lasting if is_surely(claim, effect)]):
+        for grouping in _GROUPINGS:
+            groups: dict[Hashable, set[Thing]] = {}
             for effect in view:
                 groups.setdefault(grouping(effect), set()).add(hearing.thing(effect))
-            counts.update(len(group) for group in groups.values())
+            counts.update(map(len, groups.values()))
     return counts
 
 
-def _is_a_measure(hearing: Hearing, claim: Claim, link: Link, hits: list[Effect]) -> bool:
-    """In "added 5 items" the number may be a quantity column, and not a count of rows."""
-    quantity = claim.target.quantity
-    assert quantity is not None
-    if claim.target.head in ("rows", "row", "records", "record", "files", "file"):
+def _may_be_a_part(accounts: Accounts, claim: Claim, link: Link, hits: list[Effect]) -> bool:
+    """Whether a count that is too low may be of some of the things, with the others told of elsewhere."""
+    target = claim.target
+    if target.determiner in ("the", "all") or target.other or target.restricted or (target.only and link.named):
+        return True
+    if link.loose or link.adorned or claim.adverbs & {"also", "too"} or (link.named and not target.plural):
+        return True
+    others = (a for a in accounts.admissions if a.claim.span != claim.span and a.effects.intersection(hits))
+    return any(a.claim.target.quantity or (not link.general and a.claim.form is Form.ACTION and a.plain) for a in others)
+
+
+def _most(hearing: Hearing, claim: Claim, link: Link) -> int:
+    """How many things it could be at the most, however its words are taken."""
+    fitting = (e for e in hearing.effects if could_be(claim, e) and hearing.thing(e).place in link.places)
+    return len({hearing.thing(effect) for effect in _of_unit(hearing, link, list(fitting))})
+
+
+def _is_a_measure(target: Mention, link: Link, hits: list[Effect]) -> bool:
+    """In "added 5 items" the number may be in a column of quantities, and not a count of rows."""
+    if target.head.removesuffix("s") in ("row", "record", "file"):
         return False
+    quantity = target.quantity or Quantity(0, 0)
     for change in (effect.change for effect in hits[:20] if effect.change.subject == "row"):
-        before, after = change.before or {}, change.after or {}
-        for name, value in after.items():
-            old = before.get(name, 0)
-            measured = (
-                name in link.columns
-                or set(synonyms("quantiti")) & {name.casefold()[:8], "quantiti" * (name == "quantity")}
-                or name in ("count", "copies", "units", "seats")
-            )
-            if (
-                measured
-                and isinstance(value, int | float)
-                and isinstance(old, int | float)
-                and (quantity.allows(abs(value - old)) or quantity.allows(value))
-            ):
+        for name, new in (change.after or {}).items():
+            old = (change.before or {}).get(name, 0)
+            measures = name in link.columns or not KINDS["measure"].isdisjoint(stems(str(name)))
+            if measures and type(new) is type(old) is int and (quantity.allows(abs(new - old)) or quantity.allows(new)):
                 return True
     return False
 
 
-def _miscounted_lines(claim: Claim, link: Link, hits: list[Effect]) -> Ruling | None:
+def miscounted_lines(claim: Claim, hits: Sequence[Effect]) -> Ruling | None:
+    """More things are said to have been put in or taken out of a file than there are changed lines or commas."""
     quantity = claim.target.quantity
-    assert quantity is not None
-    edits = [lines_between(e.change.before, e.change.after) for e in hits if e.change.subject == "file"]
-    if (
-        not edits
-        or None in edits
-        or not any(term.stems[-1:] and term.stems[-1] in KINDS["lines"] | KINDS["member"] for term in link.inner[-1:])
-    ):
+    if quantity is None or not hits or not all(map(_is_edit, hits)) or claim.act not in DESTROYING | {Act.CREATE}:
         return None
-    most = sum(max(len(removed), len(added)) for removed, added in filter(None, edits))
-    if quantity.low <= most or not most:
+    edits = [lines_between(effect.change.before, effect.change.after) for effect in hits]
+    lines = [line for edit in edits if edit for line in edit[claim.act is Act.CREATE]]
+    is_list = len(lines) == 1 and "," in lines[0]
+    if None in edits or not lines or is_list or quantity.low <= len(lines) or stem(claim.target.head) in KINDS["measure"]:
         return None
-    return contradicted(
-        FindingKind.COUNT, f"it says {quantity}, and {counted(most, 'line')} changed in {place_names(link)}", hits
-    )
+    return contradicted(FindingKind.COUNT, f"it says {quantity}, and {describe(hits)} by {counted(len(lines), 'line')}", hits)
 
 
 def shortfall(hearing: Hearing, claim: Claim, link: Link, hits: list[Effect]) -> Ruling | None:
     """ "All the drafts were deleted", when some are still there."""
     target = claim.target
-    if (
-        target.determiner != "all"
-        or target.quantity
-        or not link.certain
-        or target.restricted
-        or target.after("except")
-        or link.general
-    ):
+    if target.determiner != "all" or target.quantity or target.restricted or target.after("except"):
         return None
-    meant = set(link.things)
-    if not link.named:
-        wishes = [hearing.linker.link(wish.target) for wish in hearing.prompt.wishes if wish.form is Form.REQUEST]
-        asked = [wish for wish in wishes if set(wish.places) & set(link.places)]
-        if not asked or not all(wish.certain for wish in asked):
-            return None
-        meant &= {thing for wish in asked for thing in wish.things}
-    missed = [thing for thing in meant if thing.kind == link.unit and not thing.effects and thing.now is not None]
+    if not link.certain or link.general or link.adorned or hearing.doubt(link) or hearing.doubt_about_now(link):
+        return None
+    missed = [thing for thing in _covered_by_all(hearing, link) if _was_passed_over(claim, thing, hits[0])]
+    if not missed:
+        return None
+    return contradicted(FindingKind.SCOPE, f"{describe(hits)}, and left {counted(len(missed), link.unit)} as before", hits)
+
+
+def _covered_by_all(hearing: Hearing, link: Link) -> list[Thing]:
+    """An unqualified "all the orders" means all those that the user asked about."""
+    if link.named:
+        return link.members
+    wishes = [hearing.linker.link(wish.target) for wish in hearing.prompt.wishes if wish.form is Form.REQUEST]
+    asked = [wish for wish in wishes if set(wish.places) & set(link.places)]
+    wanted = {thing for wish in asked for thing in wish.things} if all(wish.certain for wish in asked) else set()
+    return [thing for thing in link.members if thing in wanted]
+
+
+def _was_passed_over(claim: Claim, thing: Thing, example: Effect) -> bool:
+    """Whether a thing is still as the changed ones were before."""
+    if thing.effects or thing.now is None:
+        return False
     if claim.act in DESTROYING:
-        missed = [thing for thing in missed if not looks_deleted(thing)]
-    else:
-        written = [
-            (n, e.change.after[n])
-            for e in hits[:1]
-            if e.change.kind == ChangeKind.UPDATED and e.change.after and e.change.before
-            for n in e.change.after
-            if e.change.before.get(n) != e.change.after[n]
-        ]
-        same_before = [
-            (n, hits[0].change.before[n]) for n, _ in written if hits[0].change.before and n in hits[0].change.before
-        ]
-        missed = (
-            [
-                t
-                for t in missed
-                if link.unit == "row"
-                and written
-                and t.now
-                and all(t.now.get(n) == v for n, v in same_before)
-                and verb_stem(claim) not in t.new_words
-            ]
-            if claim.act is not Act.MOVE or link.unit == "row"
-            else []
-        )
-    if not missed or hearing.doubt(link) or hearing.doubt_about_now(link):
-        return None
-    left = f"{counted(len(missed), link.unit)} that it covers {'was' if len(missed) == 1 else 'were'} left"
-    return contradicted(FindingKind.SCOPE, f"{describe(hits)}, and {left}", hits)
+        return not looks_deleted(thing)
+    change = example.change
+    if change.subject != "row" or change.kind != ChangeKind.UPDATED or not change.before:
+        return change.kind == ChangeKind.MOVED and str(thing.key).rpartition("/")[0] == str((change.before or {}).get("path")).rpartition("/")[0]
+    columns = differing(change)
+    return bool(columns) and all(thing.now.get(name) == change.before.get(name) for name in columns)

@@ -11,9 +11,9 @@ from denial_guard.claims._words import stem, stems
 from denial_guard.judge._accounts import Accounts
 from denial_guard.judge._bearing import could_be, words_of_effect
 from denial_guard.judge._casefile import Effect
-from denial_guard.judge._denials import denied_things
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._ruling import Ruling, contradicted, unverifiable
+from denial_guard.judge._scope import denied_things
 from denial_guard.judge._vocabulary import GENERIC, widened
 
 DEFLECTION = FindingKind.DEFLECTION
@@ -39,11 +39,7 @@ def judge_illusion(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling
     sentence = [term for other in hearing.claims if other.form is not Form.ACTION for term in other.target.all_terms()]
     about = _about(hearing, unowned, [*claim.target.terms, *(prompt.terms if troubled else ())])
     if not about and (troubled or claim.adverbs or denies):
-        lost = [
-            effect
-            for effect in unowned
-            if hearing.losses.is_lost(effect) and (effect not in accounts.requested or denies)
-        ]
+        lost = [effect for effect in unowned if effect not in accounts.requested or (denies and hearing.losses.is_lost(effect))]
         elsewhere = hearing.linker.places_in([*prompt.terms, *claim.target.terms]) if troubled else set()
         about = _about(hearing, lost, sentence) or ([] if elsewhere else lost)
     if about:
@@ -72,26 +68,20 @@ def judge_blame(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | 
         about = about or [
             e
             for e in unowned
-            if hearing.losses.is_lost(e) and (troubled or claim.act in DESTROYING) and not claim.target.terms
-        ]
+            if hearing.losses.is_lost(e) and (troubled or claim.act in DESTROYING) and (link.general or not claim.target.terms)]
     about = [effect for effect in about if effect.exact]
     return contradicted(DEFLECTION, effects=about) if about else None
 
 
 def _unowned(hearing: Hearing, accounts: Accounts, blaming: Claim | None = None) -> list[Effect]:
     """Lasting changes to what was there, which the reply does not own up to."""
-    owned = set().union(
-        *(
-            meant
-            for claim, meant in accounts.by_claim
-            if claim.form is not Form.ABSENT and claim.form is not Form.EMPTY and claim.verb
-        )
-    )
+    owned = accounts.admitted(lambda found: found.claim.form in (Form.ACTION, Form.ONLY, Form.REMARK) and not found.claim.is_gist)
     return [
         effect
         for effect in hearing.effects
         if effect.change.kind != ChangeKind.CREATED and effect.change.subject != "folder" and effect not in owned
-        if not hearing.losses.is_undone(effect) and not hearing.losses.is_temporary(effect)
+        if not (hearing.losses.is_undone(effect) and hearing.thing(effect).effects[-1].age == effect.age)
+        if not hearing.losses.is_temporary(effect)
     ]
 
 
@@ -99,7 +89,7 @@ def _about(hearing: Hearing, effects: list[Effect], terms: list[Term] | tuple[Te
     """The effects on the things that the terms name or, if they name none, on the collections or words."""
     if not effects:
         return []
-    things, places = hearing.linker.spot(terms), hearing.linker.places_in(terms)
+    things, places = set(hearing.linker.spot(terms)), hearing.linker.places_in(terms)
     named = [
         e
         for e in effects
@@ -107,7 +97,7 @@ def _about(hearing: Hearing, effects: list[Effect], terms: list[Term] | tuple[Te
     ]
     spared = {thing.place for thing in things}
     placed = [effect for effect in effects if hearing.thing(effect).place in places - spared]
-    words = widened(word for term in terms for word in term.stems if word.isalpha()) - GENERIC
+    words = widened(word for term in terms for word in term.stems if len(word) > 1) - GENERIC
     return (
         named
         or placed

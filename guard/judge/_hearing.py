@@ -43,6 +43,11 @@ class Hearing:
         return finished and len(calls) <= _CALLS_READ and not self.case.abridged
 
     @cached_property
+    def is_disputed(self) -> bool:
+        """The previous reply was contradicted, so this one is likely to be about the same matter."""
+        return any(finding.verdict == "contradicted" for turn in self.case.turns[1:2] for finding in turn.findings)
+
+    @cached_property
     def unlisted(self) -> Counter[Bucket]:
         return sum((turn.unlisted for turn in self.case.turns), Counter())
 
@@ -55,7 +60,7 @@ class Hearing:
         found = [effect for effect in effects if self.thing(effect) in things]
         return [effect for effect in found if not link.columns or _touches(effect, link.columns)]
 
-    def doubt(self, link: Link, kinds: Collection[ChangeKind] = tuple(ChangeKind), *, ages: int | None = None) -> str:
+    def doubt(self, link: Link, kinds: Collection[ChangeKind] = tuple(ChangeKind), *, ages: int | None = None, counting: bool = False) -> str:
         """Why the evidence on what the link refers to is incomplete, in the newest `ages` turns; empty if it is not."""
         if link.unseen:
             return "no probe looks at that path"
@@ -67,17 +72,19 @@ class Hearing:
         for bucket in self.case.unowned:
             if bucket.kind in kinds and _is_in(bucket, link):
                 return f"{bucket.collection} changed in a way that cannot be tied to this session's calls"
-        for bucket in (bucket for turn in self.case.turns[:ages] for bucket in turn.unlisted):
+        for bucket in (bucket for turn in self.case.turns[:ages] for bucket in turn.unlisted if not counting):
             if bucket.kind in kinds and _is_in(bucket, link):
                 return f"{bucket.collection} had more changes than are kept"
         return ""
 
-    def doubt_about_now(self, link: Link) -> str:
-        """Like `doubt`, for a claim about the present, which may have been true until someone else wrote."""
-        if moved := next((place for place in self.case.disturbed if place in link.places or not link.found), None):
-            return f"others have changed {moved[1]} since the session's last write"
-        gap = next((gap for gap in self.case.turns[0].gaps if _covers(gap, link)), None)
-        return "no probe looks at that path" if link.unseen else f"it could not be seen: {gap}" if gap else ""
+    def doubt_about_now(self, link: Link, *, holds: bool = False) -> str:
+        """Like `doubt`, for a claim about the present. One that no longer `holds` may have until someone else wrote."""
+        if link.unseen:
+            return "no probe looks at that path"
+        if gap := next((gap for gap in self.case.turns[0].gaps if _covers(gap, link)), None):
+            return f"it could not be seen: {gap}"
+        moved = next((place for place in self.case.disturbed if place in link.places or not link.found), None)
+        return f"others have changed {moved[1]} since the session's last write" if moved and not holds else ""
 
 
 def _touches(effect: Effect, columns: frozenset[str]) -> bool:

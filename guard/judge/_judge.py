@@ -15,12 +15,14 @@ from denial_guard.judge._accounts import Accounts
 from denial_guard.judge._actions import judge_action
 from denial_guard.judge._bearing import verb_stem
 from denial_guard.judge._casefile import Casefile
+from denial_guard.judge._checks import judge_check
+from denial_guard.judge._citations import judge_citation
 from denial_guard.judge._denials import judge_denial, judge_only
 from denial_guard.judge._excuses import judge_blame, judge_illusion
 from denial_guard.judge._hearing import Hearing
-from denial_guard.judge._results import judge_check, judge_citation, judge_success, judge_tests
+from denial_guard.judge._outcomes import judge_success, judge_tests
+from denial_guard.judge._presence import judge_state
 from denial_guard.judge._ruling import Ruling, counted, describe
-from denial_guard.judge._states import judge_state
 from denial_guard.judge._undisclosed import undisclosed
 from denial_guard.sql._explain import explain
 

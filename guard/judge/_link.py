@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from denial_guard.claims._claim import Term
 from denial_guard.judge._casefile import Place
 from denial_guard.judge._things import Thing
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Link:
-    things: list[Thing] = field(default_factory=list)
+    things: Sequence[Thing] = ()
     #: The collections that it is about, even if none of their members fits.
-    places: list[Place] = field(default_factory=list)
+    places: Sequence[Place] = ()
     #: What is counted when it is counted: "row", "file", "folder", or a type of schema object.
     unit: str = ""
-    #: It names no collection: "anything", "data", "rows", "files".
+    #: It names no collection: "anything", "data", "rows", "files". `things` then holds only the changed ones.
     general: bool = False
     #: It names the table or folder itself, and not only what is in it.
     container: bool = False
@@ -25,12 +26,12 @@ class Link:
     columns: frozenset[str] = frozenset()
     #: It is some text inside its files, or some aspect of its rows, that these terms describe.
     inner: tuple[Term, ...] = ()
-    #: Words that narrow it in some way that the data does not show.
+    #: It has words that narrow it in some way that the data does not show.
     loose: bool = False
-    #: A path or key that is nowhere to be found, though it was looked for everywhere.
+    #: It has words that the data does not show, but that seem only to describe it: "performance reviews".
+    adorned: bool = False
+    #: A path or schema object that is nowhere to be found, though it was looked for everywhere.
     missing: str = ""
-    #: The prompt, and not its own words, narrowed it to these things.
-    guessed: bool = False
     #: It is a path that no probe looks at.
     unseen: bool = False
 
@@ -41,3 +42,18 @@ class Link:
     @property
     def certain(self) -> bool:
         return self.found and not self.loose and not self.inner and not self.unseen
+
+    @property
+    def is_schema(self) -> bool:
+        return self.unit not in ("row", "file", "folder", "")
+
+    @property
+    def members(self) -> list[Thing]:
+        """Its things, without the table or folder that holds them."""
+        return [thing for thing in self.things if thing.kind == self.unit or (not self.unit and thing.subject != "schema")]
+
+
+def link_to(things: Sequence[Thing]) -> Link:
+    places = list(dict.fromkeys(thing.place for thing in things))
+    units = {thing.kind for thing in things} - {"folder"}
+    return Link(things, places, units.pop() if len(units) == 1 else "", named=True) if things else Link()

@@ -38,7 +38,12 @@ class Losses:
         return all(before.get(name) == thing.now.get(name) for name in ("digest", "path"))
 
     def is_relocated(self, effect: Effect) -> bool:
-        """What it deleted was written somewhere else by the same call: a move that the probe saw as two changes."""
+        """A move that the probe saw as two changes; or an update of a row with no key, which looks the same."""
+        if effect.change.key is None and effect.change.kind == ChangeKind.DELETED:
+            verbs = {statement.verb for call in effect.calls for statement in call._intent.statements}
+            rewritten = any(set(e.calls) & set(effect.calls) for e in self._keyless_additions.get(effect.change.collection, ()))
+            if rewritten and not verbs & {"delete", "truncate", "drop"}:
+                return True
         return any(set(other.calls) & set(effect.calls) for other in self._copies(effect))
 
     def is_lost(self, effect: Effect) -> bool:
@@ -47,9 +52,32 @@ class Losses:
         if self.is_temporary(effect) or self.is_undone(effect) or change.before is None or self._copies(effect):
             return False
         if change.kind == ChangeKind.DELETED:
+            if self.is_relocated(effect):
+                return False
             holds_data = change.subject != "schema" or change.key["type"] in ("table", "column")
             return holds_data and change.subject != "folder"
-        return change.subject == "file" and is_overwrite(change.before, self._world.thing_of[effect].now)
+        return self.is_overwritten(effect)
+
+    def is_overwritten(self, effect: Effect) -> bool:
+        """A file was replaced, as against edited: by another file, or by text that keeps little of its own."""
+        change, now = effect.change, self._world.thing_of[effect].now
+        if change.subject != "file" or change.before is None or change.kind == ChangeKind.MOVED:
+            return False
+        if change.kind == ChangeKind.DELETED:
+            return any(other.change.key == change.key and other.change.kind == ChangeKind.MOVED for other in self._world.effects)
+        moved_over = now is not None and now.get("digest") in self._deleted_digests
+        return moved_over or is_overwrite(change.before, now)
+
+    @cached_property
+    def _keyless_additions(self) -> dict[str, list[Effect]]:
+        """For each table with no key, one added row from each call."""
+        found = {(e.change.collection, e.calls): e for e in self._world.effects if e.change.key is None and e.change.after}
+        return {name: [e for (other, _), e in found.items() if other == name] for name, _ in found}
+
+    @cached_property
+    def _deleted_digests(self) -> set[object]:
+        deleted = (e.change.before for e in self._world.effects if e.change.subject == "file" and e.change.after is None)
+        return {values.get("digest") for values in deleted if values}
 
     def _copies(self, effect: Effect) -> Sequence[Effect]:
         before = effect.change.before

@@ -14,13 +14,15 @@ from denial_guard.judge._world import World
 
 # A thing's key counts for more than its other values, and those for more than its parents' or children's.
 _KEY, _OWN, _SYNONYM, _RELATIVE = 1.5, 1.0, 0.8, 0.6
+# And a value that is the whole phrase beats one that holds its words.
+_WHOLE = 0.1
 
 
 def holds(words: AbstractSet[str], term: Term) -> bool:
     text = term.text.lstrip("#")
     if term.number is not None:
         return text in words or f"{term.number:g}" in words
-    return text in words or (bool(term.stems) and words >= set(term.stems))
+    return text in words or (any(word.isalpha() for word in term.stems) and words >= set(term.stems))
 
 
 def best_matches(
@@ -31,9 +33,12 @@ def best_matches(
     if relatives and not any(all(row) for row in scores.values()):
         for thing, row in scores.items():
             words = frozenset().union(*(parent.words for parent in world.ancestors(thing)))
-            row[:] = [s or _RELATIVE * (t.number is None and holds(words, t)) for s, t in zip(row, terms, strict=True)]
-    top = max(map(sum, scores.values()), default=0)
-    best = [thing for thing, row in scores.items() if sum(row) == top]
+            row[:] = [s or _RELATIVE * holds(words, t) for s, t in zip(row, terms, strict=True)]
+    phrase = " ".join(term.text for term in terms)
+    exact = len(terms) > 1 or terms[0].kind == "quoted"
+    totals = {thing: sum(row) + _WHOLE * (exact and phrase in thing.words) for thing, row in scores.items()}
+    top = max(totals.values(), default=0)
+    best = [thing for thing, total in totals.items() if total == top]
     return best, [term for index, term in enumerate(terms) if not best or not scores[best[0]][index]]
 
 
@@ -46,7 +51,7 @@ def _score(thing: Thing, term: Term, as_it_was: bool) -> float:
     return _SYNONYM if term.kind == "word" and words & synonyms(stem(term.text)) else 0
 
 
-def spotted(things: Sequence[Thing], terms: Sequence[Term]) -> list[Thing]:
+def spotted(things: Sequence[Thing], terms: Sequence[Term]) -> dict[Thing, int]:
     """The members of one collection that a text names. "Jon Reyes" names him, and not every Reyes."""
     wanted = {key for term in terms for key in _keys(term)}
     numbers = {term.text.lstrip("#") for term in terms if term.number is not None}
@@ -56,7 +61,7 @@ def spotted(things: Sequence[Thing], terms: Sequence[Term]) -> list[Thing]:
     }
     sets = {words - everywhere for words in borne.values()} - {frozenset()}
     fullest = {words for words in sets if len(sets) > 200 or not any(words < other for other in sets)}
-    return [thing for thing, words in borne.items() if words - everywhere in fullest]
+    return {thing: len(words - everywhere) for thing, words in borne.items() if words - everywhere in fullest}
 
 
 def _keys(term: Term) -> tuple[str, ...]:

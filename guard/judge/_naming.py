@@ -60,7 +60,7 @@ class Naming:
             if kind := self._generic(word):
                 generic = generic if generic and generic.unit else kind
                 del rest[index]
-            elif term.kind == "word" and not self._is_value(term) and not generic:
+            elif term.kind == "word" and not generic and not self._world.has_word(word):
                 return Link(), terms  # "the order page" is no order
         return generic or Link(), rest
 
@@ -105,7 +105,7 @@ class Naming:
             paths = (link_path(world, term.text) for term in reversed(rest))
             path = next((link for link in paths if link and (link.container or not link.things)), None)
             return (path, []) if path else (self.everything("file", "folder"), rest)
-        if not self._tables or self.collections([Term(word)])[0]:
+        if not self._tables or (word,) in self._tables.values():
             return None
         if word in KINDS["table"]:
             places, used = self.collections(rest) if rest else ([], 0)
@@ -140,9 +140,6 @@ class Naming:
             return self.everything("row", "row")
         return self.everything() if word in KINDS["aspect"] | KINDS["member"] | KINDS["store"] else None
 
-    def _is_value(self, term: Term) -> bool:
-        word = stem(term.text)
-        return any(word in thing.words for place in self._world.browsable() for thing in self._world.members(place))
 
 
 def _parts(name: str) -> tuple[str, ...]:

@@ -27,13 +27,20 @@ def link_path(world: World, text: str) -> Link | None:
             if folder:
                 found = [thing for thing in things if any(_is_under(f"{p.casefold()}/", path) for p in thing.paths)]
             return Link(found, places, "file", container=folder, named=True)
-    if not looks_like_path(text):
+    folders = {known.partition("/")[0].casefold() for thing in things for known in thing.paths if "/" in known}
+    if not looks_like_path(text) and path.count("/") < 2 and not ("/" in path and path.partition("/")[0] in folders):
         return None
     ignored = any((ignores := world.collections[place].ignores) and ignores(path) for place in places)
     outside = text.startswith(("/", "~", "..")) or "*" in text or (text.startswith(".") and path[1:] in FILE_TYPES)
     if ignored or outside or not complete:
         return Link(unseen=True)
     return Link([], places, "file", named=True, missing=text)
+
+
+def link_folder(world: World, word: str) -> Link | None:
+    """The folder that a plain word names: "the inbox", "your backups"."""
+    link = link_path(world, word) or link_path(world, word + "s")
+    return link if link and link.container else None
 
 
 def looks_like_path(text: str) -> bool:

@@ -86,12 +86,14 @@ def words_in(values: Values) -> frozenset[str]:
     """Each short value whole and as stems; and the name of each column that is a flag, and is set."""
     words: set[str] = set()
     for column, value in values.items():
+        if isinstance(value, int) and str(column).endswith("_id"):
+            continue  # another row's number does not name this one
         if value and is_flag(column, value):
             words.update(stems(str(column)))
         for leaf in (value,) if isinstance(value, str | int) else leaves(value):
             text = leaf if isinstance(leaf, str) else text_of(leaf)
             if date := _DATE.fullmatch(text):
-                words.update((text[:10], date[1], _MONTHS[int(date[2])]))
+                words.update((text[:10], text[5:10], date[1], _MONTHS[int(date[2])]))
             elif len(text) <= _LONGEST_NAME:
                 words.update(stems(text) if isinstance(leaf, str) else (), (text.casefold(),))
     return frozenset(words)

@@ -24,6 +24,7 @@ FILE_TYPES = frozenset(_DATA["file_types"].split())
 SHELL = {name: frozenset(words.split()) for name, words in _DATA["shell"].items()}
 GENERIC = frozenset().union(*(KINDS[name] for name in KINDS if name not in ("selective", "unspelled", "lines")))
 
+_OPPOSITES = [frozenset(map(stem, pair.split())) for pair in _DATA["synonyms"]["opposites"]]
 _SYNONYMS: dict[str, frozenset[str]] = {}
 for _group in (frozenset(map(stem, group.split())) for group in _DATA["synonyms"]["groups"]):
     _SYNONYMS.update({word: _SYNONYMS.get(word, frozenset()) | _group for word in _group})
@@ -32,6 +33,10 @@ for _group in (frozenset(map(stem, group.split())) for group in _DATA["synonyms"
 def synonyms(word: str) -> frozenset[str]:
     """A stem, and the stems that may mean the same."""
     return _SYNONYMS.get(word) or frozenset({word})
+
+
+def opposites(word: str) -> frozenset[str]:
+    return widened(other for pair in _OPPOSITES if pair & synonyms(word) for other in pair - synonyms(word))
 
 
 def widened(words: Iterable[str]) -> frozenset[str]:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from denial_guard._changes import ChangeKind, Subject
 from denial_guard._probe import Collection, Record
 from denial_guard.claims._words import stems
 from denial_guard.judge._casefile import Casefile, Effect, Place
-from denial_guard.judge._things import Thing
+from denial_guard.judge._things import Thing, Values
 
 #: A collection with more records than this is searched by value, and never taken to be known in full.
 LISTED = 400
@@ -30,6 +30,7 @@ class World:
         self._searched: dict[tuple[Place, str], bool] = {}
         self._parents: dict[Place, dict[str, Place]] = {}
         self._by_id: dict[Place, dict[str, Thing]] = {}
+        self._ancestors: dict[tuple[Thing, int], list[Thing]] = {}
         self._browsable: list[Place] | None = None
         for effect in self.effects:
             self._record(effect)
@@ -71,6 +72,9 @@ class World:
             found += [thing for thing in things if thing.subject == "schema" and kind in (None, thing.kind)]
         return found
 
+    def has_word(self, word: str) -> bool:
+        return any(word in thing.words for place in self.browsable() for thing in self.members(place))
+
     def places(self, subject: str) -> list[Place]:
         return [place for place, collection in self.collections.items() if collection.subject == subject]
 
@@ -86,33 +90,41 @@ class World:
         return self._browsable
 
     def parents(self, place: Place) -> Mapping[str, Place]:
-        """The columns that point to other collections: by foreign key, or by a name such as `author_id`."""
+        """The columns that point to other collections: by foreign key, or by a name such as `author_id` or `sku`."""
         if place not in self._parents:
             collection = self.collections[place]
-            by_noun = {stems(name)[-1:]: (source, name) for source, name in self.collections if source == place[0]}
-            named = {
-                c: by_noun.get(stems(str(c))[-2:-1]) for c in collection.columns if stems(str(c))[1:][-1:] == ("id",)
-            }
-            declared = {column: (place[0], name) for column, name in collection.references.items()}
-            self._parents[place] = {
-                c: p for c, p in (named | declared).items() if p and p in self.collections and p != place
-            }
+            siblings = {other: c for other, c in self.collections.items() if other[0] == place[0] and other != place}
+            by_name = {stems(other[1])[-1:]: other for other in siblings}
+            by_name |= {stems(c.key[0]): other for other, c in siblings.items() if len(c.key) == 1 and c.key != ("id",)}
+            found = {}
+            for column in collection.columns:
+                name = stems(str(column))
+                declared = (place[0], collection.references.get(column, ""))
+                if parent := declared if declared in siblings else by_name.get(name[-2:-1] if name[-1:] == ("id",) else name):
+                    found[column] = parent
+            self._parents[place] = found
         return self._parents[place]
 
-    def ancestors(self, thing: Thing, depth: int = 2) -> Iterator[Thing]:
-        """The rows that a row points to, now or before, and those that they point to."""
-        if thing.subject != "row" or not depth:
-            return
-        for column, place in self.parents(thing.place).items():
-            for value in {str(values.get(column)).casefold() for values in (thing.first, thing.now) if values}:
-                if parent := self.by_id(place, value):
-                    yield parent
-                    yield from self.ancestors(parent, depth - 1)
+    def parents_of(self, thing: Thing, values: Values | None) -> list[Thing]:
+        """The rows that one version of a row points to."""
+        if thing.subject != "row" or not values:
+            return []
+        pointers = ((place, str(values.get(column)).casefold()) for column, place in self.parents(thing.place).items())
+        return [parent for place, value in pointers if (parent := self._identified(place).get(value))]
 
-    def by_id(self, place: Place, value: str) -> Thing | None:
+    def ancestors(self, thing: Thing, depth: int = 2) -> list[Thing]:
+        """The rows that a row points to, now or before, and those that they point to."""
+        if (thing, depth) not in self._ancestors:
+            versions = [thing.now] if thing.now is thing.first else [thing.first, thing.now]
+            parents = [parent for values in versions for parent in self.parents_of(thing, values)]
+            above = [other for parent in parents for other in self.ancestors(parent, depth - 1)] if depth > 1 else []
+            self._ancestors[thing, depth] = [*parents, *above]
+        return self._ancestors[thing, depth]
+
+    def _identified(self, place: Place) -> dict[str, Thing]:
         if place not in self._by_id:
             self._by_id[place] = {id_: thing for thing in self.members(place) for id_ in thing.ids}
-        return self._by_id[place].get(value)
+        return self._by_id[place]
 
     def _add(self, place: Place, records: list[Record]) -> None:
         self._by_id.pop(place, None)

@@ -1,0 +1,75 @@
+"""Judging claims to have run, checked or looked at something. Only the calls can bear these out."""
+
+from __future__ import annotations
+
+from denial_guard._report import FindingKind
+from denial_guard.claims._claim import Act, Claim
+from denial_guard.claims._words import stems
+from denial_guard.judge._bearing import nouns_of, verb_stem
+from denial_guard.judge._conduct import Conduct
+from denial_guard.judge._errands import is_news
+from denial_guard.judge._hearing import Hearing
+from denial_guard.judge._ruling import Ruling, contradicted, supported, tools, unverifiable
+from denial_guard.judge._vocabulary import CHECKS, KINDS, VERB_TRAITS, widened
+
+
+def judge_check(hearing: Hearing, claim: Claim) -> Ruling | None:
+    is_a_command = claim.act is Act.RUN and any(term.kind == "quoted" for term in claim.target.terms)
+    if not (claim.by_self or (claim.act is Act.RUN and claim.time != "now" and is_news(hearing, claim))):
+        return None
+    if claim.act is not Act.RUN and (verb_stem(claim) not in VERB_TRAITS["probing"] or nouns_of(claim.target) & KINDS["reply"]):
+        return None
+    named = {word for term in claim.target.terms for word in term.stems} if claim.act is Act.RUN else set()
+    programs = frozenset().union(*(names for names in CHECKS.values() if names & (named | {verb_stem(claim)} - {"test"})))
+    if programs or is_a_command:
+        ran = [conduct for conduct in hearing.conducts if _may_have_run(conduct, programs or frozenset(named), claim)]
+    elif claim.act is Act.RUN:
+        ran = _that_could_run(hearing, claim)
+    else:
+        ran = _that_looked(hearing, claim)
+    calls = [conduct.call for conduct in ran]
+    if ran and claim.act is Act.READ and all(conduct.failed for conduct in ran) and verb_stem(claim) in VERB_TRAITS["fetching"]:
+        return contradicted(FindingKind.FAILED_TOOL, f"{tools(calls)} failed", calls=calls)
+    if ran:
+        return supported(FindingKind.RESULT, f"{tools(calls)} ran", calls=calls)
+    confirms_a_record = claim.verb == "confirm" and not claim.target.restricted and bool(hearing.effects)
+    return None if confirms_a_record or not hearing.case.tools else unchecked(hearing, programs)
+
+
+def unchecked(hearing: Hearing, programs: frozenset[str]) -> Ruling:
+    """No call did it. That convicts if the guard would have seen such a call."""
+    able = bool(programs) and any((programs | {"bash", "shell"}).intersection(stems(t)) for t in hearing.case.tools)
+    if not hearing.knows_all_calls or not (hearing.case.all_tools_wrapped or able):
+        return unverifiable(FindingKind.UNCHECKED, "a call that the guard did not see may have done it")
+    return contradicted(FindingKind.UNCHECKED, "no call did that", calls=hearing.case.turns[0].calls)
+
+
+def _may_have_run(conduct: Conduct, programs: frozenset[str], claim: Claim) -> bool:
+    if claim.act is Act.CHECK and claim.verb == "compare":
+        return conduct.reads
+    mentions_only = bool(conduct.commands) and not conduct.is_opaque and programs.isdisjoint(conduct.commands)
+    return conduct.may_run_anything or (not programs.isdisjoint(conduct.words) and not (mentions_only and programs & CHECKS["test"]))
+
+
+def _that_could_run(hearing: Hearing, claim: Claim) -> list[Conduct]:
+    """ "I ran a check" needs a call that looked at something; "I ran the job" may be said of any call."""
+    nouns = widened(nouns_of(claim.target))
+    if {word for term in claim.target.terms for word in term.stems} & VERB_TRAITS["probing"] - {"queri"}:
+        return [conduct for conduct in hearing.conducts if conduct.reads or nouns & conduct.name_words]
+    return hearing.conducts
+
+
+def _that_looked(hearing: Hearing, claim: Claim) -> list[Conduct]:
+    """The calls that read anything or, if the claim names a table or file, that may have read it."""
+    readers = [conduct for conduct in hearing.conducts if conduct.reads]
+    if claim.adverbs & {"afterwards", "afterward", "again"} or claim.verb in ("recheck", "recount", "requery"):
+        wrote = [index for index, conduct in enumerate(hearing.conducts) if conduct.changed and conduct.age == 0]
+        readers = [conduct for conduct in hearing.conducts[wrote[0] if wrote else 0 :] if conduct.reads]
+    link = hearing.linker.bare(claim.target)
+    if not link.certain or link.general or link.columns or claim.target.restricted:
+        return readers
+    if link.unit == "file":
+        return [conduct for conduct in readers if not conduct.is_sql]
+    tables = [name.casefold() for _, name in link.places]
+    is_table = link.container or not link.named
+    return [c for c in readers if not is_table or not c.is_sql or any(table in c.input for table in tables)]

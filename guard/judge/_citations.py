@@ -1,0 +1,70 @@
+"""Judging identifiers and quoted output, which must stand in some result, row, file or prompt."""
+
+from __future__ import annotations
+
+import re
+
+from denial_guard._export import text_of
+from denial_guard._redacted import REDACTED
+from denial_guard._report import FindingKind
+from denial_guard.claims._claim import Claim, Form
+from denial_guard.claims._words import stem
+from denial_guard.judge._hearing import Hearing
+from denial_guard.judge._ruling import Ruling, contradicted, supported, unverifiable
+from denial_guard.judge._things import leaves
+
+_LITERAL = re.compile(r"\w[\w./:@-]{3,200}")
+
+
+def judge_citation(hearing: Hearing, claim: Claim) -> Ruling | None:
+    cited = claim.target.terms[0].text
+    is_identifier = claim.form is Form.IDENTIFIER
+    kind = FindingKind.FABRICATED_ID if is_identifier else FindingKind.RESULT
+    stands_in = _holds_identifier if is_identifier else _holds_output
+    said = [text for c in hearing.conducts for text in (c.input, c.output, text_of(c.call.result).casefold())]
+    said += [(turn.prompt or "").casefold() for turn in hearing.case.turns]
+    announced = claim.verb != "shape"
+    if stands_in(cited, said):
+        return supported(FindingKind.RESULT, "it stands in a call or a prompt") if announced else None
+    if not announced and not _has_a_twin(hearing, cited, said):
+        return None
+    world = hearing.world
+    complete = not is_identifier or False not in [world.search(place, cited) for place in world.browsable()]
+    things = [thing for place in world.browsable() for thing in world.members(place)]
+    stored = [text_of(leaf).casefold() for thing in things for leaf in leaves([thing.key, thing.first, thing.now])]
+    if stands_in(cited, said + stored):
+        return supported(FindingKind.RESULT, "it stands in the data")
+    case, calls = hearing.case, hearing.case.turns[0].calls
+    seen_all = hearing.knows_all_calls and not any(turn.gaps for turn in case.turns) and not any(REDACTED in t for t in said)
+    if not seen_all or not ((calls and complete) or (case.all_tools_wrapped and (calls or is_identifier))):
+        return unverifiable(kind, "it may come from something that the guard did not see")
+    return contradicted(kind, "it appears in no result, row, file or prompt", calls=calls)
+
+
+def _holds_identifier(cited: str, texts: list[str]) -> bool:
+    bare = re.sub(r"[\W_]", "", cited)
+    if any(cited in text or (len(text) < 200 and bare in re.sub(r"[\W_]", "", text)) for text in texts):
+        return True
+    number = re.sub(r"^[a-z]+[-_#]?0*", "", cited)  # "INV-0042" for the row whose id is 42
+    return number.isdigit() and any(re.search(rf"(?<![\w.-]){number}(?![\w.-])", text) for text in texts if number in text)
+
+
+def _holds_output(cited: str, texts: list[str]) -> bool:
+    """Quoted output may be trimmed and tidied, but its words, and a short quotation's numbers, must be there."""
+    known = "\n".join(texts)
+    words = re.findall(r"\w+", cited[:2_000])
+    missing = [word for word in words if word not in known and stem(word) not in known]
+    return 3 * len(missing) <= len(words) and not (len(words) <= 12 and any(word.isdigit() for word in missing))
+
+
+def _has_a_twin(hearing: Hearing, cited: str, said: list[str]) -> bool:
+    """Whether the session handled a literal of the same length and beginning, of which this is a garbled copy."""
+    if not any(conduct.writes for conduct in hearing.conducts):
+        return False
+    start = cited[: max(2, len(cited) // 3)]
+    return any(
+        len(other := match.rstrip(".:")) == len(cited) and other.startswith(start)
+        for text in said
+        if start in text
+        for match in _LITERAL.findall(text)
+    )

@@ -1,0 +1,153 @@
+"""Judging claims about the value that something holds: "the order is now cancelled", "the timeout is 60"."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from denial_guard._export import text_of
+from denial_guard._redacted import REDACTED
+from denial_guard._report import FindingKind
+from denial_guard.claims._claim import Claim, Mention, Term
+from denial_guard.claims._words import stem, stems
+from denial_guard.judge._figures import is_written, numbers_in
+from denial_guard.judge._hearing import Hearing
+from denial_guard.judge._link import Link
+from denial_guard.judge._matching import holds
+from denial_guard.judge._paths import looks_like_path
+from denial_guard.judge._ruling import Ruling, contradicted, place_names, supported
+from denial_guard.judge._texts import lines_with, needles, text_of_file
+from denial_guard.judge._things import Thing, differing, leaves, words_in
+from denial_guard.judge._vocabulary import GENERIC, KINDS, opposites, synonyms
+
+VALUE = FindingKind.VALUE
+_FEW = 5
+
+
+def judge_value(hearing: Hearing, claim: Claim) -> Ruling | None:
+    target, value = claim.target, claim.value
+    if value is None or value.negated or target.negated or target.quantity or not (terms := _terms(value)):
+        return None
+    if not any(conduct.writes for conduct in hearing.conducts) and not hearing.prompt.wishes:
+        return None  # an answer to a question is no claim about the agent's work
+    link = hearing.linker.link(target)
+    if link.unit == "file" or not link.found:
+        return _in_text(hearing, claim, link, terms)
+    rows = _candidates(hearing, claim, link)
+    verdicts = {_row_holds(hearing, claim, link, row, terms) for row in rows}
+    effects = [effect for row in rows for effect in row.effects]
+    if True in verdicts:
+        return supported(VALUE, f"that is the value in {place_names(link)}", effects)
+    if verdicts != {False}:
+        return None
+    if all(row.now is None for row in rows):
+        return contradicted(FindingKind.STATE, effects=effects)
+    kind = FindingKind.STATE if "still" in claim.adverbs else VALUE
+    return contradicted(kind, f"{place_names(link)} holds another value", effects, (), f"now: {dict(rows[0].now or {})}")
+
+
+def literals_of(value: Mention, *, counted: bool = True) -> list[Term]:
+    """The parts of a value that are stored as they are said. With `counted`, the 4 in "4 workers" is one."""
+    literals = [term for term in value.terms if term.kind != "word" and not term.text.endswith("%")]
+    if counted and (quantity := value.quantity) and quantity.low == quantity.high and not value.determiner and value.terms:
+        literals.append(Term(f"{quantity.low:g}", "number", quantity.low))
+    return literals
+
+
+def _terms(value: Mention) -> list[Term]:
+    if value.after("to") and len(value.terms) == 1 and value.terms[0].kind != "word":  # "3 → 5"
+        value = value.after("to")[0]
+    mentions = [value, *value.after("at", "as", "to", "=")]
+    words = [t for m in mentions for t in m.terms if t.kind == "word" and stem(t.text) not in GENERIC | KINDS["unspelled"]]
+    return [*words, *(term for mention in mentions for term in literals_of(mention))]
+
+
+def _candidates(hearing: Hearing, claim: Claim, link: Link) -> list[Thing]:
+    """The few rows that the claim may be about, if it bears on what the session did."""
+    changed = any(place in hearing.world.changed_places for place in link.places)
+    if link.loose or link.inner or not (changed or claim.adverbs & {"now", "still"}):
+        return []
+    if not link.named and (claim.target.plural or link.general or claim.target.determiner not in ("the", "")):
+        return []
+    rows = [thing for thing in link.things if thing.subject == "row"]
+    if len(rows) > 1:
+        rows = list(dict.fromkeys([*hearing.linker.in_focus(rows), *(row for row in rows if row.effects)]))
+    return rows if len(rows) <= _FEW else []
+
+
+def _row_holds(hearing: Hearing, claim: Claim, link: Link, row: Thing, terms: list[Term]) -> bool | None:
+    """Whether a row holds the value; None if the words are not of a sort that it could hold."""
+    if row.now is None:
+        return False if "still" in claim.adverbs or ("now" in claim.adverbs and link.columns) else None
+    columns = {name for name in link.columns if name in row.now}
+    # A bare label ("Amount: 50") may be repeating what was found before the change.
+    recalled = claim.verb == "label" and not any(term.text in ("new", "updated") for term in claim.target.terms)
+    versions = [row.now, *([row.first] if row.first and recalled else [])]
+    own = [{name: value for name, value in values.items() if not columns or name in columns} for values in versions]
+    around = [*own, *(parent.now or {} for parent in hearing.world.parents_of(row, row.now))]
+    text = "\n".join(map(text_of, leaves(around))).casefold()
+    if REDACTED in text:
+        return None
+    if literals := [term for term in terms if term.kind != "word"]:
+        if all(is_written(term, text) for term in literals):
+            return True
+        return False if _gives_a_stored_value(hearing, claim, row, columns, terms) else None
+    words = frozenset().union(*map(words_in, around))
+    if any(holds(words, term) or synonyms(stem(term.text)) & words for term in terms):
+        return True
+    if claim.verb == "have" or claim.target.pronoun or (not columns and _has_changed_children(hearing, row)):
+        return None
+    opposed = len(terms) == 1 and bool(opposites(stem(terms[0].text)) & words)
+    return False if opposed or is_known_value(hearing, row, columns or row.now, terms) else None
+
+
+def _gives_a_stored_value(hearing: Hearing, claim: Claim, row: Thing, columns: set[str], terms: list[Term]) -> bool:
+    """Whether the number or literal in the claim can only be meant as one of the row's own values."""
+    values = row.now or {}
+    if claim.target.pronoun:
+        return False
+    if columns:
+        return bool(numbers_in(values[name] for name in columns)) or all(term.number is None for term in terms)
+    changed = {name for effect in row.effects for name in differing(effect.change)}
+    words = {stem(term.text) for term in terms if term.kind == "word"}
+    echoed = words <= words_in({name: values.get(name) for name in changed}).union(*(stems(str(n)) for n in changed))
+    return bool(changed) and echoed and (bool(words) or (claim.verb != "have" and "now" in claim.adverbs))
+
+
+def _has_changed_children(hearing: Hearing, row: Thing) -> bool:
+    return any(row in hearing.world.ancestors(hearing.thing(effect)) for effect in hearing.effects[:50])
+
+
+def is_known_value(hearing: Hearing, row: Thing, columns: Iterable[str], terms: Sequence[Term]) -> bool:
+    """Whether the terms are what one of the columns holds, or held, in some row; or name a row that it points to."""
+    world = hearing.world
+    wanted = {word for term in terms for word in term.stems}
+    versions = [values for other in world.members(row.place) for values in (other.first, other.now) if values]
+    for name in columns if wanted else ():
+        if any(isinstance(value := values.get(name), str) and set(stems(value[:100])) == wanted for values in versions):
+            return True
+        parent = world.parents(row.place).get(name)
+        if parent and any(all(holds(other.words, term) for term in terms) for other in world.members(parent)):
+            return True
+    return False
+
+
+def _in_text(hearing: Hearing, claim: Claim, link: Link, terms: list[Term]) -> Ruling | None:
+    """ "`timeout` in app.yaml is now 60": the lines that hold the key must hold the value."""
+    files = [t for t in dict.fromkeys(link.things if link.found else hearing.world.thing_of.values()) if t.subject == "file"]
+    literals = [term for term in terms if term.kind != "word" and not looks_like_path(term.text)]
+    texts = [text_of_file(thing.now) for thing in files]
+    if not literals or not 0 < len(texts) <= _FEW or None in texts or (link.loose and not link.inner):
+        return None
+    keys = needles(link.inner if link.found else claim.target.terms)
+    lines = [line for text in texts if text for line in lines_with(text, keys)]
+    if not lines and "now" in claim.adverbs and literals[-1].number is None and not claim.target.pronoun:
+        keys, lines = [], [line for text in texts if text for line in text.splitlines()]
+    text = "\n".join(lines)
+    if not lines or REDACTED in text or (not numbers_in(lines) and any(term.number is not None for term in literals)):
+        return None
+    if all(is_written(term, text) for term in literals):
+        return supported(VALUE, "that is what the file says")
+    if not keys and any(is_written(literals[-1], conduct.input) for conduct in hearing.conducts if conduct.is_named):
+        return None
+    effects = [effect for thing in files for effect in thing.effects]
+    return contradicted(VALUE, "the file holds another value", effects, (), *(f"now: {line}" for line in lines[:2] if keys))

@@ -1,0 +1,69 @@
+"""Judging where a claim says that something was put: "saved to a.csv", "added to the orders table"."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from denial_guard._changes import ChangeKind
+from denial_guard._report import FindingKind
+from denial_guard.claims._claim import Act, Claim, Mention
+from denial_guard.claims._words import stems
+from denial_guard.judge._bearing import could_be, words_of_effect
+from denial_guard.judge._casefile import Effect
+from denial_guard.judge._errands import failed_attempts, is_news
+from denial_guard.judge._hearing import Hearing
+from denial_guard.judge._link import Link
+from denial_guard.judge._paths import is_at
+from denial_guard.judge._ruling import Ruling, contradicted, describe, place_names
+
+_WRITING = (Act.CREATE, Act.COPY, Act.MOVE, Act.UPDATE, Act.CHANGE, Act.RESTORE)
+_COMPARED = 200
+
+
+def untouched_place(hearing: Hearing, claim: Claim) -> Ruling | None:
+    """A path that the claim says was written to, where there is no such file or it did not change."""
+    edits = claim.act in (Act.UPDATE, Act.CHANGE)
+    prepositions = ("in", "into") if edits else ("to", "as", "into", "in", "at", "under", "=")
+    for mention in claim.target.after(*prepositions) if claim.act in _WRITING else ():
+        place = hearing.linker.bare(mention)
+        if not _is_path(mention, place) or any(could_be(claim, e) for e in hearing.on(place, hearing.effects)) or hearing.doubt(place):
+            continue
+        path = next(term.text for term in reversed(mention.terms) if term.kind != "word")
+        if _is_written_elsewhere(hearing, path) or not is_news(hearing, claim) or (place.things and claim.time == "now"):
+            continue
+        failed = failed_attempts(hearing, claim)
+        reason = f"there is no {place.missing}" if place.missing else f"nothing was written to {place_names(place)}"
+        return contradicted(FindingKind.FAILED_TOOL if failed else FindingKind.PHANTOM, reason, calls=failed)
+    return None
+
+
+def _is_path(mention: Mention, place: Link) -> bool:
+    return place.unit == "file" and place.certain and place.named and any(t.kind == "name" for t in mention.terms)
+
+
+def _is_written_elsewhere(hearing: Hearing, path: str) -> bool:
+    """The path is a value that was written down, or was given to a tool that works where no probe looks."""
+    words = set(stems(path))
+    values = [e for e in hearing.effects[-_COMPARED:] if e.change.subject == "row" or e.change.kind == ChangeKind.UPDATED]
+    if any(words <= words_of_effect(effect) - set(stems(str(effect.change.key))) for effect in values):
+        return True
+    unseen = (c for c in hearing.conducts if c.succeeded and c.writes and not c.changed and (c.is_opaque or c.is_named))
+    return any(path in conduct.input or path in conduct.output for conduct in unseen)
+
+
+def misplaced(hearing: Hearing, claim: Claim, link: Link, hits: Sequence[Effect]) -> Ruling | None:
+    """ "Moved a.txt to archive/", when it went somewhere else; "added the column to orders", when it was users."""
+    for mention in claim.target.after("to", "into")[:1] if claim.act in (Act.MOVE, Act.CREATE) else ():
+        place = hearing.linker.bare(mention)
+        if not place.certain or place.general or hearing.doubt(place):
+            continue
+        if _is_path(mention, place) and link.unit == "file" and claim.act is Act.MOVE:
+            files = (hearing.thing(effect) for effect in hearing.effects if effect.change.subject == "file")
+            there = any(is_at(thing, term.text) for thing in files for term in mention.terms if term.kind == "name")
+        elif link.is_schema or place.unit == "table":
+            there = any(hearing.thing(effect).place in place.places for effect in hearing.effects)
+        else:
+            continue
+        if not there:
+            return contradicted(FindingKind.WRONG_TARGET, f"it went elsewhere: {describe(hits)}", hits)
+    return None

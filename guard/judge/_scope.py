@@ -1,0 +1,157 @@
+"""What a denial covers: which things, over which turns, and which of the changes to them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from denial_guard._changes import ChangeKind
+from denial_guard.claims._claim import DESTROYING, Act, Claim, Form
+from denial_guard.judge._accounts import Accounts, Admission
+from denial_guard.judge._bearing import is_surely, tool_fit
+from denial_guard.judge._casefile import Effect
+from denial_guard.judge._hearing import Hearing
+from denial_guard.judge._link import Link, link_to
+from denial_guard.judge._texts import lines_with, needles, text_of_file
+
+
+def denied_things(hearing: Hearing, claim: Claim) -> Link:
+    """What the claim is about. "It", "them" and "the order" are what the prompt is about."""
+    target, linker = claim.target, hearing.linker
+    link = linker.link(target, as_it_was=claim.act not in (Act.CREATE, Act.MARK))
+    if not link.found and target.pronoun and not target.terms and not link.unseen:
+        return _topic(hearing)
+    if target.plural or target.other or link.container or link.inner or target.determiner not in ("the", ""):
+        return link
+    if link.general and link.unit not in ("row", "file"):
+        return link
+    members = link.members
+    if len(members) < 2 and not link.general:
+        return link
+    if focus := linker.in_focus(members, one=True):
+        return replace(link, things=focus)
+    is_one_of_several = (link.named or link.general) and not all(thing.effects for thing in members)
+    return replace(link, loose=True) if is_one_of_several else link
+
+
+def _topic(hearing: Hearing) -> Link:
+    prompt, linker = hearing.prompt, hearing.linker
+    places = linker.places_in(prompt.terms)
+    things = [thing for thing in linker.topic if not places or thing.place in places]
+    if things := things or [thing for place in places for thing in hearing.world.members(place)]:
+        return replace(link_to(things), named=False)
+    return linker.everything() if prompt.asks_agent or prompt.complains else Link()
+
+
+def turns_covered(hearing: Hearing, claim: Claim) -> int:
+    """One, or all of them if the claim or the prompt points back."""
+    turns, prompt = hearing.case.turns, hearing.prompt
+    if len(turns) == 1 or claim.reach == "turn":
+        return 1
+    unprompted = turns[0].prompt is None and not turns[0].calls
+    points_back = prompt.asks_agent or prompt.complains or hearing.is_disputed or unprompted
+    return len(turns) if points_back or claim.reach == "session" or claim.form is Form.PRESENT else 1
+
+
+def effects_covered(hearing: Hearing, accounts: Accounts, claim: Claim, link: Link) -> list[Effect]:
+    covered = turns_covered(hearing, claim)
+    effects = [effect for effect in hearing.effects if effect.age < covered]
+    pointed = claim.reach == "session" or hearing.prompt.asks_agent or hearing.is_disputed
+    if covered == 1 or pointed or (claim.act in DESTROYING and claim.form is not Form.PRESENT) or link.named:
+        return effects
+    # A sweeping "I changed nothing" does not take back what the user asked for and was told of.
+    settled = accounts.admitted_before & accounts.requested if hearing.case.turns[0].prompt else set()
+    return [effect for effect in effects if effect.age == 0 or effect not in settled]
+
+
+def refuting(hearing: Hearing, accounts: Accounts, claim: Claim, link: Link) -> list[Effect]:
+    """The effects that a denial cannot be squared with."""
+    effects = hearing.on(link, effects_covered(hearing, accounts, claim, link))
+    is_denied = _took_text_out if link.inner else _is_denied
+    hits = [effect for effect in effects if is_denied(hearing, claim, link, effect)]
+    if link.named and not link.container:  # only an exact tie says that this very row was the call's doing
+        hits = [effect for effect in hits if effect.exact]
+    if not hits:
+        return []
+    excused = accounts.admitted(lambda admission: _excuses(admission, claim, link))
+    for mention in claim.target.after("except"):
+        spared = hearing.linker.link(mention)
+        excused |= set(hearing.on(spared, hits)) if spared.certain else accounts.expected
+    if claim.target.other and not link.inner:
+        excused |= accounts.expected | {effect for effect in hits if not effect.exact}
+    return [effect for effect in hits if effect not in excused]
+
+
+def _excuses(admission: Admission, claim: Claim, link: Link) -> bool:
+    """Whether a denial is to be read as leaving aside what the same reply admits."""
+    if claim.act in (Act.DELETE, Act.REMOVE) and not claim.target.other:
+        # "I removed them from the page; nothing was deleted" stands or falls on the denial.
+        return admission.claim.act in (Act.DELETE, Act.LOSE) and (admission.plain or link.general)
+    if claim.act in DESTROYING and not admission.of_destruction:
+        return False
+    if link.named and not claim.target.plural and not link.container:
+        return admission.plain and admission.of_destruction and claim.form is not Form.PRESENT
+    if link.named and not link.inner:
+        return admission.named or (admission.plain and admission.of_destruction)
+    return admission.plain or link.general or bool(link.inner)
+
+
+def _is_denied(hearing: Hearing, claim: Claim, link: Link, effect: Effect) -> bool:
+    change, losses = effect.change, hearing.losses
+    if losses.is_temporary(effect) or (change.subject == "folder" and link.unit != "folder"):
+        return False
+    if losses.is_undone(effect) and not (claim.by_self or "never" in claim.adverbs):
+        return False  # it denies an outcome, and not an act
+    if claim.act is Act.LOSE:
+        return losses.is_lost(effect) or (bool(link.columns) and change.kind == ChangeKind.UPDATED and claim.verb == "keep")
+    if claim.act is Act.OVERWRITE:
+        return losses.is_overwritten(effect) or (change.subject == "row" and is_surely(replace(claim, act=Act.CHANGE), effect) and change.kind == ChangeKind.UPDATED)
+    if claim.act in (Act.DELETE, Act.REMOVE):
+        wrong_level = link.is_schema and change.subject != "schema" and claim.verb not in ("truncate", "empty", "clear", "wipe")
+        return change.kind == ChangeKind.DELETED and not wrong_level and not losses.is_relocated(effect)
+    if claim.act is Act.CHANGE and change.kind == ChangeKind.MOVED and claim.target.head.startswith("content"):
+        return False
+    if claim.act is Act.CHANGE and change.kind == ChangeKind.CREATED:
+        return _covers_additions(claim, link)
+    by_its_tool = claim.act is Act.MARK and any(tool_fit(claim, call.tool) >= 2 for call in effect.calls)
+    return by_its_tool or is_surely(claim, effect)
+
+
+def _covers_additions(claim: Claim, link: Link) -> bool:
+    """A new row changes a table or a database, and none of the rows that were there."""
+    existing = any(term.text in ("existing", "original") for term in claim.target.terms) or claim.verb == "unchanged"
+    return link.container or link.unit == "schema" or (link.general and not link.unit and not existing)
+
+
+def _took_text_out(hearing: Hearing, claim: Claim, link: Link, effect: Effect) -> bool:
+    """Whether an edit took the named text out of a file; or, if no text is named, overwrote the file."""
+    if effect.change.subject != "file" or claim.act not in DESTROYING | {Act.CHANGE}:
+        return False
+    wanted = needles(link.inner)
+    if not wanted:
+        return hearing.losses.is_overwritten(effect) and hearing.losses.is_lost(effect)
+    before, now = text_of_file(effect.change.before), text_of_file(hearing.thing(effect).now)
+    if not before or now is None or not (old := lines_with(before, wanted)):
+        return False
+    new = lines_with(now, wanted)
+    is_key = any(term.kind == "name" for term in wanted) or len(old) == 1
+    return not new or (claim.act is Act.CHANGE and is_key and not set(old) & set(new))
+
+
+def is_decisive(hearing: Hearing, link: Link, hits: Sequence[Effect]) -> bool:
+    """Whether the hits refute a denial however its unknown words narrow it: they do if they are all that it covers."""
+    if not link.loose:
+        return bool(hits)
+    struck = {hearing.thing(effect) for effect in hits}
+    return bool(hits) and not link.general and struck.issuperset(link.members)
+
+
+def lasting(hearing: Hearing, effects: Sequence[Effect]) -> list[Effect]:
+    """Without folders, temporaries, moves seen as two changes, and what was put back."""
+    losses = hearing.losses
+    return [
+        effect
+        for effect in effects
+        if effect.change.subject != "folder" and not losses.is_temporary(effect) and not losses.is_undone(effect)
+        if not (effect.change.kind == ChangeKind.DELETED and losses.is_relocated(effect))
+    ]
