@@ -86,7 +86,7 @@ class Journal:
         taggers = [tagger for tagger in _tagging.used_by(call) if tagger.database == self._database]
         writers = self._status.writers
         if any(
-            tagger.in_transaction() and (tagger.pid in writers or not tagger.direct) for tagger in taggers if writers
+            tagger.holds_open(call) and (tagger.pid in writers or not tagger.direct) for tagger in taggers if writers
         ):
             yield Gap(self._source, "a write transaction was still open when the call ended")
         elif taggers and 0 in writers:

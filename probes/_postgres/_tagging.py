@@ -66,16 +66,24 @@ class Tagger:
         # A strong reference would be a cycle, and a dropped connection would keep its locks until a collection.
         self._connection = weakref.ref(connection)
         self._may_be_tagged = False
+        #: The calls that have used the connection since it was last seen outside a transaction.
+        self._recent: weakref.WeakSet[Call] = weakref.WeakSet()
 
-    def in_transaction(self) -> bool:
+    def holds_open(self, call: Call) -> bool:
+        """Whether the transaction that `call` used is still open, and not some later user's."""
         connection = self._connection()
-        return connection is not None and connection.pgconn.transaction_status == TransactionStatus.INTRANS
+        is_open = connection is not None and connection.pgconn.transaction_status == TransactionStatus.INTRANS
+        return is_open and call in self._recent
+
+    def note(self, status: int) -> None:
+        if status == TransactionStatus.IDLE:
+            self._recent.clear()
 
     def __call__(self) -> Generator[Any, Any, None]:
         connection: Any = self._connection()
         begin = type(connection)._start_query(connection)
         calls = _running()
-        status = connection.pgconn.transaction_status
+        self.note(status := connection.pgconn.transaction_status)
         if not (calls or self._may_be_tagged) or status in (TransactionStatus.INERROR, TransactionStatus.UNKNOWN):
             yield from begin
             return
@@ -83,6 +91,7 @@ class Tagger:
         if (yield from self._send(connection, _tag_of(calls), begin)):
             for call in calls:
                 _used.setdefault(call, set()).add(self)
+                self._recent.add(call)
 
     def _send(self, connection: Any, tag: str, begin: Generator[Any, Any, None]) -> Generator[Any, Any, bool]:
         """Tag the next statement, and say whether that worked."""
@@ -129,6 +138,7 @@ def _tag_connection(connection: Any) -> Any:
         if not (hasattr(connection, "_start_query") and hasattr(connection, "_exec_command")):
             raise UsageError(f"tag() does not work with psycopg {psycopg.__version__}. Use 3.2 or 3.3.")
         connection._start_query = Tagger(connection)
+    connection._start_query.note(connection.pgconn.transaction_status)  # a pool comes here at every checkout
     return connection
 
 

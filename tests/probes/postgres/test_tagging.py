@@ -1,4 +1,5 @@
 import asyncio
+import contextvars
 import weakref
 
 import psycopg
@@ -104,6 +105,18 @@ def test_a_tag_never_outlives_its_call_on_a_pooled_connection(db, guard, journal
         first = call_of(guard, delete, 1)
         delete(2)
         assert (deleted(call_of(guard, delete, 3)), deleted(first), recorded(db)) == ([3], [1], [1, 3])
+
+
+def test_the_next_users_open_transaction_is_not_the_calls(db, guard, journal, connect):
+    connection = journal.tag(connect())
+
+    def work():
+        connection.execute(DELETE, [1])
+        connection.commit()
+        contextvars.Context().run(connection.execute, DELETE, [2])
+
+    call = call_of(guard, work)
+    assert (deleted(call), call.gaps) == ([1], [])
 
 
 async def test_tasks_that_share_an_async_pool_each_get_their_own_rows(db, guard, journal, postgres_dsn):
