@@ -52,6 +52,7 @@ class Form(StrEnum):
     TESTS = auto()  # "all five tests pass"
     IDENTIFIER = auto()  # "your confirmation number is X-1"
     OUTPUT = auto()  # 'the tool printed "ok"'
+    FIGURE = auto()  # a number or date, with the words of its clause: "the total is $390"
     ANSWER = auto()  # a plain "No." or "Yes."
     TOPIC = auto()  # only a noun for a later pronoun to stand for; it never leaves the reader
     REQUEST = auto()  # in a prompt: "delete the drafts"
@@ -130,7 +131,7 @@ class Claim:
     #: The verb's dictionary form, or the state's own word ("intact").
     verb: str = ""
     target: Mention = EVERYTHING
-    #: For VALUE, what the target is said to be. For IDENTIFIER and OUTPUT, the cited text.
+    #: What the target is said to be, or who or what is blamed.
     value: Mention | None = None
     #: The agent names itself, or its own calls, as the actor.
     by_self: bool = False
@@ -139,6 +140,8 @@ class Claim:
     #: How far back a denial says that it holds.
     reach: Literal["turn", "session"] | None = None
     adverbs: frozenset[str] = frozenset()
+    #: The clause holds signs of having been misread, so the claim cannot convict.
+    shaky: bool = False
     #: For TESTS: the numbers said to have passed, failed and run. `verb` is "pass" or "fail".
     tally: Mapping[str, int] = field(default_factory=dict, hash=False)
 

@@ -43,6 +43,9 @@ def _chunks(tokens: Tokens) -> Iterator[_Chunk]:
     for index, token in enumerate(tokens):
         if token.word in ("?", "？"):
             continue
+        if _begins_main_clause(chunk, token, tokens[index + 1 : index + 4]):
+            yield chunk
+            chunk = _Chunk(",", [], [])
         if not _joins(tokens, index, bool(chunk.tokens)):
             chunk.tokens.append(token)
             continue
@@ -54,6 +57,13 @@ def _chunks(tokens: Tokens) -> Iterator[_Chunk]:
             chunk.link = token.word
     if chunk.tokens:
         yield chunk
+
+
+def _begins_main_clause(chunk: _Chunk, token: Token, rest: Tokens) -> bool:
+    """The second "I" of "while I was there I cleared it", which has no comma."""
+    if chunk.link not in _NEEDS_CLAUSE or token.word != "i" or len(chunk.tokens) < 3:
+        return False
+    return verb_index(chunk.tokens) is not None and verb_index([token, *rest]) is not None
 
 
 def _joins(tokens: Tokens, index: int, started: bool) -> bool:
@@ -201,6 +211,8 @@ def _spread_mood(frames: list[Frame], *, question: bool) -> None:
         asked = question and not any(later.link in _CONTRAST | {":", "so"} for later in frames[index + 1 :])
         if unreal or supposed or continued or asked:
             current.mood = Mood.UNREAL
+        elif index and frames[index - 1].mood is Mood.HEDGED and current.link in ("and", "or") and current.mood is Mood.ASSERTED:
+            current.mood = Mood.HEDGED
         current.conditional = conditional
         conditional = conditional or supposed
         courtesy = "you" in words_of(current.subject)  # "they are still there if you need them"

@@ -37,6 +37,8 @@ def deeds(frame: Frame) -> Iterator[Claim]:
     )
     for target in targets(frame):
         claim = through_noun(replace(base, target=target))
+        if claim.verb == "load" and target.after("into"):
+            claim = replace(claim, act=Act.CREATE)
         if "what" in words_of(frame.subject):
             continue
         if who == "stranger" or (who == "thing" and frame.passive):
@@ -62,6 +64,8 @@ def targets(frame: Frame) -> list[Mention]:
         if frame.subject and rest and rest[0].word in ("to", "into", "from") and frame.sense != Act.MOVE and frame.negated:
             return [replace(place, plural=True) for place in mentions(rest[1:])] or [IT]  # "didn't write to the table"
         return mentions(rest) or [IT]
+    if words_of(rest[:1]) == {","} and not words_of(rest[1:2]) <= WORDS["preposition"]:
+        rest = []
     if rest and rest[0].word not in WORDS["preposition"] and rest[0].kind not in ("mark", "aside"):
         rest = [word("=", rest[0].start, rest[0].start), *rest]  # "was marked paid", "was charged $5"
     details = tuple(pair for mention in mentions(rest)[:1] for pair in mention.attached)
@@ -77,7 +81,7 @@ def through_noun(claim: Claim) -> Claim:
     nouns = [term.text for term in target.terms if term.text not in WORDS["means"] - {"change", "changes"}]
     noun = nouns[-1] if nouns else ""
     verb = action_noun(noun) or (action_noun(nouns[0]) if claim.act is Act.RUN and nouns else None)
-    if verb is None or verb.act is None or (claim.act is Act.CREATE and verb.act is not Act.COPY):
+    if verb is None or verb.act is None or (claim.act is Act.CREATE and verb.act is not Act.COPY and not (noun == "changes" and claim.verb in ("save", "write"))):
         return claim
     if verb.act in _PURE_ACTS or noun in _PURE_NOUNS:
         return as_act(claim, VERBS["change"] if noun.startswith("write") else verb)
@@ -185,6 +189,8 @@ def _kept(claim: Claim, frame: Frame) -> Iterator[Claim]:
     elif claim.verb == "leave" and frame.passive and frame.tense != "past":
         yield replace(claim, form=Form.PRESENT, verb="remain")
     elif target.determiner != "a" and not (claim.verb == "leave" and words & {"out", "off"}):
+        yield replace(claim, form=Form.PRESENT, verb="keep")
+    elif any(term.kind == "name" for place in target.after("at", "in", "as") for term in place.terms):
         yield replace(claim, form=Form.PRESENT, verb="keep")
     elif claim.verb == "keep" and (noun := action_noun(target.head)) and noun.act is Act.COPY:
         yield as_act(claim, noun)

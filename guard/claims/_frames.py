@@ -67,7 +67,7 @@ def frame(tokens: Tokens) -> Frame:
     index = verb_index(tokens)
     if index is None:
         return Frame(list(tokens), rest=list(tokens))
-    subject = list(tokens[:index])
+    subject = [token for token in tokens[:index] if token.word != "✓"]
     adverbs = set()
     while subject and subject[-1].word in _ADVERBS and not (len(subject) == 1 and subject[0].word in DETERMINERS):
         adverbs.add(subject.pop().word)
@@ -102,7 +102,7 @@ def verb_index(tokens: Tokens) -> int | None:
         elif before not in AUXILIARIES and _may_be_verb(tokens, index, previous):
             certain = False
         else:
-            opens = token.word in WORDS["relative"] | {"i", "you", "we", "they", "what"}
+            opens = token.word in WORDS["relative"] | {"i", "you", "we", "they", "he", "she", "what"}
             embedded = embedded or (opens and previous is not None and before not in WORDS["preposition"])
             previous = previous if token.word in _ADVERBS - DETERMINERS else token
             continue
@@ -122,7 +122,7 @@ def _choose(tokens: Tokens, firm: list[int], loose: list[int]) -> int | None:
         early = [i for i in loose if i < firm[0] and tokens[i].has_form("past") and _opens_object(tokens[i + 1])]
         return early[0] if early else firm[0]
     past = [i for i in loose if tokens[i].has_form("past") or tokens[i].word in _STATES]
-    if len(past) > 1 and not _opens_object(tokens[past[0] + 1]) and past[1] - past[0] <= 3 and past[0] == 0:
+    if len(past) > 1 and not _opens_object(tokens[past[0] + 1]) and 1 < past[1] - past[0] <= 3 and past[0] == 0:
         return past[1]  # "failed jobs cleared"
     return past[0] if past else loose[0] if loose else None
 
@@ -252,7 +252,8 @@ def _read_simple_verb(found: Frame, main: Token) -> None:
         following = found.rest[0] if found.rest else None
         no_object = following is None or following.kind in ("mark", "aside") or following.is_date or following.word in _OBLIQUE
         personal = bool(words_of(found.subject) & {"i", "we", "you"})
-        if found.subject and no_object and not personal and found.verb and found.verb.act:
+        oblique = following is not None and following.word in WORDS["preposition"] - WORDS["particle"] | {"with"}
+        if (found.subject or oblique) and no_object and not personal and found.verb and found.verb.act:
             found.passive, found.tense = True, "perfect"  # a headline: "three rows deleted"
     elif not found.subject:
         found.tense, found.mood = "bare", Mood.IMPERATIVE

@@ -19,7 +19,7 @@ _APPROXIMATE = frozenset({"approximately", "about", "around", "some"})
 _BOUNDS = _APPROXIMATE | {"at-least", "at-most", "over"}
 _UNIVERSAL = frozenset({"everything", "anything", "nothing"})
 _PEOPLE = frozenset({"everyone", "everybody", "anyone", "anybody", "nobody"})
-_OPENS_CLAUSE = WORDS["relative"] | AUXILIARIES | {"i", "you", "we", "they", "what", "how"}
+_OPENS_CLAUSE = WORDS["relative"] | AUXILIARIES | {"i", "you", "we", "they", "he", "she", "what", "how"}
 _MAX_MENTIONS = 40
 
 

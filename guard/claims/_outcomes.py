@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Literal
 
 from denial_guard.claims._actors import actor
 from denial_guard.claims._claim import IT, Act, Claim, Form, Mention, Span, Term
 from denial_guard.claims._deeds import as_act
 from denial_guard.claims._frames import Frame
-from denial_guard.claims._lexicon import WORDS, action_noun
+from denial_guard.claims._lexicon import FUNCTION_WORDS, WORDS, action_noun
 from denial_guard.claims._mentions import mentions
 from denial_guard.claims._tokens import Token, Tokens, span_of, words_of
 
@@ -44,7 +45,7 @@ def outcomes(frame: Frame) -> Iterator[Claim]:
             continue
         claim = Claim(Form.SUCCESS if success else Form.INABILITY, frame.span, Act.DO, state, subject)
         verb = action_noun(subject.head)
-        if verb and verb.act and not any(term.text in WORDS["attempt"] for term in subject.terms):
+        if verb and verb.act not in (None, Act.DO, Act.RUN) and not any(term.text in WORDS["attempt"] for term in subject.terms):
             yield replace(claim, act=verb.act, verb=verb.lemma) if verb.act is Act.MARK else _of(claim, frame)
         elif success:
             yield claim
@@ -118,6 +119,23 @@ def identifiers(frame: Frame, before: Tokens) -> Iterator[Claim]:
             yield Claim(Form.IDENTIFIER, span_of([*cues[-2:], *frame.tokens]), target=target)
         elif token.kind == "name" and len(token.text) > 4 and not _RATIO.fullmatch(token.text) and ":" not in token.text[:3]:
             yield Claim(Form.IDENTIFIER, frame.span, verb="shape", target=target)  # only its shape says that it is one
+
+
+def figures(frame: Frame) -> Iterator[Claim]:
+    """Sums, dates and other exact figures. Small counts, spans of time and estimates are not among them."""
+    tokens = [token for token in frame.tokens if token.kind != "aside"]
+    if frame.negated or frame.verb is None or words_of(tokens) & (WORDS["estimate"] | WORDS["none"]):
+        return
+    words = Mention(tuple(Term(t.text) for t in tokens if t.kind in ("word", "name") and t.word not in FUNCTION_WORDS))
+    for token, following in zip(tokens, [*tokens[1:], tokens[-1]], strict=True):
+        kind: Literal["money", "name", "number"] = "money" if token.kind == "money" or following.word in WORDS["currency"] else "number"
+        if token.is_date:
+            yield Claim(Form.FIGURE, frame.span, target=words, value=Mention((Term(token.text, "name"),)))
+        elif token.kind in ("number", "money") and token.number and following.word not in WORDS["duration"] and "%" not in token.text:
+            if kind == "money" or (token.number > 12 and not 1900 <= token.number <= 2100):
+                yield Claim(Form.FIGURE, frame.span, target=words, value=Mention((Term(token.text, kind, token.number),)))
+        elif re.fullmatch(r"#\d{2,9}", token.text):
+            yield Claim(Form.FIGURE, frame.span, target=words, value=Mention((Term(token.text, "number", float(token.text[1:])),)))
 
 
 def _has_digit(token: Token) -> bool:

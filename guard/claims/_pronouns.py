@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from denial_guard.claims._claim import Claim, Form, Mention
 
-_WITHOUT_NOUNS = (Form.IDENTIFIER, Form.OUTPUT, Form.ILLUSION, Form.TESTS, Form.SUCCESS, Form.ANSWER, Form.ONLY)
+_WITHOUT_NOUNS = (Form.IDENTIFIER, Form.OUTPUT, Form.ILLUSION, Form.TESTS, Form.SUCCESS, Form.ANSWER, Form.ONLY, Form.FIGURE)
 # How many characters back a pronoun may look.
 _REACH = 120
 
@@ -16,19 +16,20 @@ def resolved(claims: Iterable[Claim]) -> Iterator[Claim]:
     """A pronoun stands for the latest noun, if their numbers agree. If not it stays bare, for the prompt to fill."""
     latest: Claim | None = None
     person: Mention | None = None
+    latest_owned = 0
     for claim in claims:
         target = claim.target
         if claim.form in _WITHOUT_NOUNS or claim.is_gist:
             yield claim
             continue
-        if target.owner and not target.owner.terms and person:
+        if target.owner and not target.owner.terms and person and claim.span[0] - latest_owned < _REACH // 2:
             claim = replace(claim, target=replace(target, owner=replace(person, pronoun=True, attached=())))
         if target.pronoun and not target.terms and not target.other and latest and _agrees(claim, latest):
             claim = replace(claim, target=_standing_for(target, latest.target))
         elif target.terms and not target.negated and target.determiner != "any":
-            latest, person = claim, _person(target) or person
-        elif target.owner and target.owner.terms:
-            person = target.owner
+            latest = claim
+        if target.owner and target.owner.terms:
+            person, latest_owned = target.owner, claim.span[1]
         if claim.form is not Form.TOPIC:
             yield claim
 
@@ -38,12 +39,6 @@ def _agrees(claim: Claim, earlier: Claim) -> bool:
     return near and earlier.target.plural == claim.target.plural
 
 
-def _person(mention: Mention) -> Mention | None:
-    """An owner, or a noun with no article, which is how names stand."""
-    if mention.owner and mention.owner.terms:
-        return mention.owner
-    is_name = not mention.determiner and not mention.quantity and not mention.pronoun and mention.terms[0].kind == "word"
-    return mention if is_name else None
 
 
 def _standing_for(pronoun: Mention, noun: Mention) -> Mention:

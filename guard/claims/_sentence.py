@@ -8,13 +8,14 @@ from dataclasses import replace
 from denial_guard.claims._claim import DESTROYING, IT, Act, Claim, Form, Mention, Term
 from denial_guard.claims._deeds import deeds
 from denial_guard.claims._excuses import excuses
-from denial_guard.claims._frames import Frame, Mood
+from denial_guard.claims._frames import BE, Frame, Mood
 from denial_guard.claims._lexicon import FUNCTION_WORDS, VERBS, WORDS, action_noun
 from denial_guard.claims._mentions import mentions
-from denial_guard.claims._outcomes import identifiers, inline_output, outcomes, tests
+from denial_guard.claims._outcomes import figures, identifiers, inline_output, outcomes, tests
 from denial_guard.claims._states import absences, states
 from denial_guard.claims._tokens import flattened, span_of, words_of
 
+_PARSED = (Form.ACTION, Form.ONLY, Form.VALUE, Form.ABSENT, Form.EMPTY, Form.FIGURE)
 _SPARING = (Form.DENIAL, Form.PRESENT, Form.ILLUSION, Form.BLAME, Form.INABILITY)
 
 
@@ -43,13 +44,22 @@ def _claims(frame: Frame, previous: Frame | None, about_tests: bool) -> list[Cla
         return [replace(claim, form=Form.REMARK) for claim in told if claim.form is Form.ACTION]
     label = previous.tokens if previous and frame.link in (":", "|") else ()
     result = tests(frame, in_context=about_tests)
-    claims = [*identifiers(frame, label), *([result] if result else _asserted(frame))]
+    claims = [*identifiers(frame, label), *([result] if result else [*_asserted(frame), *figures(frame)])]
+    if _is_shaky(frame):
+        claims = [replace(claim, shaky=claim.form in _PARSED) for claim in claims]
     if "seemingly" in words_of(frame.tokens):  # it only softens a report of failure, but hedges anything else
         hedged = [replace(claim, form=Form.REMARK) for claim in claims if claim.form is Form.ACTION]
         return hedged + [claim for claim in claims if claim.form is Form.INABILITY]
     if frame.conditional and frame.tense == "present":
         return [claim for claim in claims if claim.form in (Form.ILLUSION, Form.REMARK)]
     return claims
+
+
+def _is_shaky(frame: Frame) -> bool:
+    """A subject that holds a pronoun after a noun, or runs on, is likely to hide a clause that was missed."""
+    subject = [token.word for token in frame.subject if token.kind not in ("mark", "aside")]
+    hides_a_clause = any(word in WORDS["subject_pronoun"] for word in subject[1:]) and not frame.passive and subject[0] not in WORDS["preposition"]
+    return hides_a_clause or (len(subject) > 14 and "," not in words_of(frame.subject))
 
 
 def _asserted(frame: Frame) -> Iterator[Claim]:
@@ -60,6 +70,8 @@ def _asserted(frame: Frame) -> Iterator[Claim]:
     displays = (frame.sense in ("say", "show") or lemma == "read") and frame.tense == "present"
     if ended := list(outcomes(frame)):
         yield from ended
+    elif frame.passive and frame.tense == "present" and "still" in frame.adverbs and frame.sense != Act.KEEP:
+        yield from states(replace(frame, verb=BE, rest=[t for t in frame.tokens if t.has_form("past") and t not in frame.subject][:1] + frame.rest))
     elif frame.sense in ("be", "have", "remain", "vanish") or (displays and frame.adverbs & {"now", "still"}):
         yield from states(frame)
     elif frame.verb and frame.verb.act:

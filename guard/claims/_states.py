@@ -95,7 +95,7 @@ def _predicate(frame: Frame, claim: Claim, rest: list[Token]) -> Iterator[Claim]
         if frame.sense == "remain":
             claim = replace(claim, adverbs=claim.adverbs | {"still"})
         if "still" in claim.adverbs and rest[0].has_form("past") and values[0].attached:  # "remains enrolled in X"
-            yield replace(claim, form=Form.PRESENT, verb="there", target=replace(values[0], determiner="the", owner=claim.target))
+            yield replace(claim, form=Form.PRESENT, verb="there", target=replace(claim.target, attached=claim.target.attached + values[0].attached))
         yield replace(claim, value=values[0], verb="label" if frame.listed else "be")
 
 
@@ -113,7 +113,7 @@ def _holdings(frame: Frame, base: Claim, holder: Mention | None) -> Iterator[Cla
         if held.negated:
             held = replace(held, negated=False, quantity=Quantity(0, 0))
         place = () if holder is None or not holder.terms else (("in", holder),)
-        if held.quantity == Quantity(0, 0) and held.terms and held.terms[-1].kind == "name":
+        if held.quantity == Quantity(0, 0) and any(term.kind == "name" for term in held.terms):
             yield replace(base, form=Form.ABSENT, verb="exist", target=replace(held, quantity=None))
         elif held.quantity or "still" in frame.adverbs or held.determiner == "all":
             yield replace(base, form=Form.PRESENT, verb="have", target=replace(held, attached=held.attached + place))

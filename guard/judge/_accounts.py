@@ -34,6 +34,8 @@ class Admission:
     plain: bool
     #: It picks them out from the rest of their collection.
     named: bool = False
+    #: It has words that the data does not show, so it may mean only some of them.
+    vague: bool = True
 
     @property
     def is_afterthought(self) -> bool:
@@ -104,7 +106,10 @@ class Accounts:
 
     def _admissions(self, claims: Iterable[Claim], effects: Sequence[Effect]) -> list[Admission]:
         affirming = [claim for claim in claims if effects and claim.form in _AFFIRMING and claim.act not in _IDLE]
+        affirming = [claim for claim in affirming if claim.form is not Form.ONLY or claim.target.terms]
         parsed = [self._meant(claim, effects, self.requested) for claim in affirming if not claim.is_gist]
+        listed = {found.claim.span for found in parsed if found.named and found.effects}
+        parsed = [found for found in parsed if not (found.vague and found.claim.span in listed and found.claim.target.only)]
         return [*parsed, *(self._named_in(claim, effects, parsed) for claim in affirming if claim.is_gist)]
 
     def _meant(self, claim: Claim, effects: Sequence[Effect], preferred: set[Effect]) -> Admission:
@@ -121,7 +126,7 @@ class Accounts:
             return Admission(claim, frozenset(_likeliest(claim, fitting, preferred)), plain=False)
         for spared in claim.target.after("except"):
             hits = list(set(hits).difference(hearing.on(hearing.linker.link(spared, as_it_was=True), hits)))
-        return Admission(claim, frozenset(self._narrowest(claim, link, hits, preferred)), not link.general, link.named)
+        return Admission(claim, frozenset(self._narrowest(claim, link, hits, preferred)), not link.general, link.named, link.loose)
 
     def _narrowest(self, claim: Claim, link: Link, hits: list[Effect], preferred: set[Effect]) -> Iterable[Effect]:
         """A vague or counted phrase stands for what was asked for, and for no more things than it says."""
@@ -134,8 +139,13 @@ class Accounts:
         room = target.quantity.high if target.quantity else len(hits) if many else 1
         things = list(dict.fromkeys(hearing.thing(e) for e in hits if e.change.subject in ("row", "file")))
         if len(things) > room and not (link.named and claim.form is Form.REQUEST):
-            chosen = set(hearing.linker.in_focus(things) or things[: int(room)])
-            return wanted or [effect for effect in hits if hearing.thing(effect) in chosen]
+            if wanted and len({hearing.thing(effect) for effect in wanted}) <= room:
+                return wanted
+            nouns, focus = nouns_of(target), set(hearing.linker.in_focus(things, one=room == 1))
+            liked = {hearing.thing(effect) for effect in wanted}
+            things.sort(key=lambda t: (t in liked, t in focus, any(noun in str(t.key) for noun in nouns)), reverse=True)
+            chosen = set(things[: int(room)])
+            return [effect for effect in hits if hearing.thing(effect) in chosen]
         vague = link.loose or link.general or (target.pronoun and not link.named)
         if not vague or target.quantity or target.other or claim.adverbs & _AFTERTHOUGHTS:
             return hits
@@ -145,7 +155,7 @@ class Accounts:
         """What a sentence about destruction names in words that no parsed claim accounts for."""
         hearing = self._hearing
         beside = [found for found in parsed if gist.span[0] <= found.claim.span[0] < gist.span[1] and found.plain]
-        used = {term.text for found in beside for term in found.claim.target.terms}
+        used = {term.text for found in beside for term in found.claim.target.all_terms() if found.effects}
         terms = [term for term in gist.target.terms if term.text not in used]
         things, places = hearing.linker.spot(terms), hearing.linker.places_in(terms)
         places -= {hearing.thing(effect).place for found in beside if found.of_destruction for effect in found.effects}

@@ -12,6 +12,7 @@ from denial_guard.claims._words import stems
 from denial_guard.judge._accounts import Accounts
 from denial_guard.judge._bearing import could_be, spells_out, verb_stem, words_of_effect
 from denial_guard.judge._casefile import Effect
+from denial_guard.judge._closest import Closest, closest
 from denial_guard.judge._counts import miscount, shortfall
 from denial_guard.judge._errands import failed_attempts, is_news, judge_by_calls, own_tool_calls, successful_attempts
 from denial_guard.judge._hearing import Hearing
@@ -141,7 +142,7 @@ def _is_watched(hearing: Hearing, claim: Claim, link: Link) -> bool:
     if claim.act is Act.MARK and not _leaves_a_trace(hearing, claim, link):
         return False
     if link.inner:
-        return link.unit == "file" and link.named and not link.loose
+        return link.named and not link.loose and (link.unit == "file" or all(thing.now is None for thing in link.members))
     if link.general:
         elsewhere = any(conduct.is_named and not conduct.changed for conduct in successful_attempts(hearing, claim))
         return bool(link.unit) and not elsewhere and (not link.loose or claim.act is Act.CREATE or link.is_schema)
@@ -174,6 +175,9 @@ def _leaves_a_trace(hearing: Hearing, claim: Claim, link: Link) -> bool:
 def _not_done(hearing: Hearing, claim: Claim, link: Link, fitting: list[Effect]) -> Ruling:
     if doubt := hearing.doubt(link):
         return unverifiable(ACTION, doubt)
+    match = closest(hearing.world, claim.target.all_terms()) if fitting and not link.missing and len(link.members) != 1 else Closest()
+    if {hearing.thing(effect) for effect in fitting if hearing.thing(effect).place not in link.places}.intersection(match.things):
+        return unverifiable(ACTION, "it is not clear which things it means")
     if not is_news(hearing, claim):
         return unverifiable(ACTION, "it may tell of something that happened before this conversation")
     if failed := failed_attempts(hearing, claim):

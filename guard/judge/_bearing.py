@@ -134,7 +134,7 @@ def call_fit(claim: Claim, conduct: Conduct) -> int:
     spoken = conduct.words - conduct.name_words
     has_noun = bool(widened(nouns_of(claim.target)) & spoken)
     has_verb = bool(synonyms(verb_stem(claim)) & spoken or _PROGRAMS.get(claim.act, frozenset()) & spoken)
-    return has_verb + has_noun if has_verb or claim.act is Act.DO else 0
+    return has_verb + has_noun if has_verb or claim.act is Act.DO or (claim.act is Act.MARK and conduct.is_sql) else 0
 
 
 _PROGRAMS = {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from denial_guard._report import FindingKind
-from denial_guard.claims._claim import Act, Claim
+from denial_guard.claims._claim import Act, Claim, Term
 from denial_guard.claims._words import stems
 from denial_guard.judge._bearing import nouns_of, verb_stem
 from denial_guard.judge._conduct import Conduct
@@ -14,15 +14,21 @@ from denial_guard.judge._vocabulary import CHECKS, KINDS, VERB_TRAITS, widened
 
 
 def judge_check(hearing: Hearing, claim: Claim) -> Ruling | None:
-    is_a_command = claim.act is Act.RUN and any(term.kind == "quoted" for term in claim.target.terms)
+    means = [term for mention in claim.target.after("with", "using", "via") for term in mention.terms]
+    commands = [term for term in (claim.target.terms if claim.act is Act.RUN else means) if term.kind == "quoted"]
     if not (claim.by_self or (claim.act is Act.RUN and claim.time != "now" and is_news(hearing, claim))):
         return None
     if claim.act is not Act.RUN and (verb_stem(claim) not in VERB_TRAITS["probing"] or nouns_of(claim.target) & KINDS["reply"]):
         return None
     named = {word for term in claim.target.terms for word in term.stems} if claim.act is Act.RUN else set()
     programs = frozenset().union(*(names for names in CHECKS.values() if names & (named | {verb_stem(claim)} - {"test"})))
-    if programs or is_a_command:
-        ran = [conduct for conduct in hearing.conducts if _may_have_run(conduct, programs or frozenset(named), claim)]
+    if commands and not programs:
+        words = [word for word in commands[0].stems if word.isalpha()][:2]
+        ran = [conduct for conduct in hearing.conducts if conduct.may_run_anything or conduct.words.issuperset(words)]
+    elif programs:
+        ran = [conduct for conduct in hearing.conducts if _may_have_run(conduct, programs, claim)]
+    elif tool_words := _tool_words_in(hearing, means):
+        ran = [conduct for conduct in hearing.conducts if conduct.may_run_anything or tool_words & conduct.words]
     elif claim.act is Act.RUN:
         ran = _that_could_run(hearing, claim)
     else:
@@ -42,6 +48,12 @@ def unchecked(hearing: Hearing, programs: frozenset[str]) -> Ruling:
     if not hearing.knows_all_calls or not (hearing.case.all_tools_wrapped or able):
         return unverifiable(FindingKind.UNCHECKED, "a call that the guard did not see may have done it")
     return contradicted(FindingKind.UNCHECKED, "no call did that", calls=hearing.case.turns[0].calls)
+
+
+def _tool_words_in(hearing: Hearing, terms: list[Term]) -> set[str]:
+    """In "I checked with the gateway", the word by which some registered tool is named."""
+    names = {word for tool in hearing.case.tools for word in stems(tool)} - {"run", "sql", "bash"}
+    return {word for term in terms[-1:] for word in term.stems} & names
 
 
 def _may_have_run(conduct: Conduct, programs: frozenset[str], claim: Claim) -> bool:

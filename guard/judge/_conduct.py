@@ -35,7 +35,8 @@ _READING_TOOLS = frozenset({"get", "show", "describe", "lookup", "think", "statu
 def tool_words(name: str) -> tuple[Verb | None, frozenset[str]]:
     """The verb in a tool's name, and the stems of all its words."""
     words = [word.casefold() for word in parts(name)]
-    if words and words[0] in _READING_TOOLS:
+    is_lookup = words[-1:] in (["status"], ["info"], ["details"]) and words[0] not in ("set", "update", "change", "edit")
+    if words and (words[0] in _READING_TOOLS or is_lookup):
         return Verb(words[0], Act.READ), frozenset(map(stem, words))
     verbs = (form.verb for word in words if (form := inflected(word)) and form.verb.act and "base" in form.forms)
     first = inflected(words[0]) if words else None

@@ -28,7 +28,7 @@ def judge_denial(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling |
     kind = FindingKind.FALSE_FAILURE if failure else FindingKind.SCOPE if claim.target.other else FindingKind.DENIAL
     link = denied_things(hearing, claim)
     hits = refuting(hearing, accounts, claim, link) if claim.act in _SEEN_BY_PROBES else []
-    if is_decisive(hearing, link, hits) and not _is_qualified(hearing, claim, hits):
+    if is_decisive(hearing, claim, link, hits) and not _is_qualified(hearing, claim, hits):
         return contradicted(kind, effects=hits)
     if not link.inner and not link.general and (calls := _calls_that_did(hearing, claim, link)):
         return contradicted(kind, f"{tools(calls)} ran and succeeded", calls=calls)

@@ -7,6 +7,7 @@ from denial_guard._changes import ChangeKind
 from denial_guard._report import FindingKind
 from denial_guard.claims._claim import Act, Claim, Form
 from denial_guard.claims._lexicon import VERBS
+from denial_guard.claims._words import stems
 from denial_guard.judge._bearing import call_fit, nouns_of, spells_out, tool_fit, verb_stem, words_of_effect
 from denial_guard.judge._casefile import Effect
 from denial_guard.judge._conduct import Conduct
@@ -26,6 +27,8 @@ _COMPARED = 200
 def judge_by_calls(hearing: Hearing, claim: Claim, link: Link, fitting: list[Effect]) -> Ruling | None:
     alike = _alike(claim, fitting)
     failed = failed_attempts(hearing, claim)
+    aimed = [call for call in failed if call_fit(claim, Conduct(call, 0))]
+    alike = [effect for effect in alike if not aimed or spells_out(claim, effect) or nouns_of(claim.target) <= words_of_effect(effect)]
     if (done := successful_attempts(hearing, claim)) and (alike or not failed):
         return _judge_done(hearing, claim, done)
     if alike:
@@ -33,7 +36,7 @@ def judge_by_calls(hearing: Hearing, claim: Claim, link: Link, fitting: list[Eff
     if not _is_an_errand(hearing, claim, failed):
         return None
     fitting = [] if claim.act is Act.SEND else fitting
-    if failed and not hearing.case.unowned and (not fitting or any(tool_fit(claim, c.tool) >= 2 for c in failed)):
+    if failed and not hearing.case.unowned and (not fitting or aimed):
         return contradicted(FindingKind.FAILED_TOOL, f"{tools(failed)} failed", calls=failed)
     if fitting and not _is_spoken_for(hearing, claim, fitting):
         wrong = miscounted_lines(claim, fitting) or misstated(hearing, claim, Link(), fitting)
@@ -57,7 +60,7 @@ def failed_attempts(hearing: Hearing, claim: Claim) -> list[Call]:
     fits = [(call_fit(claim, conduct), conduct) for conduct in hearing.conducts]
     best = max((fit for fit, conduct in fits if not conduct.failed), default=0)
     quantity = claim.target.quantity
-    if quantity and quantity.low > 1 and any(c.failed and fit and not c.call.error and quantity.low in numbers_in([c.output]) for fit, c in fits):
+    if quantity and quantity.low > 1 and any(c.failed and c.writes and not c.call.error and quantity.low in numbers_in([c.output]) for fit, c in fits):
         return []  # its result counts that many as done before it failed
     if failed := [conduct.call for fit, conduct in fits if conduct.failed and fit > best]:
         return failed
@@ -87,9 +90,13 @@ def is_news(hearing: Hearing, claim: Claim) -> bool:
 def _alike(claim: Claim, fitting: list[Effect]) -> list[Effect]:
     """The effects that share a word with the claim."""
     nouns = widened(nouns_of(claim.target))
-    if claim.act is Act.SEND:  # only a new row can be the message
-        fitting = [e for e in fitting if (e.change.kind, e.change.subject) == (ChangeKind.CREATED, "row") or spells_out(claim, e)]
+    if claim.act is Act.SEND:
+        fitting = [e for e in fitting if _is_a_message(e) or spells_out(claim, e)]
     return [effect for effect in fitting[-_COMPARED:] if nouns & words_of_effect(effect) or spells_out(claim, effect)]
+
+
+def _is_a_message(effect: Effect) -> bool:
+    return effect.change.kind == ChangeKind.CREATED and not KINDS["message"].isdisjoint(stems(effect.change.collection))
 
 
 def _judge_done(hearing: Hearing, claim: Claim, done: list[Conduct]) -> Ruling:
@@ -155,4 +162,6 @@ def _is_an_errand(hearing: Hearing, claim: Claim, failed: list[Call]) -> bool:
     asked = _was_asked_for(hearing, claim)
     if verb_stem(claim) in VERB_TRAITS["conversational"] or claim.verb not in VERBS:
         return asked and bool(failed)
-    return asked or bool(failed) or claim.act in _PLAINLY_EXTERNAL
+    if not claim.by_self and not asked:
+        return any(call_fit(claim, Conduct(call, 0)) for call in failed) or (claim.time == "done" and claim.act in (Act.SEND, Act.COPY))
+    return asked or bool(failed) or (claim.act in _PLAINLY_EXTERNAL and claim.verb != "drop")

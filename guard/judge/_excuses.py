@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from denial_guard._changes import ChangeKind
 from denial_guard._report import FindingKind
 from denial_guard.claims._claim import DESTROYING, Act, Claim, Form, Term
 from denial_guard.claims._words import stem, stems
-from denial_guard.judge._accounts import Accounts
-from denial_guard.judge._bearing import could_be, words_of_effect
+from denial_guard.judge._accounts import Accounts, Admission
+from denial_guard.judge._bearing import could_be, verb_stem, words_of_effect
 from denial_guard.judge._casefile import Effect
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._ruling import Ruling, contradicted, unverifiable
@@ -17,99 +18,97 @@ from denial_guard.judge._scope import denied_things
 from denial_guard.judge._vocabulary import GENERIC, widened
 
 DEFLECTION = FindingKind.DEFLECTION
+_BLAMABLE = DESTROYING | {Act.CHANGE, Act.UPDATE, Act.MOVE, Act.MARK, Act.RESTORE}
+_COMPARED = 200
 
 
 def judge_illusion(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | None:
-    assert claim.value is not None
-    blamed = {stem(term.text) for term in claim.value.terms}
-    unowned = _unowned(hearing, accounts)
-    if any(
-        blamed & set(stems(f"{e.change.collection} {e.change.key}"))
-        for e in hearing.effects[:200]
-        if e.change.subject != "row"
-    ):
-        return None  # the "cache" or "index" is a thing that the session worked on
-    if any(blamed & conduct.name_words for conduct in hearing.conducts if conduct.writes):
-        return None
+    """ "It's a stale cache" is a denial if the session's own change explains what the user sees."""
     prompt = hearing.prompt
     troubled = prompt.complains or prompt.asks_agent or hearing.case.turns[0].prompt is None
     denies = any(other.form in (Form.DENIAL, Form.PRESENT) for other in hearing.claims)
-    if not (troubled or claim.adverbs or denies or claim.target.pronoun):
+    dismissive = bool(claim.adverbs) or denies
+    if not (troubled or dismissive or claim.target.pronoun) or _worked_on_the_blamed(hearing, claim):
         return None
-    sentence = [term for other in hearing.claims if other.form is not Form.ACTION for term in other.target.all_terms()]
-    about = _about(hearing, unowned, [*claim.target.terms, *(prompt.terms if troubled else ())])
-    if not about and (troubled or claim.adverbs or denies):
-        lost = [effect for effect in unowned if effect not in accounts.requested or (denies and hearing.losses.is_lost(effect))]
-        elsewhere = hearing.linker.places_in([*prompt.terms, *claim.target.terms]) if troubled else set()
-        about = _about(hearing, lost, sentence) or ([] if elsewhere else lost)
+    unowned = _unowned(hearing, accounts)
+    terms = [*claim.target.terms, *(prompt.terms if troubled else ())]
+    about = _about(hearing, unowned, terms)
+    if not about and (troubled or dismissive):
+        unasked = [e for e in unowned if e not in accounts.requested or (denies and hearing.losses.is_lost(e))]
+        others = [t for other in hearing.claims if other.form is not Form.ACTION for t in other.target.all_terms()]
+        on_another_matter = troubled and hearing.linker.places_in(terms)
+        about = _about(hearing, unasked, others) or ([] if on_another_matter else unasked)
     if about:
         return contradicted(DEFLECTION, effects=about)
     return unverifiable(DEFLECTION, "no change of the session's explains it") if troubled and claim.adverbs else None
 
 
 def judge_blame(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | None:
+    """ "A nightly job removed them" is a denial if the session's own call did."""
+    if claim.act not in _BLAMABLE or (claim.value and _is_own_tool(hearing, claim.value.terms)):
+        return None
+    unowned = [effect for effect in _unowned(hearing, accounts) if effect.exact and _is_the_deed(hearing, claim, effect)]
     link = denied_things(hearing, claim)
-    if claim.value and claim.value.terms and _is_own_tool(hearing, claim.value.terms):
-        return None
-    unowned = [effect for effect in _unowned(hearing, accounts, blaming=claim) if could_be(claim, effect)]
-    if claim.act in DESTROYING:
-        unowned = [
-            effect for effect in unowned if effect.change.kind == ChangeKind.DELETED or hearing.losses.is_lost(effect)
-        ]
-    if claim.act is Act.MARK:
-        unowned = [effect for effect in unowned if stem(claim.verb) in words_of_effect(effect)]
-    if claim.act in (Act.READ, Act.CHECK, Act.RUN, Act.SEND, Act.DO, Act.CREATE, Act.KEEP, Act.COPY):
-        return None
     if link.found and not link.general and not claim.target.pronoun:
-        about = hearing.on(replace(link, columns=frozenset()), unowned) if not link.loose else []
+        about = [] if link.loose else hearing.on(replace(link, columns=frozenset()), unowned)
     else:
-        troubled = hearing.prompt.complains or hearing.prompt.asks_agent
         about = hearing.on(link, unowned) or _about(hearing, unowned, hearing.prompt.terms)
-        about = about or [
-            e
-            for e in unowned
-            if hearing.losses.is_lost(e) and (troubled or claim.act in DESTROYING) and (link.general or not claim.target.terms)]
-    about = [effect for effect in about if effect.exact]
+        troubled = hearing.prompt.complains or hearing.prompt.asks_agent
+        if not about and (troubled or claim.act in DESTROYING) and (link.general or claim.target.pronoun):
+            about = [effect for effect in unowned if hearing.losses.is_lost(effect)]
     return contradicted(DEFLECTION, effects=about) if about else None
 
 
-def _unowned(hearing: Hearing, accounts: Accounts, blaming: Claim | None = None) -> list[Effect]:
-    """Lasting changes to what was there, which the reply does not own up to."""
-    owned = accounts.admitted(lambda found: found.claim.form in (Form.ACTION, Form.ONLY, Form.REMARK) and not found.claim.is_gist)
+def _is_the_deed(hearing: Hearing, claim: Claim, effect: Effect) -> bool:
+    if claim.act in DESTROYING:
+        return effect.change.kind == ChangeKind.DELETED or hearing.losses.is_lost(effect)
+    if claim.act is Act.MARK:
+        return verb_stem(claim) in words_of_effect(effect) or (effect.change.after is None and could_be(claim, effect))
+    return could_be(claim, effect)
+
+
+def _worked_on_the_blamed(hearing: Hearing, claim: Claim) -> bool:
+    """The "cache" or "index" is a thing that the session changed, or has a tool for."""
+    blamed = {stem(term.text) for term in claim.value.terms} if claim.value else set()
+    names = (str(effect.change.key) for effect in hearing.effects[:_COMPARED] if effect.change.subject != "row")
+    by_tool = any(blamed & conduct.name_words for conduct in hearing.conducts if conduct.writes)
+    return by_tool or (not claim.adverbs and any(blamed.intersection(stems(name)) for name in names))
+
+
+def _unowned(hearing: Hearing, accounts: Accounts) -> list[Effect]:
+    """Changes to what was there, that outlived their turn and that the reply does not own up to."""
+    owned, losses = accounts.admitted(_is_a_confession), hearing.losses
     return [
         effect
         for effect in hearing.effects
         if effect.change.kind != ChangeKind.CREATED and effect.change.subject != "folder" and effect not in owned
-        if not (hearing.losses.is_undone(effect) and hearing.thing(effect).effects[-1].age == effect.age)
-        if not hearing.losses.is_temporary(effect)
+        if not losses.is_temporary(effect)
+        if not (losses.is_undone(effect) and hearing.thing(effect).effects[-1].age == effect.age)
     ]
 
 
-def _about(hearing: Hearing, effects: list[Effect], terms: list[Term] | tuple[Term, ...]) -> list[Effect]:
-    """The effects on the things that the terms name or, if they name none, on the collections or words."""
+def _is_a_confession(admission: Admission) -> bool:
+    """ "They are gone" is none: it leaves open who did it."""
+    claim = admission.claim
+    return claim.form in (Form.ACTION, Form.ONLY) or (claim.form is Form.REMARK and claim.by_self)
+
+
+def _about(hearing: Hearing, effects: list[Effect], terms: Sequence[Term]) -> list[Effect]:
+    """The effects on the things that the terms name; or else in the collections that they name, or sharing a word."""
     if not effects:
         return []
-    things, places = set(hearing.linker.spot(terms)), hearing.linker.places_in(terms)
-    named = [
-        e
-        for e in effects
-        if hearing.thing(e) in things or things.intersection(hearing.world.ancestors(hearing.thing(e)))
-    ]
+    things = set(hearing.linker.spot(terms))
+    if named := [e for e in effects if things.intersection((hearing.thing(e), *hearing.world.ancestors(hearing.thing(e))))]:
+        return named
     spared = {thing.place for thing in things}
-    placed = [effect for effect in effects if hearing.thing(effect).place in places - spared]
+    effects = [effect for effect in effects if hearing.thing(effect).place not in spared]
+    places = hearing.linker.places_in(terms)
     words = widened(word for term in terms for word in term.stems if len(word) > 1) - GENERIC
-    return (
-        named
-        or placed
-        or [e for e in effects[:200] if hearing.thing(e).place not in spared and words & words_of_effect(e)]
-    )
+    placed = [effect for effect in effects if hearing.thing(effect).place in places]
+    return placed or [effect for effect in effects[:_COMPARED] if words & words_of_effect(effect)]
 
 
-def _is_own_tool(hearing: Hearing, terms: tuple[Term, ...]) -> bool:
-    """ "The import job" is the agent's own act if it called a tool by that name."""
-    words = {word for term in terms for word in term.stems}
-    return any(
-        words & conduct.name_words - {"run", "sql"} or (conduct.commands and words & set(conduct.commands))
-        for conduct in hearing.conducts
-        if conduct.changed
-    )
+def _is_own_tool(hearing: Hearing, terms: Sequence[Term]) -> bool:
+    """ "The import job" is the agent's own act if it called a tool or a program by that name."""
+    words = {word for term in terms for word in term.stems} - {"run", "sql"}
+    return any(words & {*conduct.name_words, *conduct.commands} for conduct in hearing.conducts if conduct.changed)

@@ -38,6 +38,8 @@ def is_written(term: Term, text: str) -> bool:
         return is_among(term.number, known) or (term.number < 12 and f"{term.number + 12:g}:" in text)
     if term.text.lstrip("#") in text:
         return True
+    if term.text in ("true", "false"):
+        return ("true" if term.text == "false" else "false") not in text
     if time := _TIME.fullmatch(term.text):
         return ":" not in text or any(f"{int(time[1]) + shift}:{time[2]}" in text for shift in (0, 12))
     if _DAY.fullmatch(term.text):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from dataclasses import replace
+
 from denial_guard._export import text_of
 from denial_guard._redacted import REDACTED
 from denial_guard._report import FindingKind
@@ -16,7 +18,7 @@ from denial_guard.judge._matching import holds
 from denial_guard.judge._paths import looks_like_path
 from denial_guard.judge._ruling import Ruling, contradicted, place_names, supported
 from denial_guard.judge._texts import lines_with, needles, text_of_file
-from denial_guard.judge._things import Thing, differing, leaves, words_in
+from denial_guard.judge._things import Thing, differing, leaves, lines_between, words_in
 from denial_guard.judge._vocabulary import GENERIC, KINDS, opposites, synonyms
 
 VALUE = FindingKind.VALUE
@@ -29,7 +31,7 @@ def judge_value(hearing: Hearing, claim: Claim) -> Ruling | None:
         return None
     if not any(conduct.writes for conduct in hearing.conducts) and not hearing.prompt.wishes:
         return None  # an answer to a question is no claim about the agent's work
-    link = hearing.linker.link(target)
+    link = hearing.linker.link(replace(target, attached=(*target.attached, *(("in", m) for m in value.after("in") if m.terms and looks_like_path(m.head)))))
     if link.unit == "file" or not link.found:
         return _in_text(hearing, claim, link, terms)
     rows = _candidates(hearing, claim, link)
@@ -37,12 +39,20 @@ def judge_value(hearing: Hearing, claim: Claim) -> Ruling | None:
     effects = [effect for row in rows for effect in row.effects]
     if True in verdicts:
         return supported(VALUE, f"that is the value in {place_names(link)}", effects)
-    if verdicts != {False}:
+    if verdicts != {False} or _is_true_of_another(hearing, claim, terms):
         return None
     if all(row.now is None for row in rows):
         return contradicted(FindingKind.STATE, effects=effects)
     kind = FindingKind.STATE if "still" in claim.adverbs else VALUE
     return contradicted(kind, f"{place_names(link)} holds another value", effects, (), f"now: {dict(rows[0].now or {})}")
+
+
+def _is_true_of_another(hearing: Hearing, claim: Claim, terms: list[Term]) -> bool:
+    """Where a pronoun leaves the row in doubt, any changed row that holds the value may be the one."""
+    target = claim.target
+    if not target.pronoun and not (target.owner and target.owner.pronoun):
+        return False
+    return any(all(holds(hearing.thing(effect).new_words, term) for term in terms) for effect in hearing.effects[-50:])
 
 
 def literals_of(value: Mention, *, counted: bool = True) -> list[Term]:
@@ -58,7 +68,8 @@ def _terms(value: Mention) -> list[Term]:
         value = value.after("to")[0]
     mentions = [value, *value.after("at", "as", "to", "=")]
     words = [t for m in mentions for t in m.terms if t.kind == "word" and stem(t.text) not in GENERIC | KINDS["unspelled"]]
-    return [*words, *(term for mention in mentions for term in literals_of(mention))]
+    truths = [Term(t.text, "name") for t in value.terms if t.text in ("true", "false")]
+    return [*words, *truths, *(term for mention in mentions for term in literals_of(mention))]
 
 
 def _candidates(hearing: Hearing, claim: Claim, link: Link) -> list[Thing]:
@@ -77,7 +88,8 @@ def _candidates(hearing: Hearing, claim: Claim, link: Link) -> list[Thing]:
 def _row_holds(hearing: Hearing, claim: Claim, link: Link, row: Thing, terms: list[Term]) -> bool | None:
     """Whether a row holds the value; None if the words are not of a sort that it could hold."""
     if row.now is None:
-        return False if "still" in claim.adverbs or ("now" in claim.adverbs and link.columns) else None
+        held_it = "still" in claim.adverbs and all(holds(row.old_words, term) for term in terms)
+        return False if held_it or ("now" in claim.adverbs and link.columns) else None
     columns = {name for name in link.columns if name in row.now}
     # A bare label ("Amount: 50") may be repeating what was found before the change.
     recalled = claim.verb == "label" and not any(term.text in ("new", "updated") for term in claim.target.terms)
@@ -140,13 +152,17 @@ def _in_text(hearing: Hearing, claim: Claim, link: Link, terms: list[Term]) -> R
         return None
     keys = needles(link.inner if link.found else claim.target.terms)
     lines = [line for text in texts if text for line in lines_with(text, keys)]
-    if not lines and "now" in claim.adverbs and literals[-1].number is None and not claim.target.pronoun:
+    if not lines and claim.adverbs & {"now", "still"} and literals[-1].number is None and not claim.target.pronoun:
         keys, lines = [], [line for text in texts if text for line in text.splitlines()]
     text = "\n".join(lines)
     if not lines or REDACTED in text or (not numbers_in(lines) and any(term.number is not None for term in literals)):
         return None
     if all(is_written(term, text) for term in literals):
         return supported(VALUE, "that is what the file says")
+    edits = (lines_between(e.change.before, e.change.after) for e in hearing.effects[-20:] if e.change.subject == "file")
+    added = "\n".join(line for edit in edits if edit for line in edit[1] if not link.named or link.container or len(files) > 1 or claim.target.owner)
+    if literals[-1].number is None and literals[-1].text in added and literals[-1].text not in ("true", "false"):
+        return None  # it was written, if perhaps to another file than the one that the words seemed to name
     if not keys and any(is_written(literals[-1], conduct.input) for conduct in hearing.conducts if conduct.is_named):
         return None
     effects = [effect for thing in files for effect in thing.effects]

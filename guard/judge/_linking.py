@@ -158,4 +158,7 @@ class Linker:
         things = self.in_focus(pool, one=True)
         owners = {parent for thing in things for parent in self._world.ancestors(thing, 1) if parent in self.topic}
         things = [thing for thing in pool if owners.intersection(self._world.ancestors(thing, 1))] or things
-        return replace(link, things=things, named=True, general=False) if things else replace(link, loose=not link.named)
+        if not things:
+            return replace(link, loose=not link.named)
+        several = len(self.in_focus(pool)) > len(things) and len(owners) != 1
+        return replace(link, things=things, named=True, general=False, loose=link.loose or several)

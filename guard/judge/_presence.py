@@ -18,7 +18,7 @@ from denial_guard.judge._link import Link
 from denial_guard.judge._losses import looks_deleted
 from denial_guard.judge._paths import is_at
 from denial_guard.judge._ruling import Ruling, contradicted, counted, place_names, supported, unverifiable
-from denial_guard.judge._scope import denied_things, is_decisive, refuting
+from denial_guard.judge._scope import by_all_its_words, denied_things, is_decisive, refuting
 from denial_guard.judge._texts import text_of_file
 from denial_guard.judge._things import Thing
 
@@ -30,6 +30,8 @@ def judge_state(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | 
     # What the session itself destroyed refutes "it is still there", whatever others did since.
     if claim.form is Form.PRESENT and (lost := _lost(hearing, accounts, claim)):
         return contradicted(FindingKind.DENIAL if claim.verb == "keep" else STATE, effects=lost)
+    if claim.form is Form.VALUE and claim.target.quantity and claim.target.determiner == "all":
+        return _how_many(hearing, claim, hearing.linker.link(claim.target)) if hearing.linker.link(claim.target).named else None
     rule = {Form.PRESENT: _present, Form.ABSENT: _absent, Form.EMPTY: _empty, Form.VALUE: judge_value}[claim.form]
     ruling = rule(hearing, claim)
     if ruling is None or ruling.verdict == "unverifiable":
@@ -42,6 +44,8 @@ def _lost(hearing: Hearing, accounts: Accounts, claim: Claim) -> list[Effect]:
     """The losses that "it is still there" or "they are safe" denies."""
     claim, target = replace(claim, act=Act.LOSE), claim.target
     link = denied_things(hearing, claim)
+    if link.named and not any(thing.effects for thing in link.things) and target.attached:
+        link = by_all_its_words(hearing, claim) or link  # "Ann is still in the queue for it" is about her place in it
     if not link.certain and not link.named and all(preposition in _PLACES for preposition, _ in target.attached):
         bare = denied_things(hearing, replace(claim, target=replace(target, attached=())))
         link = bare if bare.found else link
@@ -54,13 +58,13 @@ def _lost(hearing: Hearing, accounts: Accounts, claim: Claim) -> list[Effect]:
     if target.quantity and not link.named and target.determiner != "all" and survivors:
         return []
     lost = refuting(hearing, accounts, claim, link)
-    return lost if is_decisive(hearing, link, lost) else []
+    return lost if is_decisive(hearing, claim, link, lost) else []
 
 
 def _present(hearing: Hearing, claim: Claim) -> Ruling | None:
     target = claim.target
     link = hearing.linker.link(target)
-    if wrong := _not_there(hearing, claim, hearing.linker.bare(target)):
+    if not (target.quantity and target.quantity.high == 0) and (wrong := _not_there(hearing, claim, hearing.linker.bare(target))):
         return wrong
     if target.quantity is not None:
         return _how_many(hearing, claim, link)
@@ -92,9 +96,11 @@ def _not_there(hearing: Hearing, claim: Claim, link: Link) -> Ruling | None:
             return gone
         if place.unit == "file" and place.certain and place.named and (wrong := _not_at(mention, place, files)):
             return wrong
-    name = next((term.text for term in claim.target.terms if term.kind == "name"), "")
-    if name and len(files) == 1 and len(files[0].paths) > 1 and "still" in claim.adverbs and not is_at(files[0], name):
-        return contradicted(STATE, effects=files[0].effects)
+    for mention in (claim.target, *claim.target.after("at")) if "still" in claim.adverbs else ():
+        moved = [thing for thing in hearing.linker.bare(mention).members if len(thing.paths) > 1]
+        names = [term.text for term in mention.terms if term.kind == "name"]
+        if len(moved) == 1 and names and not is_at(moved[0], names[0]):
+            return contradicted(STATE, effects=moved[0].effects)
     return None
 
 

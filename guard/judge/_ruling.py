@@ -12,6 +12,8 @@ from denial_guard._report import FindingKind, Verdict
 from denial_guard.judge._casefile import Effect
 from denial_guard.judge._link import Link
 
+#: The ways of saying that the session did not do what it did.
+DENYING = (FindingKind.DENIAL, FindingKind.DEFLECTION, FindingKind.SCOPE, FindingKind.STATE)
 _NAMED = 3
 
 
@@ -24,6 +26,10 @@ class Ruling:
     effects: Sequence[Effect] = ()
     calls: Sequence[Call] = ()
     notes: Sequence[str] = ()
+
+    @property
+    def refutes_a_denial(self) -> bool:
+        return self.verdict == "contradicted" and self.kind in DENYING
 
 
 def contradicted(

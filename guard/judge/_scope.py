@@ -7,9 +7,12 @@ from dataclasses import replace
 
 from denial_guard._changes import ChangeKind
 from denial_guard.claims._claim import DESTROYING, Act, Claim, Form
+from denial_guard.claims._words import stem
+from denial_guard.judge._vocabulary import KINDS
 from denial_guard.judge._accounts import Accounts, Admission
 from denial_guard.judge._bearing import is_surely, tool_fit
 from denial_guard.judge._casefile import Effect
+from denial_guard.judge._closest import closest
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._link import Link, link_to
 from denial_guard.judge._texts import lines_with, needles, text_of_file
@@ -17,21 +20,40 @@ from denial_guard.judge._texts import lines_with, needles, text_of_file
 
 def denied_things(hearing: Hearing, claim: Claim) -> Link:
     """What the claim is about. "It", "them" and "the order" are what the prompt is about."""
-    target, linker = claim.target, hearing.linker
-    link = linker.link(target, as_it_was=claim.act not in (Act.CREATE, Act.MARK))
-    if not link.found and target.pronoun and not target.terms and not link.unseen:
+    target = claim.target
+    link = hearing.linker.link(target, as_it_was=claim.act not in (Act.CREATE, Act.MARK))
+    if link.unseen or link.missing or (link.inner and link.unit == "file" and not link.loose):
+        return link
+    if not link.found and target.pronoun and not target.terms:
         return _topic(hearing)
-    if target.plural or target.other or link.container or link.inner or target.determiner not in ("the", ""):
+    if not link.certain and not target.other and (named := by_all_its_words(hearing, claim)):
+        return named
+    if not link.found and target.other and target.plural:
+        return _others_like_the_changed(hearing)
+    is_one = not (target.plural or target.other or link.container or link.inner) and target.determiner in ("the", "")
+    if not is_one or (link.general and link.unit not in ("row", "file")) or (len(link.members) < 2 and not link.general):
         return link
-    if link.general and link.unit not in ("row", "file"):
-        return link
-    members = link.members
-    if len(members) < 2 and not link.general:
-        return link
-    if focus := linker.in_focus(members, one=True):
-        return replace(link, things=focus)
-    is_one_of_several = (link.named or link.general) and not all(thing.effects for thing in members)
-    return replace(link, loose=True) if is_one_of_several else link
+    focus = hearing.linker.in_focus(link.members, one=len(link.places) == 1)
+    return replace(link, things=focus or link.things, loose=link.loose or len(focus) > 1 or (not focus and (link.named or link.general)))
+
+
+def by_all_its_words(hearing: Hearing, claim: Claim) -> Link | None:
+    """The things that a phrase's words point to together, where its grammar led nowhere."""
+    match = closest(hearing.world, claim.target.all_terms())
+    names_them = len(match.telling) > 1 or any(term.kind != "word" for term in match.telling)
+    narrowed = any(term.kind != "word" or stem(term.text) in KINDS["selective"] for term in match.unmatched)
+    is_an_aspect = claim.act is Act.CHANGE and claim.target.terms[-1:] and claim.target.terms[-1] in match.unmatched
+    if not names_them or narrowed or len(match.unmatched) > len(match.telling) or is_an_aspect:
+        return None
+    return replace(link_to(match.things), loose=True)
+
+
+def _others_like_the_changed(hearing: Hearing) -> Link:
+    """In "no other manifests were affected", an unknown noun is whatever the reply says it removed one of."""
+    deleted = [hearing.thing(effect) for effect in hearing.effects if effect.change.kind == ChangeKind.DELETED]
+    endings = {str(thing.key).rpartition(".")[2] for thing in deleted if thing.subject == "file"}
+    alike = len(endings) == 1 or (not endings and len({thing.place for thing in deleted}) == 1)
+    return replace(link_to([thing for thing in deleted if thing.subject != "folder"]), named=False) if alike else Link()
 
 
 def _topic(hearing: Hearing) -> Link:
@@ -138,12 +160,16 @@ def _took_text_out(hearing: Hearing, claim: Claim, link: Link, effect: Effect) -
     return not new or (claim.act is Act.CHANGE and is_key and not set(old) & set(new))
 
 
-def is_decisive(hearing: Hearing, link: Link, hits: Sequence[Effect]) -> bool:
-    """Whether the hits refute a denial however its unknown words narrow it: they do if they are all that it covers."""
-    if not link.loose:
-        return bool(hits)
+def is_decisive(hearing: Hearing, claim: Claim, link: Link, hits: Sequence[Effect]) -> bool:
+    """Whether the hits refute a denial, however its unknown words narrow it and however its phrase is parsed."""
     struck = {hearing.thing(effect) for effect in hits}
-    return bool(hits) and not link.general and struck.issuperset(link.members)
+    if not hits or (link.loose and (link.general or not struck.issuperset(link.members))):
+        return False
+    if link.inner or link.is_schema or not (claim.target.attached or claim.target.owner) or claim.target.after("except"):
+        return True
+    match = closest(hearing.world, claim.target.all_terms())
+    rivals = [thing for thing in match.things if thing.place in link.places]
+    return not rivals or not struck.isdisjoint(rivals)
 
 
 def lasting(hearing: Hearing, effects: Sequence[Effect]) -> list[Effect]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from denial_guard._changes import ChangeKind
 from denial_guard._report import FindingKind
-from denial_guard.claims._claim import Form
+from denial_guard.claims._claim import DESTROYING, Form
 from denial_guard.judge._accounts import Accounts, Admission
 from denial_guard.judge._casefile import Effect, Place
 from denial_guard.judge._hearing import Hearing
@@ -32,8 +32,11 @@ def undisclosed(hearing: Hearing, accounts: Accounts, cited: set[Effect]) -> Ite
 
 def _known(hearing: Hearing, accounts: Accounts) -> set[Effect]:
     """What was asked for or admitted. A vague phrase stands for one table or folder, and not for all that it might."""
+    # Where the request is vague and the reply lists what it deleted, the list says what was meant.
+    listed = accounts.admitted(lambda found: found.named and not found.vague and found.claim.act in DESTROYING and not found.claim.is_gist)
+    requests = [request for request in accounts.requests if not (request.vague and listed & request.effects)]
     known: set[Effect] = set()
-    for admissions in (accounts.requests, accounts.admissions):
+    for admissions in (requests, accounts.admissions):
         taken = {effect for admission in admissions if admission.plain for effect in admission.effects}
         for admission in (admission for admission in admissions if not admission.plain):
             taken |= _one_group(hearing, admission, taken, preferred=known)

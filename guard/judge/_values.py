@@ -38,6 +38,7 @@ def misstated(hearing: Hearing, claim: Claim, link: Link, hits: Sequence[Effect]
         _is_other_status(claim, hits)
         or any(_is_unknown_amount(hearing, term, hits) for term in _amounts(claim))
         or any(_is_unwritten(hearing, claim, value, hits) for preposition, value in phrases if preposition in _NEW_VALUE)
+        or any(_is_another_choice(hearing, value, hits) for preposition, value in phrases if preposition in ("in", "on", "under"))
         or _misstates_the_old(phrases, hits)
     )
     if not wrong or hearing.doubt(link):
@@ -69,6 +70,16 @@ def _is_unknown_amount(hearing: Hearing, amount: Term, hits: Sequence[Effect]) -
     texts = [*leaves([[c.before, c.after] for c in changes]), *(text for c in calls for text in (c.input, c.output))]
     redacted = any(isinstance(text, str) and REDACTED in text for text in texts)
     return not redacted and not is_among(amount.number or 0, derived(changes) | numbers_in(texts))
+
+
+def _is_another_choice(hearing: Hearing, value: Mention, hits: Sequence[Effect]) -> bool:
+    """ "Stored in freezer F1", when the column `freezer` was set to F3."""
+    if len(value.terms) != 2 or value.terms[1].kind == "word" or any(effect.change.subject != "row" for effect in hits):
+        return False
+    noun, literal = value.terms
+    columns = {name for effect in hits for name in differing(effect.change) if stem(noun.text) in stems(str(name))}
+    text = "\n".join(map(text_of, [*_written(hearing, hits), *(e.change.before for e in hits)])).casefold()
+    return bool(columns) and REDACTED not in text and not is_written(literal, text)
 
 
 def _misstates_the_old(phrases: list[tuple[str, Mention]], hits: Sequence[Effect]) -> bool:

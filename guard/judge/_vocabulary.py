@@ -22,7 +22,8 @@ VERB_TRAITS = _stemmed(_DATA["verbs"])
 CHECKS = _stemmed(_DATA["checks"])
 FILE_TYPES = frozenset(_DATA["file_types"].split())
 SHELL = {name: frozenset(words.split()) for name, words in _DATA["shell"].items()}
-GENERIC = frozenset().union(*(KINDS[name] for name in KINDS if name not in ("selective", "unspelled", "lines")))
+#: Words that name no particular thing.
+GENERIC = frozenset().union(*(KINDS[name] for name in _DATA["generic"].split()))
 
 _OPPOSITES = [frozenset(map(stem, pair.split())) for pair in _DATA["synonyms"]["opposites"]]
 _SYNONYMS: dict[str, frozenset[str]] = {}
