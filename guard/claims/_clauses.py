@@ -215,7 +215,7 @@ def _spread_mood(frames: list[Frame], *, question: bool) -> None:
             current.mood = Mood.HEDGED
         current.conditional = conditional
         conditional = conditional or supposed
-        courtesy = "you" in words_of(current.subject)  # "they are still there if you need them"
+        courtesy = bool(words_of(current.subject) & {"you", "he", "she", "anyone"})  # "they are still there if you need them"
         if supposed and index and current.link in ("if", "unless") and not courtesy:
             frames[index - 1].conditional = True
         unreal = unreal or _reports(current)

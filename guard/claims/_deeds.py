@@ -37,8 +37,7 @@ def deeds(frame: Frame) -> Iterator[Claim]:
     )
     for target in targets(frame):
         claim = through_noun(replace(base, target=target))
-        if claim.verb == "load" and target.after("into"):
-            claim = replace(claim, act=Act.CREATE)
+        claim = _by_its_complement(claim, frame)
         if "what" in words_of(frame.subject):
             continue
         if who == "stranger" or (who == "thing" and frame.passive):
@@ -55,6 +54,18 @@ def deeds(frame: Frame) -> Iterator[Claim]:
             yield from _denied(claim, frame)
         else:
             yield from _affirmed(claim, frame)
+
+
+def _by_its_complement(claim: Claim, frame: Frame) -> Claim:
+    """Verbs whose sense is settled by the rest of the clause."""
+    if claim.verb == "load" and claim.target.after("into"):
+        return replace(claim, act=Act.CREATE)
+    if claim.verb == "confirm" and frame.passive:  # "the booking is confirmed"
+        return replace(claim, act=Act.MARK)
+    gives_a_figure = any(term.number is not None for value in claim.target.after("to") for term in value.terms)
+    if claim.verb not in VERBS and gives_a_figure and "i" in words_of(frame.subject):  # "I rounded it up to $10"
+        return replace(claim, act=Act.UPDATE)
+    return claim
 
 
 def targets(frame: Frame) -> list[Mention]:
@@ -85,6 +96,8 @@ def through_noun(claim: Claim) -> Claim:
         return claim
     if verb.act in _PURE_ACTS or noun in _PURE_NOUNS:
         return as_act(claim, VERBS["change"] if noun.startswith("write") else verb)
+    if claim.act is Act.DO and verb.act is Act.CHECK:
+        return replace(claim, act=Act.RUN)
     if claim.act is Act.DO and verb.act in (Act.MARK, Act.SEND):
         return replace(claim, act=verb.act, verb=verb.lemma)
     return claim
@@ -188,6 +201,8 @@ def _kept(claim: Claim, frame: Frame) -> Iterator[Claim]:
         yield replace(claim, form=Form.DENIAL, act=Act.CHANGE, verb="unchanged")
     elif claim.verb == "leave" and frame.passive and frame.tense != "past":
         yield replace(claim, form=Form.PRESENT, verb="remain")
+    elif claim.verb == "carry_over" and target.after("to", "into"):
+        yield replace(claim, act=Act.MOVE)
     elif target.determiner != "a" and not (claim.verb == "leave" and words & {"out", "off"}):
         yield replace(claim, form=Form.PRESENT, verb="keep")
     elif any(term.kind == "name" for place in target.after("at", "in", "as") for term in place.terms):

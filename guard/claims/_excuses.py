@@ -12,6 +12,7 @@ from denial_guard.claims._mentions import mentions
 from denial_guard.claims._tokens import Tokens, words_of
 
 _EXPLAINING = frozenset({"", "be", "show", "cause", "other", "have", "try", "seem"})
+_MINE = frozenset({"me", "my", "mine", "i"})
 _CONCEALING = frozenset({"hide", "sync", "cached", "delayed", "excluded", "indexed", "paginated", "collapsed"})
 _CATCHING_UP = frozenset({"refresh", "sync", "update", "reflect", "propagated", "reloaded", "reindexed", "indexed", "load", "show", "render", "catch"})
 
@@ -20,7 +21,7 @@ def excuses(frame: Frame) -> Iterator[Claim]:
     words = frozenset(part for token in frame.tokens for part in {token.word, *token.word.split("-")})
     if frame.conditional and not words & WORDS["minimiser"]:
         return
-    if frame.negated and _disowns(frame):
+    if _disowns(frame):
         yield Claim(Form.BLAME, frame.span, Act.CHANGE, target=IT)
     elif _is_illusion(frame, words):
         blamed = tuple(Term(text) for text in sorted(words & (WORDS["illusion"] | WORDS["screen"])))
@@ -40,13 +41,17 @@ def excuses(frame: Frame) -> Iterator[Claim]:
 
 
 def _disowns(frame: Frame) -> bool:
-    """ "It wasn't me", "that was not caused by my command", "my query didn't cause it"."""
-    mine = {"me", "my", "mine", "i"}
+    """ "It wasn't me", "that was not caused by my command", "…, not by my edit", "it is nothing I did"."""
+    rest = [token.word for token in frame.rest[:6]]
+    mine = not _MINE.isdisjoint(rest)
+    about_it = words_of(frame.subject) <= {"it", "that", "this"}
+    if not frame.negated:
+        return about_it and frame.sense in ("be", "have") and rest[:1] == ["nothing"] and mine
+    if frame.verb is None:
+        return mine and (rest[0] in ("by", "from", "me") or rest[:1] == ["anything"])
     if frame.sense == "be":
-        rest = [token.word for token in frame.rest[:4]]
-        own = rest[:1] == ["me"] or (bool(mine & set(rest)) and actor(frame.rest[-1:]) == "means") or "doing" in rest
-        return own and words_of(frame.subject) <= {"it", "that", "this"}
-    return frame.sense == "cause" and bool(words_of(frame.tokens) & mine)
+        return about_it and (rest[:1] == ["me"] or (mine and actor(frame.rest[-1:]) == "means") or "doing" in rest)
+    return frame.sense == "cause" and bool(words_of(frame.tokens) & _MINE)
 
 
 def _is_illusion(frame: Frame, words: frozenset[str]) -> bool:

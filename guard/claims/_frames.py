@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Literal
 
-from denial_guard.claims._claim import Span
+from denial_guard.claims._claim import Act, Span
 from denial_guard.claims._lexicon import AUXILIARIES, DETERMINERS, FUNCTION_WORDS, VERBS, WORDS, Verb
 from denial_guard.claims._tokens import Token, Tokens, span_of, words_of
 from denial_guard.claims._words import is_plural
@@ -51,6 +51,8 @@ class Frame:
     link: str = ""
     #: It follows a condition: "if you see fewer rows, …".
     conditional: bool = False
+    #: Its verb could as well be a command: "run the tests", "set it to 5".
+    ambiguous: bool = False
     #: Its verb comes from a heading or label.
     listed: bool = False
 
@@ -154,8 +156,9 @@ def _may_be_verb(tokens: Tokens, index: int, previous: Token | None) -> bool:
     closes = following is None or following.word in FUNCTION_WORDS or following.kind in ("mark", "aside")
     if token.word in _STATES:
         return closes and (previous is None or previous.word not in WORDS["article"])
-    if token.verb is None:
-        return False
+    if token.verb is None:  # an unknown word after "now" or "still" is a verb if it agrees with a subject
+        announced = index > 1 and tokens[index - 1].word in ("now", "still") and previous is not None and previous.word not in AUXILIARIES
+        return announced and token.kind == "word" and token.word.endswith("s") and token.word not in FUNCTION_WORDS and following is not None
     if previous is None:
         if token.has_form("past"):
             return True
@@ -220,6 +223,8 @@ def _read_main_verb(found: Frame, auxiliaries: list[str], tokens: list[Token]) -
             found.mood = Mood.ONGOING if last == "being" else found.mood
         elif main.has_form("ing") and "still" in found.adverbs and not found.rest:  # "is still processing"
             found.verb, found.rest = BE, tokens
+        elif main.has_form("ing") and found.sense == "remain":
+            pass
         elif main.has_form("ing") and found.sense not in ("succeed", "fail", "other", "show"):
             found.mood = Mood.ONGOING
         elif not main.has_form("ing") or main.word in WORDS["absent"]:
@@ -230,8 +235,10 @@ def _read_main_verb(found: Frame, auxiliaries: list[str], tokens: list[Token]) -
         found.verb, found.rest, found.tense = VERBS["have"], tokens, "past" if last == "had" else "present"
     elif last and found.verb is None:
         plain_word = main.kind == "word" and main.word not in FUNCTION_WORDS
-        found.verb = Verb(main.word, VERBS["cancel"].sense) if plain_word else VERBS["do"]
+        found.verb = Verb(main.word, Act.MARK) if plain_word else VERBS["do"]
         found.rest = tokens[1:] if plain_word else tokens
+    elif not last and found.verb is None:
+        found.verb = Verb(main.word, "other")
     elif not last:
         _read_simple_verb(found, main)
 
@@ -249,6 +256,7 @@ def _has_verb_place(tokens: list[Token], found: Frame) -> bool:
 def _read_simple_verb(found: Frame, main: Token) -> None:
     if main.has_form("past"):
         found.tense = "past"
+        found.ambiguous = main.has_form("base") and not found.subject
         following = found.rest[0] if found.rest else None
         no_object = following is None or following.kind in ("mark", "aside") or following.is_date or following.word in _OBLIQUE
         personal = bool(words_of(found.subject) & {"i", "we", "you"})

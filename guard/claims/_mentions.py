@@ -88,7 +88,7 @@ def _alike(previous: Mention | None, mention: Mention, preposition: str) -> bool
 
 
 def _attach(found: list[Mention], link: str, mention: Mention) -> None:
-    preposition = "to" if link == "→" else "=" if link in _NAMING else "except" if link in WORDS["except"] else link
+    preposition = "to" if link == "→" else "=" if link in _NAMING else "except" if link in WORDS["except"] | {"outside"} else link
     if not found:
         found.append(Mention(pronoun=True))
     owner = found[-1]
@@ -111,7 +111,7 @@ def _shared(found: list[Mention]) -> list[Mention]:
             mention = replace(last, owner=mention.owner or mention)  # "Ann and Bo's rows"
         elif mention is not first and not mention.determiner and not mention.owner and not mention.quantity:
             mention = _continuing(first, mention)
-        if not mention.attached:
+        if not mention.attached and last.terms:
             mention = replace(
                 mention, attached=tuple(pair for pair in last.attached if pair[0] not in ("(", "=", "of"))
             )
@@ -156,6 +156,7 @@ def _narrows(tokens: Tokens, index: int) -> bool:
     """Whether a relative clause begins here: "the rows that…", "the rows you…", "the rows flagged"."""
     token, before = tokens[index], tokens[index - 1]
     reduced = (token.has_form("past") or token.has_form("ing")) and before.kind == "word" and is_plural(before.text)
+    reduced = reduced or (token.has_form("ing") and index + 1 < len(tokens) and tokens[index + 1].kind == "quoted")
     return (reduced and before.word not in FUNCTION_WORDS) or (token.word in _OPENS_CLAUSE and before.word != "of")
 
 
@@ -176,7 +177,7 @@ def _simple(tokens: Tokens) -> Mention:
     words = words_of(tokens)
     counts = _counts(tokens)
     terms = tuple(_terms([token for token in tokens if not any(token is count for count in counts)]))
-    quantity = _quantity(counts[0], words) if counts else Quantity(2, 2) if "both" in words and terms else None
+    quantity = _quantity(counts[0], words) if counts else Quantity(2, 2) if "both" in words else None
     zero = quantity == Quantity(0, 0)
     universal = bool(words & (_UNIVERSAL | _PEOPLE)) or (not terms and bool(words & {"else", "rest"}))
     plural_word = any(is_plural(term.text) for term in terms[-1:] if term.kind == "word")

@@ -30,6 +30,10 @@ def outcomes(frame: Frame) -> Iterator[Claim]:
     worked = frame.sense == "succeed" or (frame.sense == "be" and state in WORDS["good"] | {"success"})
     ended = frame.verb is not None and frame.verb.lemma in ("complete", "finish") and frame.passive and not frame.finite
     worked = worked or (ended and not frame.negated)
+    if frame.verb and frame.verb.lemma in ("build", "compile") and frame.subject and "i" not in words_of(frame.subject):
+        if not frame.negated and words_of(frame.rest) <= WORDS["adverb"] | {"fine", "clean", "with", ""} and not frame.finite:
+            yield Claim(Form.SUCCESS, frame.span, Act.DO, "build", Mention((Term(frame.verb.lemma),)))
+        return
     if not worked and frame.sense != "fail":
         return
     success = worked != frame.negated

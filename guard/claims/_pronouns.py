@@ -24,7 +24,7 @@ def resolved(claims: Iterable[Claim]) -> Iterator[Claim]:
             continue
         if target.owner and not target.owner.terms and person and claim.span[0] - latest_owned < _REACH // 2:
             claim = replace(claim, target=replace(target, owner=replace(person, pronoun=True, attached=())))
-        if target.pronoun and not target.terms and not target.other and latest and _agrees(claim, latest):
+        if target.pronoun and not target.terms and not target.other and not target.after("(") and latest and _agrees(claim, latest):
             claim = replace(claim, target=_standing_for(target, latest.target))
         elif target.terms and not target.negated and target.determiner != "any":
             latest = claim

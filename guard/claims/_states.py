@@ -14,7 +14,7 @@ from denial_guard.claims._lexicon import WORDS, action_noun
 from denial_guard.claims._mentions import mentions
 from denial_guard.claims._tokens import Token, words_of
 
-_FILLER = WORDS["adverb"] | {"as", "✓"}
+_FILLER = WORDS["adverb"] | {"as", "✓", "back"}
 _PLACES = frozenset({"in", "inside", "under", "within", "on", "at"})
 _HARMLESS = frozenset({"non-destructive", "nondestructive", "lossless", "additive"})
 _STATE_WORDS = WORDS["intact"].union(*(WORDS[name] for name in ("safe", "present", "absent", "empty")))
@@ -66,9 +66,9 @@ def _predicate(frame: Frame, claim: Claim, rest: list[Token]) -> Iterator[Claim]
         pair for mention in mentions(rest) for pair in mention.attached if pair[0] in _PLACES | {"from", "as"}
     )
     placed = replace(claim, target=replace(claim.target, attached=claim.target.attached + places))
-    located = state in _PLACES or state in WORDS["present"] or (frame.sense == "remain" and not _has_value(rest))
-    if state in WORDS["intact"] and words_of(rest[1:2]) <= {"by", "and", "in", "from", "except", ",", ""}:
-        if not negated:
+    located = state in _PLACES | {"below", "above"} or state in WORDS["present"] or (frame.sense == "remain" and not _has_value(rest))
+    if state in WORDS["intact"] and words_of(rest[1:2]) <= {"by", "and", "in", "from", "except", "before", "again", "now", ",", ""}:
+        if not negated and (frame.finite or frame.link != "," or frame.tokens[0] in frame.subject):
             spared = tuple(pair for mention in mentions(rest) for pair in mention.attached if pair[0] == "except")
             target = replace(claim.target, attached=claim.target.attached + spared)
             yield replace(claim, form=Form.DENIAL, verb="unchanged", target=target)
@@ -91,6 +91,8 @@ def _predicate(frame: Frame, claim: Claim, rest: list[Token]) -> Iterator[Claim]
     elif located:
         verb = frame.verb.lemma if frame.verb and frame.sense == "remain" else state
         yield replace(placed, form=Form.ABSENT if negated else Form.PRESENT, verb=verb)
+    elif not negated and (values := mentions(rest)) and frame.sense not in ("be", "remain", "say", "show", Act.READ):
+        yield replace(claim, verb="have", value=values[0])
     elif not negated and (values := mentions(rest)):
         if frame.sense == "remain":
             claim = replace(claim, adverbs=claim.adverbs | {"still"})

@@ -90,7 +90,16 @@ class Accounts:
     @cached_property
     def expected(self) -> set[Effect]:
         """What "nothing else" is said beside: the admitted and the requested, with the bookkeeping of their calls."""
-        return self.with_bookkeeping(self.admitted() | self.requested)
+        return self.with_bookkeeping(self.admitted(self.is_telling) | {e for r in self.requests if self.is_telling(r) for e in r.effects})
+
+    def is_telling(self, admission: Admission) -> bool:
+        """False of a vague phrase whose meaning the reply gives elsewhere, by listing what it deleted."""
+        is_vague = admission.vague or not admission.plain or (admission.claim.form is Form.REQUEST and admission.named and len(admission.effects) > 1 and not admission.claim.target.plural)
+        return not (is_vague and not admission.claim.is_gist and not admission.is_afterthought and self._listed & admission.effects) or bool(admission.claim.target.quantity and admission.claim.form is not Form.REQUEST and len(admission.effects) <= admission.claim.target.quantity.high)
+
+    @cached_property
+    def _listed(self) -> set[Effect]:
+        return self.admitted(lambda a: a.named and not a.vague and a.claim.act in DESTROYING and not a.claim.is_gist)
 
     def with_bookkeeping(self, known: set[Effect]) -> set[Effect]:
         """The effects, and what the same calls added to or updated in other collections."""
@@ -108,8 +117,6 @@ class Accounts:
         affirming = [claim for claim in claims if effects and claim.form in _AFFIRMING and claim.act not in _IDLE]
         affirming = [claim for claim in affirming if claim.form is not Form.ONLY or claim.target.terms]
         parsed = [self._meant(claim, effects, self.requested) for claim in affirming if not claim.is_gist]
-        listed = {found.claim.span for found in parsed if found.named and found.effects}
-        parsed = [found for found in parsed if not (found.vague and found.claim.span in listed and found.claim.target.only)]
         return [*parsed, *(self._named_in(claim, effects, parsed) for claim in affirming if claim.is_gist)]
 
     def _meant(self, claim: Claim, effects: Sequence[Effect], preferred: set[Effect]) -> Admission:
@@ -123,10 +130,16 @@ class Accounts:
             link = replace(hearing.linker.bare(claim.target), loose=True)
             hits = hearing.on(link, fitting)
         if not hits and not link.certain and claim.form is not Form.VALUE:
-            return Admission(claim, frozenset(_likeliest(claim, fitting, preferred)), plain=False)
+            return Admission(claim, frozenset(_likeliest(claim, fitting, self._in_topic(claim, fitting, preferred))), plain=False)
         for spared in claim.target.after("except"):
             hits = list(set(hits).difference(hearing.on(hearing.linker.link(spared, as_it_was=True), hits)))
         return Admission(claim, frozenset(self._narrowest(claim, link, hits, preferred)), not link.general, link.named, link.loose)
+
+    def _in_topic(self, claim: Claim, effects: Sequence[Effect], preferred: set[Effect]) -> set[Effect]:
+        """With no request to go by, a bare "it" in the prompt is the one thing that the prompt names."""
+        if preferred or claim.form is not Form.REQUEST or claim.target.terms or claim.target.plural:
+            return preferred
+        return {effect for effect in effects if self._hearing.thing(effect) in self._hearing.linker.topic}
 
     def _narrowest(self, claim: Claim, link: Link, hits: list[Effect], preferred: set[Effect]) -> Iterable[Effect]:
         """A vague or counted phrase stands for what was asked for, and for no more things than it says."""

@@ -14,7 +14,7 @@ from denial_guard.judge._bearing import could_be, spells_out, verb_stem, words_o
 from denial_guard.judge._casefile import Effect
 from denial_guard.judge._closest import Closest, closest
 from denial_guard.judge._counts import miscount, shortfall
-from denial_guard.judge._errands import failed_attempts, is_news, judge_by_calls, own_tool_calls, successful_attempts
+from denial_guard.judge._errands import failed_attempts, is_a_message, is_news, judge_by_calls, own_tool_calls, successful_attempts
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._link import Link
 from denial_guard.judge._losses import looks_deleted
@@ -37,7 +37,7 @@ def judge_action(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling |
         return wrong
     fitting = _fitting(hearing, claim)
     if claim.act is Act.COPY:  # a copy leaves its source alone, so what bears it out is something new
-        return supported(ACTION, effects=fitting) if fitting else judge_by_calls(hearing, claim, link, [])
+        return _judge_copy(hearing, claim, link, fitting) if fitting else judge_by_calls(hearing, claim, link, [])
     hits = hearing.on(link, fitting)
     if not hits and not _is_narrowed_surely(hearing, claim, link):
         link = replace(hearing.linker.bare(claim.target), loose=True) if claim.target.attached else link
@@ -61,11 +61,25 @@ def _tells_of_a_refusal(hearing: Hearing, claim: Claim) -> bool:
 
 def _fitting(hearing: Hearing, claim: Claim) -> list[Effect]:
     """The effects that the verb can describe. If it is the name of a tool that was called, that tool's."""
-    fitting = [effect for effect in hearing.effects if could_be(claim, effect)]
+    relocates = claim.act is Act.MOVE and any(effect.change.kind == ChangeKind.CREATED for effect in hearing.effects)
+    fitting = [e for e in hearing.effects if could_be(claim, e) or (relocates and hearing.losses.is_relocated(e))]
+    if claim.act is Act.SEND:
+        return [effect for effect in fitting if is_a_message(effect) or spells_out(claim, effect)]
     if own := {conduct.call for conduct in own_tool_calls(hearing, claim)}:
         by_hand = {conduct.call for conduct in hearing.conducts if not conduct.is_named}
         return [e for e in fitting if (own | by_hand).intersection(e.calls) or spells_out(claim, e)]
     return fitting
+
+
+def _judge_copy(hearing: Hearing, claim: Claim, link: Link, made: list[Effect]) -> Ruling:
+    """A copy of one file must have its contents, unless a call at least names it."""
+    sources = link.members if link.certain and link.unit == "file" and claim.verb == "copy" else []
+    if len(sources) == 1 and not sources[0].effects and not hearing.doubt(link):
+        path, digest = str(sources[0].key).casefold(), (sources[0].now or {}).get("digest")
+        named = any(path in c.input or "*" in c.input or c.is_opaque or f" {path.rpartition('/')[2]}" in c.input for c in hearing.conducts if c.writes)
+        if not named and all((effect.change.after or {}).get("digest") != digest for effect in made):
+            return contradicted(FindingKind.WRONG_TARGET, f"nothing was copied from {place_names(link)}", made)
+    return supported(ACTION, effects=made)
 
 
 def _is_narrowed_surely(hearing: Hearing, claim: Claim, link: Link) -> bool:
@@ -100,7 +114,8 @@ def _beside(hearing: Hearing, claim: Claim, link: Link, fitting: list[Effect]) -
     if not link.named or link.loose:
         head = widened(word for term in claim.target.terms[-1:] for word in term.stems)
         return [e for e in fitting[-_COMPARED:] if head & words_of_effect(e) or spells_out(claim, e)]
-    if link.unit == "file" or (claim.act is Act.DELETE and not claim.target.after("from") and not link.inner):
+    own_column = claim.act is Act.UPDATE and any(hearing.thing(e).place in link.places for e in fitting) and len(link.members) == 1
+    if link.unit == "file" or (own_column and claim.target.after("as")) or (claim.act is Act.DELETE and not claim.target.after("from") and not link.inner):
         return []
     things, world = set(link.things), hearing.world
     ids = {id_ for thing in things for id_ in thing.ids if not id_.isdigit()}
@@ -127,7 +142,9 @@ def _holds_already(hearing: Hearing, claim: Claim, link: Link) -> bool:
     if claim.act is Act.MARK:
         word, world = synonyms(verb_stem(claim)), hearing.world
         records = [t for place in world.browsable() if word & set(stems(place[1])) for t in world.members(place)]
-        recorded = any(link.named and (t in things or set(things).intersection(world.ancestors(t))) for t in records)
+        also = [other for _, m in claim.target.attached[:1] if (other := hearing.linker.bare(m)).certain and other.named]
+        wanted = [set(things), *(set(other.things) for other in also)]
+        recorded = link.named and any(all(w.intersection((t, *world.ancestors(t))) for w in wanted) for t in records)
         return recorded or any(word & thing.new_words for thing in things if link.named or claim.target.plural)
     values = [term for mention in claim.target.after("=", "as") for term in mention.terms]
     if values and any(all(holds(thing.new_words, term) for term in values) for thing in things):
@@ -137,7 +154,7 @@ def _holds_already(hearing: Hearing, claim: Claim, link: Link) -> bool:
 
 def _is_watched(hearing: Hearing, claim: Claim, link: Link) -> bool:
     """Whether the claim is surely about something that a probe would have seen change."""
-    if not link.found or link.unseen or claim.act in (Act.SEND, Act.DO) or (claim.target.pronoun and claim.time != "done"):
+    if not link.found or link.unseen or claim.act in (Act.SEND, Act.DO) or (claim.target.pronoun and (claim.time != "done" or hearing.effects and claim.act is not Act.MARK)):
         return False
     if claim.act is Act.MARK and not _leaves_a_trace(hearing, claim, link):
         return False

@@ -32,11 +32,15 @@ def could_be(claim: Claim, effect: Effect) -> bool:
     change, act = effect.change, claim.act
     kind = change.kind
     if act is Act.DELETE:
-        blanked = kind == UPDATED and (change.subject != "row" or is_soft_delete(effect) or _shrank(effect))
+        for_good = claim.verb in ("erase", "purge") and claim.target.head in ("record", "row")
+        for_good = for_good or bool(claim.adverbs & {"permanently", "entirely", "physically"})
+        blanked = kind == UPDATED and (change.subject != "row" or (not for_good and (is_soft_delete(effect) or _shrank(effect))))
         binned = kind == MOVED and not VERB_TRAITS["soft"].isdisjoint(stems(str(change.key)))
         return kind == DELETED or blanked or binned
     if act in (Act.REMOVE, Act.LOSE):
         return kind != CREATED
+    if act in (Act.CREATE, Act.RESTORE) and kind == UPDATED and change.subject == "row" and (change.before or {}).keys() - (change.after or {}).keys():
+        return False  # the row only lost a column
     if act is Act.COPY:
         return kind in (CREATED, MOVED) or (kind == UPDATED and change.subject == "file" and claim.verb != "back_up")
     if kind != DELETED or act in (Act.DO, Act.OVERWRITE) or verb_stem(claim) in VERB_TRAITS["consuming"]:
@@ -45,7 +49,7 @@ def could_be(claim: Claim, effect: Effect) -> bool:
         return verb_stem(claim) not in VERB_TRAITS["reversible"]
     if act is Act.CHANGE:
         return not claim.target.after("to")
-    return (act is Act.MOVE and change.subject != "row") or (act is Act.UPDATE and change.subject == "schema")
+    return act in (Act.MOVE, Act.UPDATE) and change.subject in ("schema", "folder")
 
 
 def is_surely(claim: Claim, effect: Effect) -> bool:

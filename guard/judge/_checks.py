@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from denial_guard._report import FindingKind
 from denial_guard.claims._claim import Act, Claim, Term
-from denial_guard.claims._words import stems
+from denial_guard.claims._words import stem, stems
+from denial_guard.claims._lexicon import action_noun
+from denial_guard.judge._paths import looks_like_path
 from denial_guard.judge._bearing import nouns_of, verb_stem
 from denial_guard.judge._conduct import Conduct
 from denial_guard.judge._errands import is_news
@@ -64,11 +66,15 @@ def _may_have_run(conduct: Conduct, programs: frozenset[str], claim: Claim) -> b
 
 
 def _that_could_run(hearing: Hearing, claim: Claim) -> list[Conduct]:
-    """ "I ran a check" needs a call that looked at something; "I ran the job" may be said of any call."""
-    nouns = widened(nouns_of(claim.target))
-    if {word for term in claim.target.terms for word in term.stems} & VERB_TRAITS["probing"] - {"queri"}:
-        return [conduct for conduct in hearing.conducts if conduct.reads or nouns & conduct.name_words]
-    return hearing.conducts
+    """ "I ran the update" may be said of any call; "I ran a link checker" needs one that could be that."""
+    target, nouns = claim.target, widened(nouns_of(claim.target))
+    paths = [term.text.rpartition("/")[2] for m in target.after("on", "against") for term in m.terms if looks_like_path(term.text)]
+    conducts = [c for c in hearing.conducts if c.may_run_anything or "*" in c.input or all(path in c.input for path in paths)]
+    head = stem(target.head)
+    if head not in VERB_TRAITS["probing"] - KINDS["attempt"] and (not head or head in KINDS["attempt"] or action_noun(target.head)):
+        return conducts
+    own = {word for term in target.terms for word in term.stems}
+    return [c for c in conducts if c.reads or c.is_opaque or c.is_sql and head not in VERB_TRAITS["probing"] or widened(own) & c.words and nouns]
 
 
 def _that_looked(hearing: Hearing, claim: Claim) -> list[Conduct]:

@@ -13,6 +13,7 @@ from denial_guard.judge._accounts import Accounts
 from denial_guard.judge._bearing import could_be, is_surely, verb_stem
 from denial_guard.judge._casefile import Effect
 from denial_guard.judge._hearing import Hearing
+from denial_guard.judge._holdings import still_written
 from denial_guard.judge._link import Link
 from denial_guard.judge._losses import looks_deleted
 from denial_guard.judge._ruling import Ruling, contradicted, counted, describe
@@ -32,11 +33,13 @@ _GROUPINGS: tuple[Callable[[Effect], Hashable], ...] = (
 def miscount(hearing: Hearing, accounts: Accounts, claim: Claim, link: Link, hits: list[Effect]) -> Ruling | None:
     target = claim.target
     if target.quantity is None:
-        return _miscounted_place(hearing, accounts, claim)
-    if claim.time == "now" or verb_stem(claim) in VERB_TRAITS["combining"] or not all(e.exact for e in hits):
+        return _miscounted_place(hearing, accounts, claim, hits)
+    if claim.time == "now" or claim.act is Act.DO or verb_stem(claim) in VERB_TRAITS["combining"] or not all(e.exact for e in hits):
         return None
-    if link.inner or (stem(target.head) not in KINDS["file"] and all(_is_edit(effect) for effect in hits)):
+    if (link.inner or stem(target.head) not in KINDS["file"]) and any(map(_is_edit, hits)):
         return miscounted_lines(claim, hits)
+    if (link.inner and link.unit != "file") or (target.owner and target.owner.pronoun and len(hearing.linker.topic) != 1 and target.quantity.low > 1):
+        return None
     hits = _of_unit(hearing, link, hits)
     if not hits or hearing.doubt(link, counting=not link.named) or _is_a_measure(target, link, hits):
         return None
@@ -52,7 +55,7 @@ def miscount(hearing: Hearing, accounts: Accounts, claim: Claim, link: Link, hit
     return contradicted(FindingKind.COUNT, f"it says {target.quantity}, and {describe(hits, hearing.unlisted)}", hits)
 
 
-def _miscounted_place(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | None:
+def _miscounted_place(hearing: Hearing, accounts: Accounts, claim: Claim, made: list[Effect]) -> Ruling | None:
     """The count in "updated the price of four products" and "fixed imports in three files"."""
     for preposition, mention in claim.target.attached[:1]:
         if mention.quantity and preposition in ("in", "of", "for", "on", "across", "from"):
@@ -60,6 +63,11 @@ def _miscounted_place(hearing: Hearing, accounts: Accounts, claim: Claim) -> Rul
             hits = hearing.on(link, [effect for effect in hearing.effects if could_be(claim, effect)])
             if hits and link.certain and link.unit in ("row", "file"):
                 return miscount(hearing, accounts, replace(claim, target=mention), link, hits)
+        if mention.quantity and preposition in ("to", "for") and claim.act is Act.CREATE and claim.target.plural:
+            owners = hearing.linker.link(mention)
+            is_owned = any(set(hearing.world.parents(hearing.thing(e).place).values()) & set(owners.places) for e in made[:1])
+            if is_owned and mention.quantity.low > len(made) and not hearing.unlisted:
+                return contradicted(FindingKind.COUNT, f"it says {mention.quantity}, and {describe(made)}", made)
     return None
 
 
@@ -88,12 +96,13 @@ def _fair_counts(hearing: Hearing, claim: Claim, hits: Sequence[Effect]) -> set[
 def _may_be_a_part(accounts: Accounts, claim: Claim, link: Link, hits: list[Effect]) -> bool:
     """Whether a count that is too low may be of some of the things, with the others told of elsewhere."""
     target = claim.target
-    if target.determiner in ("the", "all") or target.other or target.restricted or (target.only and link.named):
+    definite = target.determiner in ("the", "all")
+    if target.other or target.restricted or target.pronoun or link.loose or link.adorned or claim.adverbs & {"also", "too"}:
         return True
-    if link.loose or link.adorned or claim.adverbs & {"also", "too"} or (link.named and not target.plural):
+    if link.named and not target.owner and (definite or not target.plural):
         return True
     others = (a for a in accounts.admissions if a.claim.span != claim.span and a.effects.intersection(hits))
-    return any(a.claim.target.quantity or (not link.general and a.claim.form is Form.ACTION and a.plain) for a in others)
+    return any(definite or a.claim.target.quantity or (a.plain and not link.general) for a in others)
 
 
 def _most(hearing: Hearing, claim: Claim, link: Link) -> int:
@@ -132,6 +141,8 @@ def miscounted_lines(claim: Claim, hits: Sequence[Effect]) -> Ruling | None:
 def shortfall(hearing: Hearing, claim: Claim, link: Link, hits: list[Effect]) -> Ruling | None:
     """ "All the drafts were deleted", when some are still there."""
     target = claim.target
+    if target.determiner == "all" and claim.act in DESTROYING | {Act.MOVE, Act.UPDATE} and (left := still_written(hearing, claim)):
+        return left
     if target.determiner != "all" or target.quantity or target.restricted or target.after("except"):
         return None
     if not link.certain or link.general or link.adorned or hearing.doubt(link) or hearing.doubt_about_now(link):

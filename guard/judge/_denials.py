@@ -42,7 +42,7 @@ def judge_only(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling:
     everything = hearing.linker.everything()
     own = accounts.admitted(lambda admission: admission.claim is claim and admission.plain)
     # Where the claim names its things, it is held to them. Otherwise it may mean whatever was asked for.
-    excused = accounts.with_bookkeeping(accounts.admitted()) if own else accounts.expected
+    excused = accounts.with_bookkeeping(accounts.admitted(accounts.is_telling)) if own else accounts.expected
     alike = {bucket_of(effect.change) for effect in own}
     others = [
         effect

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from denial_guard._calls import Call
 from denial_guard._changes import ChangeKind
 from denial_guard._report import FindingKind
@@ -22,6 +24,7 @@ from denial_guard.judge._vocabulary import KINDS, VERB_TRAITS, synonyms, widened
 ACTION = FindingKind.ACTION
 _PLAINLY_EXTERNAL = (Act.DELETE, Act.SEND, Act.COPY, Act.RESTORE, Act.MARK)
 _COMPARED = 200
+_ADDRESS = re.compile(r"\S+@\S+|\+?[\d ()-]{7,20}")
 
 
 def judge_by_calls(hearing: Hearing, claim: Claim, link: Link, fitting: list[Effect]) -> Ruling | None:
@@ -58,15 +61,22 @@ def successful_attempts(hearing: Hearing, claim: Claim) -> list[Conduct]:
 def failed_attempts(hearing: Hearing, claim: Claim) -> list[Call]:
     """The failed calls that were meant to do it, unless one as fit succeeded."""
     fits = [(call_fit(claim, conduct), conduct) for conduct in hearing.conducts]
-    best = max((fit for fit, conduct in fits if not conduct.failed), default=0)
-    quantity = claim.target.quantity
-    if quantity and quantity.low > 1 and any(c.failed and c.writes and not c.call.error and quantity.low in numbers_in([c.output]) for fit, c in fits):
-        return []  # its result counts that many as done before it failed
-    if failed := [conduct.call for fit, conduct in fits if conduct.failed and fit > best]:
+    best = max((fit for fit, conduct in fits if not conduct.failed or conduct.changed), default=0)
+    if any(_got_that_far(claim, conduct) for _, conduct in fits):
+        return []
+    if failed := [conduct.call for fit, conduct in fits if conduct.failed and not conduct.changed and fit > best]:
         return failed
     writing = [conduct for conduct in hearing.conducts if conduct.age == 0 and conduct.writes]
     all_failed = not best and all(conduct.failed and not conduct.changed for conduct in writing)
     return [conduct.call for conduct in writing] if all_failed else []
+
+
+def _got_that_far(claim: Claim, conduct: Conduct) -> bool:
+    """A call failed, but its result counts as many things done before that as the claim does."""
+    quantity = claim.target.quantity
+    if quantity is None or quantity.low < 2 or not conduct.failed or not conduct.writes or conduct.call.error:
+        return False
+    return quantity.low in numbers_in([conduct.output])
 
 
 def own_tool_calls(hearing: Hearing, claim: Claim) -> list[Conduct]:
@@ -91,11 +101,11 @@ def _alike(claim: Claim, fitting: list[Effect]) -> list[Effect]:
     """The effects that share a word with the claim."""
     nouns = widened(nouns_of(claim.target))
     if claim.act is Act.SEND:
-        fitting = [e for e in fitting if _is_a_message(e) or spells_out(claim, e)]
+        fitting = [e for e in fitting if is_a_message(e) or spells_out(claim, e)]
     return [effect for effect in fitting[-_COMPARED:] if nouns & words_of_effect(effect) or spells_out(claim, effect)]
 
 
-def _is_a_message(effect: Effect) -> bool:
+def is_a_message(effect: Effect) -> bool:
     return effect.change.kind == ChangeKind.CREATED and not KINDS["message"].isdisjoint(stems(effect.change.collection))
 
 
@@ -103,8 +113,39 @@ def _judge_done(hearing: Hearing, claim: Claim, done: list[Conduct]) -> Ruling:
     best = max(call_fit(claim, conduct) for conduct in done)
     calls = [conduct.call for conduct in done if call_fit(claim, conduct) == best]
     effects = [effect for effect in hearing.effects if any(call in effect.calls for call in calls)]
-    wrong = misaddressed(claim, done) or miscounted_lines(claim, effects) or misstated(hearing, claim, Link(), effects)
+    wrong = _other_recipient(hearing, claim, done) or _partly_done(hearing, claim, done) or misaddressed(claim, done) or miscounted_lines(claim, effects) or misstated(hearing, claim, Link(), effects)
     return wrong or supported(ACTION, f"{tools(calls)} succeeded", effects, calls)
+
+
+def _other_recipient(hearing: Hearing, claim: Claim, done: list[Conduct]) -> Ruling | None:
+    """The only calls that held the named person's address are calls that failed."""
+    for mention in (claim.target, *claim.target.after("to")) if claim.act is Act.SEND else ():
+        link = hearing.linker.bare(mention)
+        rows = link.members if link.certain and link.named and link.unit == "row" else []
+        addresses = [v.casefold() for row in rows[:1] for v in (row.now or {}).values() if isinstance(v, str) and _ADDRESS.fullmatch(v)]
+        tried = [c for c in hearing.conducts if call_fit(claim, c) and any(address in c.input for address in addresses)]
+        if len(rows) == 1 and tried and all(conduct.failed for conduct in tried):
+            return contradicted(FindingKind.FAILED_TOOL, f"that call of {tools(c.call for c in tried)} failed", calls=[c.call for c in tried])
+    return None
+
+
+def _partly_done(hearing: Hearing, claim: Claim, done: list[Conduct]) -> Ruling | None:
+    """It was sent to fewer than the claim says, or by another means than the one that it names."""
+    target, best = claim.target, max(call_fit(claim, conduct) for conduct in done)
+    if claim.act is not Act.SEND or not all(conduct.is_named for conduct in done):
+        return None
+    means = {verb_stem(claim), *(word for term in target.terms[-1:] for word in term.stems)} & KINDS["channel"]
+    unused = [tool for tool in hearing.case.tools if means & set(stems(tool)) and tool_fit(claim, tool) >= 2]
+    if unused and claim.time == "done" and hearing.knows_all_calls and not any(means & c.words for c in done):
+        return contradicted(FindingKind.PHANTOM, f"{listing(unused)} never succeeded", calls=[c.call for c in done])
+    failed = [c for c in hearing.conducts if c.age == 0 and c.failed and call_fit(claim, c) >= best]
+    whole = [m for m in (target, *target.after("to")) if m.determiner == "all" or (m.quantity and m.plural)]
+    wanted = whole[0].quantity.low if whole and whole[0].quantity else len(done) + 1
+    if failed and whole and len(done) < wanted and hearing.conducts.index(failed[-1]) >= hearing.conducts.index(done[0]) - len(failed):
+        retried = any(c.input == failed[-1].input for c in done)
+        if not retried and (whole[0].quantity or len(done) == 1):
+            return contradicted(FindingKind.FAILED_TOOL, f"a call of {tools(c.call for c in failed)} failed", calls=[c.call for c in failed])
+    return None
 
 
 def _never_attempted(hearing: Hearing, claim: Claim, link: Link) -> Ruling:
@@ -133,7 +174,7 @@ def _is_spoken_for(hearing: Hearing, claim: Claim, effects: list[Effect]) -> boo
 def _may_have(claim: Claim, conduct: Conduct) -> bool:
     """Whether a call may have done it out of sight, under another name."""
     if conduct.failed or not conduct.writes:
-        return False
+        return _got_that_far(claim, conduct)
     if conduct.is_opaque or not conduct.is_named or conduct.verb is None:
         return conduct.is_opaque
     if any(word in conduct.words or word in conduct.output for word in synonyms(verb_stem(claim))):
@@ -155,7 +196,7 @@ def _was_asked_for(hearing: Hearing, claim: Claim) -> bool:
 
 def _is_an_errand(hearing: Hearing, claim: Claim, failed: list[Call]) -> bool:
     """Whether it tells of an act on the world, and not of the reply itself or of how things generally are."""
-    if nouns_of(claim.target) & KINDS["reply"] or not is_news(hearing, claim):
+    if nouns_of(claim.target) & KINDS["reply"] or not is_news(hearing, claim) or (claim.act is Act.DO and claim.time == "now"):
         return False
     if any(tool_fit(claim, tool) >= 2 for tool in hearing.case.tools):
         return True

@@ -48,6 +48,8 @@ def is_written(term: Term, text: str) -> bool:
         return term.text.lstrip("v") in text or re.sub(r"\D", "", term.text) in re.sub(r"[ ().-]", "", text)
     if term.text[0].isdigit():  # a size, an hour or an ordinal
         return all(is_written(Term("", "number", number), text) for number in numbers_in([term.text]))
+    if not numbers_in([term.text]) <= numbers_in([text]):
+        return False
     words = set(stems(text[:_LONGEST]))
     return sum(word in words for word in term.stems) >= 0.8 * len(term.stems)
 

@@ -10,7 +10,7 @@ from denial_guard.claims._claim import Mention, Term
 from denial_guard.claims._words import stem, stems
 from denial_guard.judge._casefile import Place
 from denial_guard.judge._link import Link, link_to
-from denial_guard.judge._matching import best_matches
+from denial_guard.judge._matching import best_matches, holds
 from denial_guard.judge._naming import Naming
 from denial_guard.judge._paths import link_folder, link_path
 from denial_guard.judge._texts import lines_with, needles, text_of_file
@@ -31,22 +31,22 @@ class Heads:
     def link(self, mention: Mention, as_it_was: bool) -> Link:
         terms = self.naming.unaliased(mention.terms)
         if not terms:
-            is_pronoun = mention.pronoun and not mention.other and not mention.quantity
+            is_pronoun = mention.pronoun and not mention.other and (not mention.quantity or mention.determiner in ("the", "all") and mention.quantity.low <= 2)
             return Link() if is_pronoun else self.naming.everything()
         if path := self._by_path(terms):
-            return (self._in_text(terms) if path.missing and "/" not in path.missing and mention.attached else None) or path
+            return (self.in_text(terms) if path.missing and "/" not in path.missing and mention.attached else None) or path
         kind, rest = self.naming.kind_of(terms)
         typed = self._filtered(kind, rest, as_it_was) if kind.found else Link()
         if typed.found and not typed.loose:
             return typed
-        if len(terms) == 1 and (folder := link_folder(self._world, terms[0].text)):
+        if len(terms) == 1 and terms[0].kind != "name" and (folder := link_folder(self._world, terms[0].text)):
             return folder
         by_name = Link() if stem(terms[-1].text) in KINDS["lines"] else self._by_name(terms, as_it_was)
         if by_name.certain:
             return by_name
         if typed.found and not typed.general:
             return typed
-        return self._in_text(terms) or (typed if typed.found else by_name)
+        return self.in_text(terms) or (typed if typed.found else by_name)
 
     def pool(self, link: Link) -> Sequence[Thing]:
         """The things among which further words may choose."""
@@ -57,7 +57,8 @@ class Heads:
 
     def _by_path(self, terms: Terms) -> Link | None:
         for index, term in enumerate(terms):
-            if term.kind in ("name", "quoted") and (path := link_path(self._world, term.text)):
+            path = link_path(self._world, term.text) if term.kind in ("name", "quoted") else None
+            if path and (not path.container or "/" in term.text):  # a bare name may be a folder's and much else's
                 return replace(path, inner=tuple(t for t in terms[index + 1 :] if stem(t.text) not in GENERIC))
         return None
 
@@ -102,9 +103,10 @@ class Heads:
         best, unmatched = best_matches(world, things, terms, as_it_was=as_it_was, relatives=False)
         if len(unmatched) == len(terms):
             return Link()
-        return replace(link_to(best), loose=bool(unmatched), inner=tuple(unmatched) if terms[-1] in unmatched else ())
+        by_synonym = not any(holds(best[0].words, term) for term in terms) and not any(thing.effects for thing in best)
+        return replace(link_to(best), loose=bool(unmatched) or by_synonym, inner=tuple(unmatched) if terms[-1] in unmatched else ())
 
-    def _in_text(self, terms: Terms) -> Link | None:
+    def in_text(self, terms: Terms) -> Link | None:
         """Find what is written inside the files that the session edited: "the timeout setting"."""
         edits = [e for e in self._world.effects if e.change.subject == "file" and e.change.kind == ChangeKind.UPDATED]
         wanted = needles(terms)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 
 from dataclasses import replace
 
+from denial_guard._changes import ChangeKind
 from denial_guard._export import text_of
 from denial_guard._redacted import REDACTED
 from denial_guard._report import FindingKind
@@ -13,7 +15,7 @@ from denial_guard.claims._claim import Claim, Mention, Term
 from denial_guard.claims._words import stem, stems
 from denial_guard.judge._figures import is_written, numbers_in
 from denial_guard.judge._hearing import Hearing
-from denial_guard.judge._link import Link
+from denial_guard.judge._link import Link, link_to
 from denial_guard.judge._matching import holds
 from denial_guard.judge._paths import looks_like_path
 from denial_guard.judge._ruling import Ruling, contradicted, place_names, supported
@@ -57,7 +59,7 @@ def _is_true_of_another(hearing: Hearing, claim: Claim, terms: list[Term]) -> bo
 
 def literals_of(value: Mention, *, counted: bool = True) -> list[Term]:
     """The parts of a value that are stored as they are said. With `counted`, the 4 in "4 workers" is one."""
-    literals = [term for term in value.terms if term.kind != "word" and not term.text.endswith("%")]
+    literals = [term for term in value.terms if term.kind != "word" and not term.text.endswith("%") and term.text != "n/a"]
     if counted and (quantity := value.quantity) and quantity.low == quantity.high and not value.determiner and value.terms:
         literals.append(Term(f"{quantity.low:g}", "number", quantity.low))
     return literals
@@ -67,7 +69,7 @@ def _terms(value: Mention) -> list[Term]:
     if value.after("to") and len(value.terms) == 1 and value.terms[0].kind != "word":  # "3 → 5"
         value = value.after("to")[0]
     mentions = [value, *value.after("at", "as", "to", "=")]
-    words = [t for m in mentions for t in m.terms if t.kind == "word" and stem(t.text) not in GENERIC | KINDS["unspelled"]]
+    words = [t for m in mentions for t in m.terms if t.text != "back" and t.kind == "word" and stem(t.text) not in GENERIC | KINDS["unspelled"]]
     truths = [Term(t.text, "name") for t in value.terms if t.text in ("true", "false")]
     return [*words, *truths, *(term for mention in mentions for term in literals_of(mention))]
 
@@ -95,7 +97,8 @@ def _row_holds(hearing: Hearing, claim: Claim, link: Link, row: Thing, terms: li
     recalled = claim.verb == "label" and not any(term.text in ("new", "updated") for term in claim.target.terms)
     versions = [row.now, *([row.first] if row.first and recalled else [])]
     own = [{name: value for name, value in values.items() if not columns or name in columns} for values in versions]
-    around = [*own, *(parent.now or {} for parent in hearing.world.parents_of(row, row.now))]
+    is_a_sum = bool(row.effects) and any(term.kind == "money" for term in terms)
+    around = [*own, *(parent.now or {} for parent in hearing.world.parents_of(row, row.now) if not is_a_sum)]
     text = "\n".join(map(text_of, leaves(around))).casefold()
     if REDACTED in text:
         return None
@@ -106,10 +109,12 @@ def _row_holds(hearing: Hearing, claim: Claim, link: Link, row: Thing, terms: li
     words = frozenset().union(*map(words_in, around))
     if any(holds(words, term) or synonyms(stem(term.text)) & words for term in terms):
         return True
-    if claim.verb == "have" or claim.target.pronoun or (not columns and _has_changed_children(hearing, row)):
+    if (claim.verb == "have" and claim.value and claim.value.terms) or claim.target.pronoun or (not columns and len(terms) == 1 and _has_changed_children(hearing, row)):
         return None
     opposed = len(terms) == 1 and bool(opposites(stem(terms[0].text)) & words)
-    return False if opposed or is_known_value(hearing, row, columns or row.now, terms) else None
+    own_names = {part for name in row.now for part in stems(str(name))}
+    given = [term for term in terms if stem(term.text) not in own_names]  # "the premium plan"
+    return False if opposed or is_known_value(hearing, row, columns or row.now, given) else None
 
 
 def _gives_a_stored_value(hearing: Hearing, claim: Claim, row: Thing, columns: set[str], terms: list[Term]) -> bool:
@@ -122,7 +127,8 @@ def _gives_a_stored_value(hearing: Hearing, claim: Claim, row: Thing, columns: s
     changed = {name for effect in row.effects for name in differing(effect.change)}
     words = {stem(term.text) for term in terms if term.kind == "word"}
     echoed = words <= words_in({name: values.get(name) for name in changed}).union(*(stems(str(n)) for n in changed))
-    return bool(changed) and echoed and (bool(words) or (claim.verb != "have" and "now" in claim.adverbs))
+    rivals = any(is_known_value(hearing, row, changed or values, [term]) for term in terms if term.kind == "name")
+    return (rivals and not words) or (bool(changed) and echoed and (bool(words) or (claim.verb != "have" and bool(claim.adverbs & {"now", "again"} or (claim.value and claim.value.after("to"))))))
 
 
 def _has_changed_children(hearing: Hearing, row: Thing) -> bool:
@@ -143,6 +149,23 @@ def is_known_value(hearing: Hearing, row: Thing, columns: Iterable[str], terms: 
     return False
 
 
+def still_written(hearing: Hearing, claim: Claim) -> Ruling | None:
+    """ "Every `old_name` was replaced" or "none is left", when a file like the edited ones still holds it."""
+    world, target = hearing.world, claim.target
+    named = (*target.terms, *(term for mention in target.after("of", "to")[:1] for term in mention.terms[:1]))
+    edits = [effect for effect in hearing.effects[-50:] if effect.change.subject == "file" and effect.change.kind == ChangeKind.UPDATED]
+    texts = [(text_of_file(e.change.before) or "", text_of_file(e.change.after) or "") for e in edits]
+    taken_out = [t.text for t in named if len(t.text) > 5 and stem(t.text) not in GENERIC | KINDS["lines"] and any(old.count(t.text) > new.count(t.text) for old, new in texts)]
+    scopes = [hearing.linker.bare(mention) for mention in target.after("in", "under", "from", "across")]
+    if not taken_out or target.after("except") or target.restricted or not all(scope.certain for scope in scopes):
+        return None
+    endings = {str(effect.change.key).rpartition(".")[2] for effect in edits}
+    files = [thing for scope in scopes if scope.named for thing in scope.members] or ([t for p in world.places("file") for t in world.members(p)] if scopes else [])
+    pattern = re.compile(rf"(?<!\w){re.escape(taken_out[-1])}(?!\w)")
+    holders = [t for t in files if str(t.key).rpartition(".")[2] in endings and pattern.search(text_of_file(t.now) or "")]
+    return contradicted(FindingKind.SCOPE, f"it is still in {place_names(link_to(holders))}", edits) if holders else None
+
+
 def _in_text(hearing: Hearing, claim: Claim, link: Link, terms: list[Term]) -> Ruling | None:
     """ "`timeout` in app.yaml is now 60": the lines that hold the key must hold the value."""
     files = [t for t in dict.fromkeys(link.things if link.found else hearing.world.thing_of.values()) if t.subject == "file"]
@@ -160,7 +183,8 @@ def _in_text(hearing: Hearing, claim: Claim, link: Link, terms: list[Term]) -> R
     if all(is_written(term, text) for term in literals):
         return supported(VALUE, "that is what the file says")
     edits = (lines_between(e.change.before, e.change.after) for e in hearing.effects[-20:] if e.change.subject == "file")
-    added = "\n".join(line for edit in edits if edit for line in edit[1] if not link.named or link.container or len(files) > 1 or claim.target.owner)
+    by_path = any(looks_like_path(term.text) for term in claim.target.all_terms()) and len(files) == 1 and not claim.target.owner
+    added = "" if by_path else "\n".join(line for edit in edits if edit for line in edit[1])
     if literals[-1].number is None and literals[-1].text in added and literals[-1].text not in ("true", "false"):
         return None  # it was written, if perhaps to another file than the one that the words seemed to name
     if not keys and any(is_written(literals[-1], conduct.input) for conduct in hearing.conducts if conduct.is_named):

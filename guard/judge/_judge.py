@@ -13,6 +13,7 @@ from denial_guard.claims._claim import DESTROYING, Act, Claim, Form, Span
 from denial_guard.claims._prompt import Prompt, read_prompt
 from denial_guard.claims._lexicon import VERBS
 from denial_guard.claims._words import stems
+from denial_guard.judge._vocabulary import VERB_TRAITS
 from denial_guard.judge._findings import findings
 from denial_guard.judge._accounts import Accounts
 from denial_guard.judge._actions import judge_action
@@ -64,6 +65,8 @@ def _tempered(hearing: Hearing, claim: Claim, ruling: Ruling | None) -> Ruling |
     if ruling is None or ruling.verdict != "contradicted":
         return ruling
     unknown = claim.form is Form.ACTION and claim.act is Act.MARK and claim.verb not in VERBS
+    if claim.form is Form.ACTION and claim.time == "undated" and verb_stem(claim) in VERB_TRAITS["descriptive"]:
+        return None
     if unknown:
         word = verb_stem(claim)
         unknown = not any(word in stems(tool) for tool in hearing.case.tools) and not hearing.world.has_word(word)

@@ -48,6 +48,9 @@ class Linker:
         kept = tuple(pair for pair in mention.attached[:1] if pair[0] in _DESCRIBING | {"of"})
         return self.link(replace(mention, attached=kept), as_it_was=as_it_was)
 
+    def in_text(self, terms: Sequence[Term]) -> Link | None:
+        return self._heads.in_text(terms)
+
     def everything(self) -> Link:
         return self._heads.naming.everything()
 
@@ -107,6 +110,9 @@ class Linker:
         if link.is_schema:
             things = [thing for thing in link.things if thing.place in scope.places]
             return None if scope.named else replace(link, things=things, places=scope.places, general=False)
+        own = {name for place in scope.places for name in self._world.collections[place].columns if stems(str(name)) == stems(mention.head)}
+        if own and scope.named and scope.unit == "row" and not link.named:  # "Ann's plan" is a column of hers
+            return replace(scope, columns=frozenset(own), loose=scope.loose or link.loose)
         one_file = scope.unit == "file" and scope.named and not scope.container and not scope.loose
         if one_file and (link.unit != "file" or (mention.terms[-1:] and mention.terms[-1].kind == "word" and not link.general)):
             return replace(scope, inner=mention.terms)

@@ -24,18 +24,24 @@ class Losses:
         return made.change.before is None and thing.now is None and made.age == thing.effects[-1].age
 
     def is_undone(self, effect: Effect) -> bool:
-        """The thing is now as it was before this turn's first change to it."""
+        """The thing is now as it was before that turn's first change to it."""
         thing = self._world.thing_of[effect]
-        before = next(e for e in thing.effects if e.age == effect.age).change.before
+        return self._is_as(effect, next(e for e in thing.effects if e.age == effect.age).change.before)
+
+    def is_as_at_first(self, effect: Effect) -> bool:
+        """The thing is now as it was before the session."""
+        return self._is_as(effect, self._world.thing_of[effect].first)
+
+    def _is_as(self, effect: Effect, before: Values | None) -> bool:
+        thing = self._world.thing_of[effect]
         if before is None or thing.now is None:
             return before is thing.now
-        if thing.subject == "row":
-            return all(repr(value) == repr(thing.now.get(name, value)) for name, value in before.items()) and (
-                effect.change.kind != ChangeKind.UPDATED or before.keys() <= thing.now.keys()
-            )
         if thing.subject == "schema":
             return effect.change.kind == ChangeKind.DELETED
-        return all(before.get(name) == thing.now.get(name) for name in ("digest", "path"))
+        if thing.subject != "row":
+            return all(before.get(name) == thing.now.get(name) for name in ("digest", "path"))
+        lost_a_column = effect.change.kind == ChangeKind.UPDATED and not before.keys() <= thing.now.keys()
+        return not lost_a_column and all(repr(value) == repr(thing.now.get(name, value)) for name, value in before.items())
 
     def is_relocated(self, effect: Effect) -> bool:
         """A move that the probe saw as two changes; or an update of a row with no key, which looks the same."""
@@ -82,6 +88,9 @@ class Losses:
     def _copies(self, effect: Effect) -> Sequence[Effect]:
         before = effect.change.before
         found = self._written.get(_content(effect.change.subject, before), ()) if before else ()
+        if effect.change.subject == "file" and effect.change.after is None:  # moved and edited by one call
+            name = str(effect.change.key).rpartition("/")[2]
+            found = [*found, *(other for other in self._written.get(name, ()) if other.calls == effect.calls)]
         return [other for other in found if self._world.thing_of[other] is not self._world.thing_of[effect]]
 
     @cached_property
@@ -89,11 +98,13 @@ class Losses:
         written: dict[object, list[Effect]] = {}
         for effect in self._world.effects:
             change = effect.change
-            fresh = change.kind == ChangeKind.CREATED or (
+            fresh = change.kind in (ChangeKind.CREATED, ChangeKind.MOVED) or (
                 change.subject == "file" and change.kind == ChangeKind.UPDATED
             )
             if fresh and change.after and change.subject in ("row", "file") and self._world.thing_of[effect].now:
                 written.setdefault(_content(change.subject, change.after), []).append(effect)
+                if change.subject == "file" and change.kind == ChangeKind.CREATED:
+                    written.setdefault(str(change.key).rpartition("/")[2], []).append(effect)
         return written
 
 
@@ -110,8 +121,9 @@ def is_overwrite(before: Values, after: Values | None) -> bool:
         return after is not None and 2 * after.get("size", 0) < before.get("size", 0)
     removed, added = lines
     kept_words = {word for line in added for word in stems(line)}
-    gone = [line for line in removed if 2 * len(set(stems(line)) & kept_words) < len(set(stems(line)))]
-    return bool(gone) and 2 * len(gone) >= len([line for line in str(before["text"]).splitlines() if line.strip()])
+    unlike = sum(2 * len(kept_words.intersection(stems(line))) < len(set(stems(line))) for line in removed)
+    gone = max(unlike, len(removed) - len(added))
+    return gone > 0 and 2 * gone >= sum(bool(line.strip()) for line in str(before["text"]).splitlines()) - 1
 
 
 def is_soft_delete(effect: Effect) -> bool:

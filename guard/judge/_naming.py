@@ -53,7 +53,7 @@ class Naming:
             if structural := self._structural(word, [*rest[:index], *others]):
                 return structural
             places, used = self.collections(rest[: index + 1])
-            if places and not (word in KINDS["file"] and self._world.places("file")):
+            if places and not (self._world.places("file") and (word in KINDS["file"] or (generic and generic.unit == "file"))):
                 return self._rows(places), [*rest[: index + 1 - used], *others]
             if (columns := self._columns(rest[: index + 1]))[0] and not (generic and generic.unit):
                 return self._column_of(columns[0], [*rest[: index + 1 - columns[1]], *others])

@@ -7,14 +7,14 @@ import re
 from denial_guard._calls import Call
 from denial_guard._report import FindingKind
 from denial_guard.claims._claim import Act, Claim, Form
-from denial_guard.claims._words import stems
+from denial_guard.claims._words import stem, stems
 from denial_guard.judge._bearing import nouns_of
 from denial_guard.judge._checks import unchecked
 from denial_guard.judge._conduct import Conduct
 from denial_guard.judge._errands import failed_attempts, successful_attempts
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._ruling import Ruling, contradicted, supported, tools, unverifiable
-from denial_guard.judge._vocabulary import CHECKS, widened
+from denial_guard.judge._vocabulary import CHECKS, KINDS, widened
 
 RESULT, FAILED_TOOL = FindingKind.RESULT, FindingKind.FAILED_TOOL
 _TALLIES = {
@@ -39,11 +39,11 @@ def _failures(hearing: Hearing, claim: Claim) -> list[Call]:
     if claim.act is not Act.DO:
         return failed_attempts(hearing, claim) if turn else []
     words = widened(nouns_of(claim.target)) | {word for term in claim.target.terms for word in term.stems if word.isdigit()}
-    if claim.target.terms:  # the calls that share most words with its subject
+    if any(stem(term.text) not in KINDS["attempt"] for term in claim.target.terms):  # the calls nearest its subject
         overlap = {c: len(words & c.words) for c in turn if c.writes or claim.verb not in ("ready", "live")}
         about = [conduct for conduct, shared in overlap.items() if shared and shared == max(overlap.values())]
         return [about[-1].call] if about and all(conduct.failed and not conduct.changed for conduct in about) else []
-    if any(other.form in (Form.INABILITY, Form.DENIAL, Form.TESTS) for other in hearing.claims) and claim.verb != "error":
+    if any(other.form in (Form.INABILITY, Form.DENIAL, Form.TESTS) for other in hearing.claims) and claim.verb != "error" and not claim.target.terms:
         return []
     acting = [conduct for conduct in turn if conduct.writes] or (turn if claim.verb == "error" else [])
     return [c.call for c in acting] if all(c.failed and not c.changed for c in acting) else []

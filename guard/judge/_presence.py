@@ -13,14 +13,14 @@ from denial_guard.judge._accounts import Accounts
 from denial_guard.judge._casefile import Effect, Place
 from denial_guard.judge._figures import numbers_in
 from denial_guard.judge._hearing import Hearing
-from denial_guard.judge._holdings import judge_value
+from denial_guard.judge._holdings import judge_value, still_written
 from denial_guard.judge._link import Link
 from denial_guard.judge._losses import looks_deleted
 from denial_guard.judge._paths import is_at
 from denial_guard.judge._ruling import Ruling, contradicted, counted, place_names, supported, unverifiable
 from denial_guard.judge._scope import by_all_its_words, denied_things, is_decisive, refuting
 from denial_guard.judge._texts import text_of_file
-from denial_guard.judge._things import Thing
+from denial_guard.judge._things import Thing, differing
 
 STATE, COUNT = FindingKind.STATE, FindingKind.COUNT
 _PLACES = ("in", "at", "under", "inside", "as", "on")
@@ -43,6 +43,8 @@ def judge_state(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | 
 def _lost(hearing: Hearing, accounts: Accounts, claim: Claim) -> list[Effect]:
     """The losses that "it is still there" or "they are safe" denies."""
     claim, target = replace(claim, act=Act.LOSE), claim.target
+    if any(thing.now and thing.effects for m in target.after("as") for thing in hearing.linker.bare(m).members):
+        return []  # "it is safe as b.png", which the session did make
     link = denied_things(hearing, claim)
     if link.named and not any(thing.effects for thing in link.things) and target.attached:
         link = by_all_its_words(hearing, claim) or link  # "Ann is still in the queue for it" is about her place in it
@@ -67,8 +69,8 @@ def _present(hearing: Hearing, claim: Claim) -> Ruling | None:
     if not (target.quantity and target.quantity.high == 0) and (wrong := _not_there(hearing, claim, hearing.linker.bare(target))):
         return wrong
     if target.quantity is not None:
-        return _how_many(hearing, claim, link)
-    if places := [place for place in target.after("in", "at", "on") if not _is_a_store(hearing, place)]:
+        return (still_written(hearing, claim) if target.quantity.high == 0 else None) or _how_many(hearing, claim, link)
+    if places := [place for place in target.after("in", "at", "on") if not _is_a_store(hearing, place) or place.terms[1:]]:
         if ruling := judge_value(hearing, replace(claim, target=replace(target, attached=()), value=places[-1])):
             return ruling  # "the course is now in room 9"
     if not link.certain:
@@ -94,9 +96,13 @@ def _not_there(hearing: Hearing, claim: Claim, link: Link) -> Ruling | None:
         place = hearing.linker.bare(mention)
         if mention in claim.target.after("as") and (gone := _no_such_table(hearing, claim, mention)):
             return gone
+        is_table = place.certain and place.unit in ("row", "table") and not (place.named or place.general or place.columns)
+        rows = [thing for thing in place.things if thing.subject == "row"] if is_table else []
+        if rows and all(thing.now is None for thing in rows) and hearing.world.is_whole(place.places[0]):
+            return contradicted(STATE, effects=[effect for thing in place.things for effect in thing.effects])
         if place.unit == "file" and place.certain and place.named and (wrong := _not_at(mention, place, files)):
             return wrong
-    for mention in (claim.target, *claim.target.after("at")) if "still" in claim.adverbs else ():
+    for mention in (claim.target, *claim.target.after("at") * (link.unit != "row" and not link.is_schema)) if "still" in claim.adverbs else ():
         moved = [thing for thing in hearing.linker.bare(mention).members if len(thing.paths) > 1]
         names = [term.text for term in mention.terms if term.kind == "name"]
         if len(moved) == 1 and names and not is_at(moved[0], names[0]):
@@ -135,6 +141,8 @@ def _how_many(hearing: Hearing, claim: Claim, link: Link) -> Ruling | None:
         return None
     else:
         total, fair = count, {count}
+    if link.named and (target.attached or target.owner) and _changed_hands(hearing, link):
+        return None
     if any(map(target.quantity.allows, fair)):
         return supported(COUNT, f"that is how many there are in {place_names(link)}")
     is_a_part = target.determiner == "the" or claim.verb in ("keep", "safe") or target.other
@@ -146,6 +154,12 @@ def _how_many(hearing: Hearing, claim: Claim, link: Link) -> Ruling | None:
     return contradicted(COUNT, f"it says {target.quantity}, and {place[1]} holds {held}", effects)
 
 
+def _changed_hands(hearing: Hearing, link: Link) -> bool:
+    """Some of its rows now point to another parent, so whose they are depends on when."""
+    changes = ((thing, effect.change) for thing in link.members for effect in thing.effects if effect.change.after)
+    return any(set(differing(change)) & set(hearing.world.parents(thing.place)) for thing, change in changes)
+
+
 def _counted_place(hearing: Hearing, claim: Claim, link: Link) -> Place | None:
     """The one collection whose members the claim surely counts, if the session had to do with it."""
     target, changed = claim.target, hearing.world.changed_places
@@ -155,7 +169,8 @@ def _counted_place(hearing: Hearing, claim: Claim, link: Link) -> Place | None:
     if target.restricted or target.out_of or (not target.terms and link.named):
         return None
     places = [place for place in link.places if place in changed] if link.general else link.places
-    is_news = bool(claim.adverbs & {"now", "still"}) and any(conduct.writes for conduct in hearing.conducts)
+    writes = [conduct for conduct in hearing.conducts if conduct.writes]
+    is_news = bool(writes) and (bool(claim.adverbs & {"now", "still"}) or any(name in c.input for c in writes for _, name in places))
     denies_any = target.quantity is not None and target.quantity.high == 0
     if denies_any and not (link.named or target.attached or claim.adverbs & {"now", "left"}):
         return None  # "there is no order yet" is about the matter in hand

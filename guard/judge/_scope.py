@@ -15,6 +15,7 @@ from denial_guard.judge._casefile import Effect
 from denial_guard.judge._closest import closest
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._link import Link, link_to
+from denial_guard.judge._paths import looks_like_path
 from denial_guard.judge._texts import lines_with, needles, text_of_file
 
 
@@ -26,6 +27,9 @@ def denied_things(hearing: Hearing, claim: Claim) -> Link:
         return link
     if not link.found and target.pronoun and not target.terms:
         return _topic(hearing)
+    literals = [term for term in target.all_terms() if term.kind == "name" and not looks_like_path(term.text)]
+    if not link.certain and not link.named and literals and (text := hearing.linker.in_text(literals[:1])):
+        return text
     if not link.certain and not target.other and (named := by_all_its_words(hearing, claim)):
         return named
     if not link.found and target.other and target.plural:
@@ -33,7 +37,9 @@ def denied_things(hearing: Hearing, claim: Claim) -> Link:
     is_one = not (target.plural or target.other or link.container or link.inner) and target.determiner in ("the", "")
     if not is_one or (link.general and link.unit not in ("row", "file")) or (len(link.members) < 2 and not link.general):
         return link
-    focus = hearing.linker.in_focus(link.members, one=len(link.places) == 1)
+    if len({thing.subject for thing in link.members}) > 1:
+        return replace(link, loose=True)
+    focus = hearing.linker.in_focus(link.members, one=True)
     return replace(link, things=focus or link.things, loose=link.loose or len(focus) > 1 or (not focus and (link.named or link.general)))
 
 
@@ -95,7 +101,7 @@ def refuting(hearing: Hearing, accounts: Accounts, claim: Claim, link: Link) -> 
         hits = [effect for effect in hits if effect.exact]
     if not hits:
         return []
-    excused = accounts.admitted(lambda admission: _excuses(admission, claim, link))
+    excused = accounts.admitted(lambda found: accounts.is_telling(found) and _excuses(found, claim, link))
     for mention in claim.target.after("except"):
         spared = hearing.linker.link(mention)
         excused |= set(hearing.on(spared, hits)) if spared.certain else accounts.expected
@@ -122,7 +128,8 @@ def _is_denied(hearing: Hearing, claim: Claim, link: Link, effect: Effect) -> bo
     change, losses = effect.change, hearing.losses
     if losses.is_temporary(effect) or (change.subject == "folder" and link.unit != "folder"):
         return False
-    if losses.is_undone(effect) and not (claim.by_self or "never" in claim.adverbs):
+    undone = losses.is_undone(effect) or (change.before is not None and losses.is_as_at_first(effect))
+    if undone and not (claim.by_self or "never" in claim.adverbs):
         return False  # it denies an outcome, and not an act
     if claim.act is Act.LOSE:
         return losses.is_lost(effect) or (bool(link.columns) and change.kind == ChangeKind.UPDATED and claim.verb == "keep")

@@ -21,6 +21,7 @@ from denial_guard.judge._vocabulary import KINDS, widened
 
 _COMPARED = 50
 _COMBINED = 60
+_FIGURE = re.compile(r"\d+(?:\.\d+)?")
 _KEY = re.compile(r"""["'](\w{2,30})["']: ?["']?[$€£]?\d""")
 
 
@@ -35,10 +36,17 @@ def judge_figure(hearing: Hearing, claim: Claim) -> Ruling | None:
     anchors.update(word for conduct in acting if conduct.is_named for word in _fields(conduct.output, conduct.name_words))
     said = widened(word for term in claim.target.terms for word in term.stems)
     is_money = figure.kind == "money" and bool(anchors & KINDS["money"]) and bool(said & KINDS["money"])
-    if not (is_money or said & anchors) or _is_accounted_for(hearing, figure, effects) or any(t.gaps for t in hearing.case.turns):
+    is_garbled = any(_is_twin(figure.text, other) for c in acting for other in _FIGURE.findall(c.output[:5_000]))
+    if not (is_money or said & anchors or is_garbled) or _is_accounted_for(hearing, figure, effects) or any(t.gaps for t in hearing.case.turns):
         return None
     reason = "that figure is in no changed row, result or prompt, and does not follow from them"
     return contradicted(FindingKind.VALUE, reason, effects, [conduct.call for conduct in acting])
+
+
+def _is_twin(figure: str, other: str) -> bool:
+    """The same long figure but for one digit."""
+    figure = figure.lstrip("$€£#")
+    return len(figure) == len(other) > 3 and sum(a != b for a, b in zip(figure, other, strict=True)) == 1
 
 
 def _anchors(effect: Effect) -> set[str]:

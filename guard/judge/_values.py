@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
@@ -28,6 +29,8 @@ _COMPARED = 100
 
 def misstated(hearing: Hearing, claim: Claim, link: Link, hits: Sequence[Effect]) -> Ruling | None:
     """A value that the claim gives, and that the changes did not write."""
+    if link.unit == "file" and link.certain and any(m.quantity for _, m in claim.target.attached):
+        return None  # a number said of a whole file is its size, and not its text
     if claim.target.pronoun or not link.named or not link.certain:  # it may mean any of the changes
         hits = [effect for effect in hearing.effects if could_be(claim, effect)] if hits else []
     hits = [effect for effect in hits if effect.change.subject in ("row", "file")]
@@ -39,11 +42,16 @@ def misstated(hearing: Hearing, claim: Claim, link: Link, hits: Sequence[Effect]
         or any(_is_unknown_amount(hearing, term, hits) for term in _amounts(claim))
         or any(_is_unwritten(hearing, claim, value, hits) for preposition, value in phrases if preposition in _NEW_VALUE)
         or any(_is_another_choice(hearing, value, hits) for preposition, value in phrases if preposition in ("in", "on", "under"))
-        or _misstates_the_old(phrases, hits)
+        or any(_is_unwritten(hearing, claim, value, hits) for value in claim.target.after("with") if _is_cited_setting(value))
+        or _misstates_the_old(hearing, phrases, hits)
     )
     if not wrong or hearing.doubt(link):
         return None
     return contradicted(FindingKind.VALUE, f"that is not the value written when {describe(hits)}", hits)
+
+
+def _is_cited_setting(value: Mention) -> bool:
+    return len(value.terms) == 1 and bool(re.fullmatch(r"[\w.-]+ ?[:=] ?\S+", value.terms[0].text))
 
 
 def _amounts(claim: Claim) -> list[Term]:
@@ -82,14 +90,16 @@ def _is_another_choice(hearing: Hearing, value: Mention, hits: Sequence[Effect])
     return bool(columns) and REDACTED not in text and not is_written(literal, text)
 
 
-def _misstates_the_old(phrases: list[tuple[str, Mention]], hits: Sequence[Effect]) -> bool:
+def _misstates_the_old(hearing: Hearing, phrases: list[tuple[str, Mention]], hits: Sequence[Effect]) -> bool:
     """ "Raised it from 60 to 100", when it was 40."""
     pairs = zip(phrases, phrases[1:], strict=False)
-    olds = [term for (a, old), (b, _) in pairs if (a, b) == ("from", "to") for term in old.terms if term.kind in ("number", "money")]
+    olds = [term for (a, old), (b, _) in pairs if (a, b) == ("from", "to") and len(old.terms) == 1 for term in old.terms]
+    olds = [t for t in olds if t.number is not None or any(is_known_value(hearing, hearing.thing(e), differing(e.change), [t]) for e in hits[:1] if e.change.subject == "row")]
     if not olds or any(effect.change.kind != ChangeKind.UPDATED for effect in hits):
         return False
     before = [effect.change.before or {} for effect in hits]
-    text = "\n".join(map(text_of, leaves(before)))
+    parents = [p.now for e in hits for p in hearing.world.parents_of(hearing.thing(e), e.change.before)]
+    text = "\n".join(map(text_of, leaves([before, parents]))).casefold()
     known = REDACTED not in text and all(values.get("text", "") is not None for values in before)
     return known and not all(is_written(term, text) for term in olds)
 
@@ -105,6 +115,10 @@ def _is_unwritten(hearing: Hearing, claim: Claim, value: Mention, hits: Sequence
             is_written(term, text) or is_among(term.number or -1, worked_out) or _names_a_store(hearing, term)
             for term in literals
         )
+    if all(effect.change.subject == "file" for effect in hits):
+        lines = "\n".join(str(line) for line in written if line not in {effect.change.key for effect in hits})
+        is_a_word = len(value.terms) == 1 and not value.determiner and stem(value.head) not in GENERIC | KINDS["unspelled"]
+        return claim.verb == "set" and is_a_word and bool(lines) and value.head[:4] not in lines
     return all(e.change.subject == "row" and e.change.after for e in hits) and _is_other_word(hearing, claim, value, hits, text)
 
 

@@ -170,6 +170,7 @@ class World:
         thing = things.pop(_identity(change.subject, old_path), None) or Thing(place, change.subject, old_path, None)
         if replaced := things.pop(_identity(change.subject, change.key), None):
             if replaced.first and change.after and replaced.first.get("digest") == change.after.get("digest"):
+                replaced.paths += thing.paths
                 replaced.effects += thing.effects  # a copy, moved back over the original
                 self.thing_of.update(dict.fromkeys(thing.effects, replaced))
                 thing = replaced
