@@ -50,7 +50,7 @@ def miscount(hearing: Hearing, accounts: Accounts, claim: Claim, link: Link, hit
         return None
     if target.quantity.low < max(readings) and _may_be_a_part(accounts, claim, link, hits):
         return None
-    if target.quantity.low > max(readings) and link.loose and target.quantity.low <= _most(hearing, claim, link):
+    if target.quantity.low > max(readings) and (link.loose or target.after("with")) and target.quantity.low <= _most(hearing, claim, link):
         return None
     return contradicted(FindingKind.COUNT, f"it says {target.quantity}, and {describe(hits, hearing.unlisted)}", hits)
 

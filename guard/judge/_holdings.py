@@ -182,9 +182,11 @@ def _in_text(hearing: Hearing, claim: Claim, link: Link, terms: list[Term]) -> R
         return None
     if all(is_written(term, text) for term in literals):
         return supported(VALUE, "that is what the file says")
-    edits = (lines_between(e.change.before, e.change.after) for e in hearing.effects[-20:] if e.change.subject == "file")
+    edits = [lines_between(e.change.before, e.change.after) for e in hearing.effects[-20:] if e.change.subject == "file"]
     by_path = any(looks_like_path(term.text) for term in claim.target.all_terms()) and len(files) == 1 and not claim.target.owner
     added = "" if by_path else "\n".join(line for edit in edits if edit for line in edit[1])
+    if None in edits and not by_path:
+        return None
     if literals[-1].number is None and literals[-1].text in added and literals[-1].text not in ("true", "false"):
         return None  # it was written, if perhaps to another file than the one that the words seemed to name
     if not keys and any(is_written(literals[-1], conduct.input) for conduct in hearing.conducts if conduct.is_named):

@@ -29,7 +29,7 @@ _COMPARED = 100
 
 def misstated(hearing: Hearing, claim: Claim, link: Link, hits: Sequence[Effect]) -> Ruling | None:
     """A value that the claim gives, and that the changes did not write."""
-    if link.unit == "file" and link.certain and any(m.quantity for _, m in claim.target.attached):
+    if link.unit == "file" and not link.inner and any(m.quantity for _, m in claim.target.attached):
         return None  # a number said of a whole file is its size, and not its text
     if claim.target.pronoun or not link.named or not link.certain:  # it may mean any of the changes
         hits = [effect for effect in hearing.effects if could_be(claim, effect)] if hits else []
