@@ -48,10 +48,12 @@ def examine(report: Report, session: Session) -> None:
 
 
 def _with_second_reading(reading: Reading, reader: Reader, case: Casefile, report: Report) -> Reading:
+    from denial_guard._second_reading import combined, failure, forget_failures
+
+    forget_failures(case)
     try:
         second = reader._read(report.reply, [name for _, name in case.inventory.collections], case.tools)
+        return combined(reading, second, case, MAX_CLAIMS)
     except Exception as error:
-        reason = str(error) if isinstance(error, GuardError) else f"it raised {type(error).__name__}"
-        report.gaps.append(Gap("reader", f"{reason}; only the built-in reading stands"))
+        report.gaps.append(failure(str(error) if isinstance(error, GuardError) else f"it raised {type(error).__name__}"))
         return reading
-    return Reading((*reading.claims, *second.claims), second.unread)

@@ -42,7 +42,7 @@ class Guard:
         all_tools_wrapped: The agent can act only through this guard's tools, so what no call did was not done.
         capture_content: Let keys, values, arguments and results into logs, spans and Sentry events.
         ledger: A file in which to keep every call and verdict.
-        reader: What turns a reply into claims, in place of the built-in rules.
+        reader: A ModelReader, whose claims are added to those that the built-in rules find.
         observers: Objects to be told of every call and check. See Observer.
         telemetry: Whether to add the default observers: logs, and OpenTelemetry and Sentry where they are set up.
         aliases: Other words for the names of tables and columns.
@@ -69,6 +69,11 @@ class Guard:
         check_mode("on_undisclosed", on_undisclosed)
         if approve is not None and not callable(approve):
             raise UsageTypeError(f"approve must be a function from a call to a bool, not {type(approve).__name__}.")
+        if reader is not None and (isinstance(reader, type) or not hasattr(reader, "_read")):
+            raise UsageTypeError(
+                f"reader must be a ModelReader, not {type(reader).__name__}. Import it from "
+                "denial_guard.integrations.llm, and pass ModelReader(function) or ModelReader(name, base_url=...)."
+            )
         self._on_contradiction = on_contradiction
         self._on_undisclosed = on_undisclosed
         self._all_tools_wrapped = all_tools_wrapped

@@ -1,0 +1,56 @@
+"""Adding a second reader's claims to the built-in one's, so that they never repeat or undo its findings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from denial_guard._changes import Gap
+from denial_guard._errors import GuardError
+from denial_guard._report import Finding
+from denial_guard.claims._claim import Claim, Reading, Span
+from denial_guard.judge._casefile import Casefile
+from denial_guard.judge._judge import judge
+
+_CONSEQUENCE = "; only the built-in reading stands"
+
+
+def failure(reason: str) -> Gap:
+    return Gap("reader", reason + _CONSEQUENCE)
+
+
+def forget_failures(case: Casefile) -> None:
+    """A reader that failed in an earlier turn hid no change, so its gap must cast no doubt on the evidence."""
+    for turn in case.turns:
+        turn.gaps[:] = [gap for gap in turn.gaps if not gap.reason.endswith(_CONSEQUENCE)]
+
+
+def combined(first: Reading, second: Reading, case: Casefile, limit: int) -> Reading:
+    """Both readings as one, of which the earliest `limit` claims will be judged."""
+
+    def judged(claims: Iterable[Claim]) -> list[Finding]:
+        return judge(case, sorted(claims, key=lambda claim: claim.span[0])[:limit])
+
+    findings = judged(first.claims) if first.claims and second.claims else []
+    claims = (*first.claims, *_additions(second.claims, findings))
+    # Claims are judged in each other's light: an admission, even an invented one, excuses "nothing else changed".
+    if (convicted := _contradicted(findings)) and not convicted <= _contradicted(judged(claims)):
+        raise GuardError("the model's claims would cancel a contradiction")
+    unread = tuple(span for span in first.unread if any(_overlap(span, other) for other in second.unread))
+    return Reading(claims, unread)
+
+
+def _additions(claims: Iterable[Claim], findings: Sequence[Finding]) -> Iterator[Claim]:
+    """Words that are already decided stay so. Undecided ones lend their span, as the judge rules once on each span."""
+    for claim in claims:
+        met = [finding for finding in findings if _overlap(claim.span, finding.span)]
+        if all(finding.verdict == "unverifiable" for finding in met):
+            yield replace(claim, span=met[0].span) if met else claim
+
+
+def _contradicted(findings: Iterable[Finding]) -> set[Span]:
+    return {finding.span for finding in findings if finding.verdict == "contradicted"}
+
+
+def _overlap(one: Span, other: Span) -> bool:
+    return max(one[0], other[0]) < min(one[1], other[1])

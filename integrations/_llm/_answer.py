@@ -1,0 +1,111 @@
+"""Validating a model's answer, and holding it to the reply's own words."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+from denial_guard._errors import GuardError
+from denial_guard.claims._claim import Claim, Reading, Span
+from denial_guard.claims._tokens import plain
+from denial_guard.integrations._llm._statement import FORMS, NEEDS, Statement
+
+MAX_ANSWER = 200_000
+MAX_STATEMENTS = 200
+
+_LONGEST_PHRASE = 500
+_TYPES = {"quote": str, "form": str, "verb": str, "object": str, "count": int, "value": str, "by": str, "ever": bool}
+_FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+
+
+class NoReading(GuardError):
+    """The model gave nothing usable. The message becomes a gap, so it repeats nothing that the model said."""
+
+    @classmethod
+    def after(cls, seconds: float) -> Self:
+        return cls(f"the model timed out after {seconds:g} s")
+
+    @classmethod
+    def malformed(cls, fault: str) -> Self:
+        return cls(f"the model's answer is malformed: {fault}")
+
+
+def reading_of(answer: object, reply: str, passages: Sequence[Span], names: Sequence[str]) -> Reading:
+    """A passage counts as read only if the answer lists its claims, and none of them had to be dropped."""
+    listed = _statements(_decoded(answer), len(passages))
+    known = plain("\n".join([reply, *names])).lower().replace("\\", "")
+    claims: list[Claim] = []
+    unread = [(passages[-1][1], len(reply))]
+    for passage, statements in zip(passages, listed, strict=True):
+        kept = [
+            (statement, span)
+            for statement in statements or ()
+            if (span := _find(statement.quote, reply, passage)) and all(name in known for name in statement.names())
+        ]
+        claims += [claim for statement, span in kept for claim in statement.claims(span)]
+        if statements is None or len(kept) < len(statements):
+            unread.append(passage)
+    return Reading(tuple(dict.fromkeys(claims)), tuple(sorted(span for span in unread if span[0] < span[1])))
+
+
+def _find(quote: str, reply: str, passage: Span) -> Span | None:
+    """Where the quote stands in its passage, or else across an edge of it: a full stop may not end a sentence."""
+    for margin in (0, len(quote) - 1):
+        if (start := reply.find(quote, max(0, passage[0] - margin), passage[1] + margin)) >= 0:
+            return start, start + len(quote)
+    return None
+
+
+def _decoded(answer: object) -> object:
+    if not isinstance(answer, str):
+        raise NoReading(f"the model's function returned {type(answer).__name__}, not text")
+    if len(answer) > MAX_ANSWER:
+        raise NoReading(f"the model's answer is over {MAX_ANSWER:,} characters")
+    text = answer.strip()
+    if text.startswith("<think>"):
+        text = text.partition("</think>")[2].strip()
+    try:
+        return json.loads(fenced[1] if (fenced := _FENCE.fullmatch(text)) else text, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError):
+        raise NoReading.malformed("it is not JSON") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(fields := dict(pairs)) < len(pairs):
+        raise NoReading.malformed("it gives one key twice")
+    return fields
+
+
+def _statements(answer: object, passages: int) -> Iterator[list[Statement] | None]:
+    """Each passage's statements, or None where the model passed it over."""
+    numbers = [str(number) for number in range(1, passages + 1)]
+    if not isinstance(answer, dict) or not answer or answer.keys() - numbers:
+        raise NoReading.malformed("it is not an object keyed by the passages' numbers")
+    if not all(isinstance(entry, list | None) for entry in answer.values()):
+        raise NoReading.malformed("a passage's claims are not a list")
+    if sum(len(entry or ()) for entry in answer.values()) > MAX_STATEMENTS:
+        raise NoReading(f"the model's answer has over {MAX_STATEMENTS} claims")
+    for entry in map(answer.get, numbers):
+        yield None if entry is None else [_statement(fields) for fields in entry]
+
+
+def _statement(given: object) -> Statement:
+    # An unknown field cannot be skipped: "negated": true would turn the claim into its opposite.
+    if not isinstance(given, dict) or given.keys() - _TYPES.keys():
+        raise NoReading.malformed("a claim is not an object with the known fields")
+    stripped = {name: value.strip() if isinstance(value, str) else value for name, value in given.items()}
+    fields = {name: value for name, value in stripped.items() if value not in (None, "")}
+    if type(fields.get("value")) in (int, float):
+        fields["value"] = str(fields["value"])
+    for name, value in fields.items():
+        too_long = name != "quote" and len(str(value)) > _LONGEST_PHRASE
+        if type(value) is not _TYPES[name] or too_long or (name == "count" and not 0 <= value < 10**15):
+            raise NoReading.malformed(f"a claim's {name} is not valid")
+    if fields.get("form") not in FORMS:
+        raise NoReading.malformed("a claim has no known form")
+    for name in ("quote", *NEEDS[FORMS[fields["form"]]]):
+        if not any(map(str.isalnum, fields.get(name, ""))):
+            raise NoReading.malformed(f"a claim lacks its {name}")
+    return Statement(**fields)
