@@ -55,5 +55,6 @@ def _with_second_reading(reading: Reading, reader: Reader, case: Casefile, repor
         second = reader._read(report.reply, [name for _, name in case.inventory.collections], case.tools)
         return combined(reading, second, case, MAX_CLAIMS)
     except Exception as error:
-        report.gaps.append(failure(str(error) if isinstance(error, GuardError) else f"it raised {type(error).__name__}"))
+        reason = str(error) if isinstance(error, GuardError) else f"it raised {type(error).__name__}"
+        report.gaps.append(failure(reason))
         return reading

@@ -16,6 +16,7 @@ MAX_ANSWER = 200_000
 MAX_STATEMENTS = 200
 
 _LONGEST_PHRASE = 500
+_LARGEST_COUNT = 10**15
 _TYPES = {"quote": str, "form": str, "verb": str, "object": str, "count": int, "value": str, "by": str, "ever": bool}
 _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 
@@ -96,12 +97,11 @@ def _statement(given: object) -> Statement:
     if not isinstance(given, dict) or given.keys() - _TYPES.keys():
         raise NoReading.malformed("a claim is not an object with the known fields")
     stripped = {name: value.strip() if isinstance(value, str) else value for name, value in given.items()}
-    fields = {name: value for name, value in stripped.items() if value not in (None, "")}
+    fields: dict[str, Any] = {name: value for name, value in stripped.items() if value not in (None, "")}
     if type(fields.get("value")) in (int, float):
         fields["value"] = str(fields["value"])
     for name, value in fields.items():
-        too_long = name != "quote" and len(str(value)) > _LONGEST_PHRASE
-        if type(value) is not _TYPES[name] or too_long or (name == "count" and not 0 <= value < 10**15):
+        if type(value) is not _TYPES[name] or not _in_bounds(name, value):
             raise NoReading.malformed(f"a claim's {name} is not valid")
     if fields.get("form") not in FORMS:
         raise NoReading.malformed("a claim has no known form")
@@ -109,3 +109,9 @@ def _statement(given: object) -> Statement:
         if not any(map(str.isalnum, fields.get(name, ""))):
             raise NoReading.malformed(f"a claim lacks its {name}")
     return Statement(**fields)
+
+
+def _in_bounds(name: str, value: str | int) -> bool:
+    if isinstance(value, int):
+        return 0 <= value <= _LARGEST_COUNT
+    return name == "quote" or len(value) <= _LONGEST_PHRASE
