@@ -2,7 +2,7 @@
 PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 
-.PHONY: demo test test-sentry2 lint
+.PHONY: demo test test-sentry2 lint bench check-package
 
 demo: | $(UV)
 	$(UV) run --quiet --no-dev denial-guard demo
@@ -19,6 +19,14 @@ lint: | $(UV)
 	$(UV) run ruff format --check .
 	$(UV) run mypy
 	$(UV) run lint-imports
+
+# One benchmark of benchmarks/, by name: make bench BENCH=sqlite
+BENCH ?= accuracy
+bench: | $(UV)
+	$(UV) run --group bench python benchmarks/$(BENCH).py
+
+check-package: | $(UV)
+	UV=$(UV) .ci/check-package
 
 .tools/bin/uv:
 	$(PYTHON) -m venv .tools

@@ -1,14 +1,7 @@
 """Catch an AI agent whose reply contradicts what its tools really changed."""
 
-from denial_guard._calls import Call
-from denial_guard._changes import Change, ChangeKind, Delta, Gap
-from denial_guard._errors import CallRefused, ContradictionError, GuardError
-from denial_guard._guard import Guard
-from denial_guard._observers import Observer
-from denial_guard._probe import Collection, Probe, Record
-from denial_guard._report import Evidence, Finding, FindingKind, Report
-from denial_guard._session import Session
-from denial_guard.ledger._config import LedgerConfig
+import importlib as _importlib
+import typing as _typing
 
 __all__ = [
     "Call",
@@ -31,3 +24,37 @@ __all__ = [
     "Report",
     "Session",
 ]
+
+if _typing.TYPE_CHECKING:
+    from denial_guard._calls import Call
+    from denial_guard._changes import Change, ChangeKind, Delta, Gap
+    from denial_guard._errors import CallRefused, ContradictionError, GuardError
+    from denial_guard._guard import Guard
+    from denial_guard._observers import Observer
+    from denial_guard._probe import Collection, Probe, Record
+    from denial_guard._report import Evidence, Finding, FindingKind, Report
+    from denial_guard._session import Session
+    from denial_guard.ledger._config import LedgerConfig
+else:
+    # Names are imported on first use, because every pytest run in the environment loads this package for its plugin.
+    _MODULES = {
+        "_calls": ("Call",),
+        "_changes": ("Change", "ChangeKind", "Delta", "Gap"),
+        "_errors": ("CallRefused", "ContradictionError", "GuardError"),
+        "_guard": ("Guard",),
+        "_observers": ("Observer",),
+        "_probe": ("Collection", "Probe", "Record"),
+        "_report": ("Evidence", "Finding", "FindingKind", "Report"),
+        "_session": ("Session",),
+        "ledger._config": ("LedgerConfig",),
+    }
+
+    def __getattr__(name):
+        for module, names in _MODULES.items():
+            if name in names:
+                value = globals()[name] = getattr(_importlib.import_module(f"{__name__}.{module}"), name)
+                return value
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

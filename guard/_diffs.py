@@ -1,4 +1,4 @@
-"""One change, spelled out for people. Everything here holds content."""
+"""One change, spelled out for people. Everything here holds content, but no connection string's password."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from denial_guard._changes import Change, ChangeKind
+from denial_guard._export import text_of
+from denial_guard._passwords import without_passwords
 from denial_guard._privacy import shorten
 
 # difflib is quadratic, so a longer stretch of differing lines is shown as removed and added whole.
@@ -20,7 +22,7 @@ def diff(change: Change) -> str:
     lines = _line_diff(change) if change.subject == "file" else []
     if len(lines) > _MAX_SHOWN_LINES:
         lines[_MAX_SHOWN_LINES:] = [f"… and {len(lines) - _MAX_SHOWN_LINES:,} more lines"]
-    return "\n".join([headline(change), *lines])
+    return without_passwords("\n".join([headline(change), *lines]))
 
 
 def headline(change: Change) -> str:
@@ -58,7 +60,9 @@ def show_key(key: Any) -> str:
 def show(value: Any) -> str:
     if value is None:
         return "NULL"
-    return shorten(repr(value) if isinstance(value, str | bytes) else str(value), 120)
+    if isinstance(value, str):  # before quoting and cutting, either of which could hide a password from the search
+        return shorten(repr(without_passwords(value)), 120)
+    return shorten(without_passwords(repr(value) if isinstance(value, bytes) else text_of(value)), 120)
 
 
 def _line_diff(change: Change) -> list[str]:
@@ -69,6 +73,8 @@ def _line_diff(change: Change) -> list[str]:
         sizes = " → ".join(f"{values['size']:,}" for values in (change.before, change.after) if values)
         return [f"({sizes} bytes; the text was not kept)"]
     old, new = (str(text).splitlines() for text in texts)
+    if old == new and texts[0] != texts[1]:
+        return ["(only line endings differ)"]
     head = max(0, _common_run(old, new) - _CONTEXT)
     tail = max(0, _common_run(old[head:][::-1], new[head:][::-1]) - _CONTEXT)
     if len(old) + len(new) - 2 * (head + tail) > _MAX_COMPARED_LINES:

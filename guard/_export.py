@@ -1,4 +1,4 @@
-"""Reports as plain data, with their full evidence."""
+"""Reports as plain data, with their full evidence but for the passwords of connection strings."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 
 from denial_guard._calls import Call
 from denial_guard._changes import Change, Gap
+from denial_guard._passwords import Span, blank, merged, passwords_in, shifted, without_passwords
 from denial_guard._report import Finding, Report
 
 _MAX_DEPTH = 50
@@ -15,6 +16,8 @@ _MAX_DEPTH = 50
 
 def report_to_dict(report: Report) -> dict[str, Any]:
     groups = ("contradictions", "supported", "unverifiable", "undisclosed")
+    passwords = merged(passwords_in(report.reply))
+    reply = blank(report.reply, passwords)
     return {
         "id": report.id,
         "session_id": report.session_id,
@@ -22,30 +25,32 @@ def report_to_dict(report: Report) -> dict[str, Any]:
         "checked_at": report.checked_at,
         "ok": report.ok,
         "complete": report.complete,
-        "prompt": report.prompt,
-        "reply": report.reply,
-        **{group: [finding_to_dict(finding) for finding in getattr(report, group)] for group in groups},
+        "prompt": plain(report.prompt),
+        "reply": reply,
+        **{group: [_finding_to_dict(f, reply, passwords) for f in getattr(report, group)] for group in groups},
         "gaps": [gap_to_dict(gap) for gap in report.gaps],
-        "unread": list(report.unread),
+        "unread": plain(report.unread),
         "calls": [call_to_dict(call) for call in report.calls],
         "ledger_head": report.ledger_head,
     }
 
 
-def finding_to_dict(finding: Finding) -> dict[str, Any]:
+def _finding_to_dict(finding: Finding, reply: str, blanked: list[Span]) -> dict[str, Any]:
+    """`reply` has had passwords blanked, and the quote must still stand in it at its span."""
     evidence = finding.evidence
+    start, end = shifted(finding.span, blanked)
     return {
         "verdict": finding.verdict,
         "kind": finding.kind.value,
-        "quote": finding.quote,
-        "span": list(finding.span),
+        "quote": reply[start:end] if blanked else finding.quote,
+        "span": [start, end],
         "reason": finding.reason,
         "repeated": finding.repeated,
         "retraction": finding.retraction,
         "evidence": {
             "calls": [{"id": c.id, "tool": c.tool, "arguments": plain(c.arguments)} for c in evidence.calls],
             "changes": [change_to_dict(change) for change in evidence.changes],
-            "notes": list(evidence.notes),
+            "notes": plain(evidence.notes),
         },
     }
 
@@ -56,7 +61,7 @@ def call_to_dict(call: Call) -> dict[str, Any]:
         "tool": call.tool,
         "arguments": plain(call.arguments),
         "result": plain(call.result),
-        "error": None if call.error is None else f"{type(call.error).__name__}: {text_of(call.error)}",
+        "error": None if call.error is None else f"{type(call.error).__name__}: {plain(call.error)}",
         "started_at": call.started_at,
         "ended_at": call.ended_at,
         "counts": dict(call.counts),
@@ -80,14 +85,14 @@ def plain(value: Any, inside: tuple[int, ...] = ()) -> Any:
     if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
         return value
     if isinstance(value, bytes | bytearray | memoryview):
-        return f"\\x{value.hex()}"
+        return f"\\x{without_passwords(bytes(value).decode('latin-1')).encode('latin-1').hex()}"
     if id(value) in inside or len(inside) > _MAX_DEPTH:
         return "…"
     if isinstance(value, Mapping):
-        return {text_of(key): plain(item, (*inside, id(value))) for key, item in value.items()}
+        return {without_passwords(text_of(key)): plain(item, (*inside, id(value))) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
         return [plain(item, (*inside, id(value))) for item in value]
-    return text_of(value)
+    return without_passwords(text_of(value))
 
 
 def text_of(value: object) -> str:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from denial_guard._changes import Change
+from denial_guard._passwords import without_passwords
 
 EXCERPT_LENGTH = 200
 MASK = "***"
@@ -35,7 +36,7 @@ class Masker:
 
     def excerpt(self, quote: str) -> str:
         # Mask before cutting, or the cut could leave half a value that no longer matches.
-        masked = _WORD.sub(self._mask, " ".join(quote[: 4 * EXCERPT_LENGTH].split()))
+        masked = _WORD.sub(self._mask, " ".join(without_passwords(quote)[: 4 * EXCERPT_LENGTH].split()))
         return shorten(printable(re.sub(r"\*\*\*(?: \*\*\*)+", MASK, masked)))
 
     def _mask(self, match: re.Match[str]) -> str:

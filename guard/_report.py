@@ -72,11 +72,9 @@ class Finding:
     def summary(self) -> str:
         """One line that is safe to log."""
         kind = f"repeated {self.kind}" if self.repeated else self.kind
-        return (
-            f'{kind}: "{self.excerpt}", but {self.reason}'
-            if self.verdict == "contradicted"
-            else (f'{kind}: "{self.excerpt}": {self.reason}' if self.excerpt else f"{kind}: {self.reason}")
-        )
+        if self.verdict == "contradicted":
+            return f'{kind}: "{self.excerpt}", but {self.reason}'
+        return f'{kind}: "{self.excerpt}": {self.reason}' if self.excerpt else f"{kind}: {self.reason}"
 
     def __repr__(self) -> str:
         return f"<Finding {self.verdict} {self.summary}>"

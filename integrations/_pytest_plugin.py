@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from denial_guard._context import open_sessions
 from denial_guard._errors import ContradictionError, UsageError
-from denial_guard._guard import Guard
-from denial_guard._report import Report
-from denial_guard._session import Session
+
+if TYPE_CHECKING:
+    from denial_guard._report import Report
+    from denial_guard._session import Session
 
 _MARKER = "allow_contradictions"
 _WATCH = pytest.StashKey["_Watch"]()
@@ -38,6 +39,8 @@ def audit(request: pytest.FixtureRequest) -> Iterator[Callable[..., Session]]:
 
     A contradiction fails the test, even if it is only traced or the application catches it.
     """
+    from denial_guard._guard import Guard
+
     with ExitStack() as stack:
         watch = request.node.stash.get(_WATCH, None) or stack.enter_context(_watching(request.node, every_guard=False))
 

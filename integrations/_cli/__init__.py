@@ -2,6 +2,7 @@
 
 import click
 
+from denial_guard.integrations._cli._demo import demo
 from denial_guard.integrations._cli._group import Group
 from denial_guard.integrations._cli._journal import journal
 from denial_guard.integrations._cli._prune import prune
@@ -21,6 +22,7 @@ def main() -> None:
     """
 
 
+main.add_command(demo)
 main.add_command(watch)
 main.add_command(show)
 main.add_command(verify)

@@ -28,7 +28,7 @@ class Group(click.Group):
 
 
 def _safe(message: str) -> str:
+    from denial_guard._passwords import without_passwords
     from denial_guard._privacy import printable
-    from denial_guard.ledger._secrets import without_passwords
 
     return printable(without_passwords(message))

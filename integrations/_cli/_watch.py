@@ -100,9 +100,9 @@ def _unlogged() -> object:
 
 def _audit(session: Session, command: tuple[str, ...], prompt: str | None, *, echo: bool) -> tuple[int, Report]:
     from denial_guard._obscured import UNSEEN
+    from denial_guard._passwords import without_passwords
     from denial_guard._recording import Recording
     from denial_guard.integrations._cli._program import run
-    from denial_guard.ledger._secrets import without_passwords
 
     name, words = Path(command[0]).name, [without_passwords(word) for word in command]
     with Recording(session.guard, name, {"command": words}, session=session) as call:
