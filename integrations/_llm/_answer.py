@@ -111,7 +111,7 @@ def _statement(given: object) -> Statement:
     return Statement(**fields)
 
 
-def _in_bounds(name: str, value: str | int) -> bool:
+def _in_bounds(name: str, value: object) -> bool:
     if isinstance(value, int):
         return 0 <= value <= _LARGEST_COUNT
-    return name == "quote" or len(value) <= _LONGEST_PHRASE
+    return name == "quote" or len(str(value)) <= _LONGEST_PHRASE
