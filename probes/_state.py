@@ -122,7 +122,7 @@ def _fields(record: Any) -> dict[str, Any]:
 
 
 def _same(old: Any, new: Any) -> bool:
-    """Equality that tells 1 from True, takes NaN for itself, and looks inside objects that have no `==` of their own."""
+    """Equality that tells 1 from True, takes NaN for itself, and looks inside objects with no `==` of their own."""
     if type(old) is not type(new):
         return False
     if type(old) in _SCALARS:
@@ -131,6 +131,6 @@ def _same(old: Any, new: Any) -> bool:
         return old.keys() == new.keys() and all(_same(value, new[key]) for key, value in old.items())
     if isinstance(old, list | tuple):
         return len(old) == len(new) and all(map(_same, old, new))
-    if old is not new and type(old).__eq__ is object.__eq__ and hasattr(old, "__dict__"):
+    if old is not new and inspect.getattr_static(old, "__eq__") is object.__eq__ and hasattr(old, "__dict__"):
         return _same(vars(old), vars(new))
     return old is new or bool(old == new)
