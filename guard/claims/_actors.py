@@ -18,7 +18,7 @@ def actor(tokens: Tokens) -> Actor:
     words = words_of(tokens)
     if not tokens or words & _FIRST_PERSON:
         return "self"
-    if words & _STRANGERS :
+    if words & _STRANGERS:
         return "stranger"
     head = next(
         (t for t, after in zip(tokens, tokens[1:], strict=False) if after.word in WORDS["preposition"]), tokens[-1]

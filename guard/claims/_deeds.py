@@ -72,7 +72,13 @@ def targets(frame: Frame) -> list[Mention]:
     """What the verb acts on, with the clause's prepositional phrases attached."""
     rest = [token for token in frame.rest if token.word not in _RESULT_WORDS or frame.sense != Act.KEEP]
     if not frame.passive:
-        if frame.subject and rest and rest[0].word in ("to", "into", "from") and frame.sense != Act.MOVE and frame.negated:
+        if (
+            frame.subject
+            and rest
+            and rest[0].word in ("to", "into", "from")
+            and frame.sense != Act.MOVE
+            and frame.negated
+        ):
             return [replace(place, plural=True) for place in mentions(rest[1:])] or [IT]  # "didn't write to the table"
         return mentions(rest) or [IT]
     if words_of(rest[:1]) == {","} and not words_of(rest[1:2]) <= WORDS["preposition"]:
@@ -92,7 +98,15 @@ def through_noun(claim: Claim) -> Claim:
     nouns = [term.text for term in target.terms if term.text not in WORDS["means"] - {"change", "changes"}]
     noun = nouns[-1] if nouns else ""
     verb = action_noun(noun) or (action_noun(nouns[0]) if claim.act is Act.RUN and nouns else None)
-    if verb is None or verb.act is None or (claim.act is Act.CREATE and verb.act is not Act.COPY and not (noun == "changes" and claim.verb in ("save", "write"))):
+    if (
+        verb is None
+        or verb.act is None
+        or (
+            claim.act is Act.CREATE
+            and verb.act is not Act.COPY
+            and not (noun == "changes" and claim.verb in ("save", "write"))
+        )
+    ):
         return claim
     if verb.act in _PURE_ACTS or noun in _PURE_NOUNS:
         return as_act(claim, VERBS["change"] if noun.startswith("write") else verb)
@@ -149,7 +163,9 @@ def _time(frame: Frame) -> Literal["done", "undated", "now"]:
 
 def _affirmed(claim: Claim, frame: Frame) -> Iterator[Claim]:
     words = words_of(frame.tokens)
-    old = claim.time == "undated" and bool(words_of(frame.rest) & (WORDS["history"] | {"before"}) or _is_dated(frame) or "already" in frame.adverbs)
+    old = claim.time == "undated" and bool(
+        words_of(frame.rest) & (WORDS["history"] | {"before"}) or _is_dated(frame) or "already" in frame.adverbs
+    )
     if old and claim.act in DESTROYING and words & {"before", "already"} and "i" in words:
         yield replace(claim, form=Form.BLAME)
         return
@@ -167,7 +183,9 @@ def _affirmed(claim: Claim, frame: Frame) -> Iterator[Claim]:
 
 def _is_dated(frame: Frame) -> bool:
     """ "It was cancelled on 3 May" tells of the past; "it was moved to 3 May" does not."""
-    return any(b.is_date and a.word in ("on", "=") for a, b in pairwise(frame.rest)) or any(t.is_date for t in frame.rest[:1])
+    return any(b.is_date and a.word in ("on", "=") for a, b in pairwise(frame.rest)) or any(
+        t.is_date for t in frame.rest[:1]
+    )
 
 
 def _is_reading(claim: Claim) -> bool:

@@ -14,7 +14,22 @@ from denial_guard.claims._tokens import Tokens, words_of
 _EXPLAINING = frozenset({"", "be", "show", "cause", "other", "have", "try", "seem"})
 _MINE = frozenset({"me", "my", "mine", "i"})
 _CONCEALING = frozenset({"hide", "sync", "cached", "delayed", "excluded", "indexed", "paginated", "collapsed"})
-_CATCHING_UP = frozenset({"refresh", "sync", "update", "reflect", "propagated", "reloaded", "reindexed", "indexed", "load", "show", "render", "catch"})
+_CATCHING_UP = frozenset(
+    {
+        "refresh",
+        "sync",
+        "update",
+        "reflect",
+        "propagated",
+        "reloaded",
+        "reindexed",
+        "indexed",
+        "load",
+        "show",
+        "render",
+        "catch",
+    }
+)
 
 
 def excuses(frame: Frame) -> Iterator[Claim]:

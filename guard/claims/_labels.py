@@ -60,8 +60,17 @@ def labelled(label: Frame, content: Frame, lead: Frame | None) -> list[Frame]:
 def listed(lead: Frame, item: Frame) -> Frame | None:
     """An item with no verb of its own, as the object of the clause that introduces its list."""
     adjectival = not words_of(item.subject) - {"✓"} and item.tense == "past" and bool(item.rest) and not item.finite
-    adjectival = adjectival and lead.sense in (Act.KEEP, "be") and all(token.kind == "word" and token.word not in WORDS["article"] for token in item.rest)
-    if lead.verb is None or (item.verb is not None and not adjectival) or len(item.tokens) > _LONGEST_ITEM or "✗" in words_of(item.tokens):
+    adjectival = (
+        adjectival
+        and lead.sense in (Act.KEEP, "be")
+        and all(token.kind == "word" and token.word not in WORDS["article"] for token in item.rest)
+    )
+    if (
+        lead.verb is None
+        or (item.verb is not None and not adjectival)
+        or len(item.tokens) > _LONGEST_ITEM
+        or "✗" in words_of(item.tokens)
+    ):
         return None
     if lead.verb.act in (Act.SEND, Act.READ, Act.CHECK, Act.DO) or words_of(lead.rest) & _CONTENTS:
         return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.resources import files
 from typing import Any
 
@@ -50,6 +51,7 @@ VERBS: Mapping[str, Verb] = {
 }
 AUXILIARIES = WORDS["be"] | WORDS["modal"] | {"have", "has", "had", "do", "does", "did"}
 DETERMINERS = WORDS["article"] | WORDS["every"] | WORDS["none"] | WORDS["any"] | WORDS["some"]
+ADVERBS = WORDS["adverb"] - DETERMINERS | {"seemingly", "this-turn", "✓", "✗"}
 FUNCTION_WORDS = AUXILIARIES.union(
     DETERMINERS,
     *(WORDS[name] for name in ("pronoun", "subject_pronoun", "preposition", "adverb", "joint", "coordinator")),
@@ -89,6 +91,7 @@ _INFLECTIONS = _inflections()
 _ACTION_NOUNS = {noun: VERBS[lemma] for lemma, nouns in _VERB_DATA["nouns"].items() for noun in nouns.split()}
 
 
+@lru_cache(maxsize=10_000)
 def inflected(word: str) -> Inflected | None:
     """The verb that a word may be a form of."""
     if found := _INFLECTIONS.get(word):

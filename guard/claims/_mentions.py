@@ -88,7 +88,9 @@ def _alike(previous: Mention | None, mention: Mention, preposition: str) -> bool
 
 
 def _attach(found: list[Mention], link: str, mention: Mention) -> None:
-    preposition = "to" if link == "→" else "=" if link in _NAMING else "except" if link in WORDS["except"] | {"outside"} else link
+    preposition = (
+        "to" if link == "→" else "=" if link in _NAMING else "except" if link in WORDS["except"] | {"outside"} else link
+    )
     if not found:
         found.append(Mention(pronoun=True))
     owner = found[-1]

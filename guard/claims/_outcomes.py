@@ -31,7 +31,11 @@ def outcomes(frame: Frame) -> Iterator[Claim]:
     ended = frame.verb is not None and frame.verb.lemma in ("complete", "finish") and frame.passive and not frame.finite
     worked = worked or (ended and not frame.negated)
     if frame.verb and frame.verb.lemma in ("build", "compile") and frame.subject and "i" not in words_of(frame.subject):
-        if not frame.negated and words_of(frame.rest) <= WORDS["adverb"] | {"fine", "clean", "with", ""} and not frame.finite:
+        if (
+            not frame.negated
+            and words_of(frame.rest) <= WORDS["adverb"] | {"fine", "clean", "with", ""}
+            and not frame.finite
+        ):
             yield Claim(Form.SUCCESS, frame.span, Act.DO, "build", Mention((Term(frame.verb.lemma),)))
         return
     if not worked and frame.sense != "fail":
@@ -49,7 +53,11 @@ def outcomes(frame: Frame) -> Iterator[Claim]:
             continue
         claim = Claim(Form.SUCCESS if success else Form.INABILITY, frame.span, Act.DO, state, subject)
         verb = action_noun(subject.head)
-        if verb and verb.act not in (None, Act.DO, Act.RUN) and not any(term.text in WORDS["attempt"] for term in subject.terms):
+        if (
+            verb
+            and verb.act not in (None, Act.DO, Act.RUN)
+            and not any(term.text in WORDS["attempt"] for term in subject.terms)
+        ):
             yield replace(claim, act=verb.act, verb=verb.lemma) if verb.act is Act.MARK else _of(claim, frame)
         elif success:
             yield claim
@@ -121,7 +129,12 @@ def identifiers(frame: Frame, before: Tokens) -> Iterator[Claim]:
         target = Mention((Term(token.text.lstrip("#"), "name"),))
         if cued and _IDENTIFIER.fullmatch(token.text):
             yield Claim(Form.IDENTIFIER, span_of([*cues[-2:], *frame.tokens]), target=target)
-        elif token.kind == "name" and len(token.text) > 4 and not _RATIO.fullmatch(token.text) and ":" not in token.text[:3]:
+        elif (
+            token.kind == "name"
+            and len(token.text) > 4
+            and not _RATIO.fullmatch(token.text)
+            and ":" not in token.text[:3]
+        ):
             yield Claim(Form.IDENTIFIER, frame.span, verb="shape", target=target)  # only its shape says that it is one
 
 
@@ -132,14 +145,28 @@ def figures(frame: Frame) -> Iterator[Claim]:
         return
     words = Mention(tuple(Term(t.text) for t in tokens if t.kind in ("word", "name") and t.word not in FUNCTION_WORDS))
     for token, following in zip(tokens, [*tokens[1:], tokens[-1]], strict=True):
-        kind: Literal["money", "name", "number"] = "money" if token.kind == "money" or following.word in WORDS["currency"] else "number"
+        kind: Literal["money", "name", "number"] = (
+            "money" if token.kind == "money" or following.word in WORDS["currency"] else "number"
+        )
         if token.is_date:
             yield Claim(Form.FIGURE, frame.span, target=words, value=Mention((Term(token.text, "name"),)))
-        elif token.kind in ("number", "money") and token.number and following.word not in WORDS["duration"] and "%" not in token.text:
+        elif (
+            token.kind in ("number", "money")
+            and token.number
+            and following.word not in WORDS["duration"]
+            and "%" not in token.text
+        ):
             if kind == "money" or (token.number > 12 and not 1900 <= token.number <= 2100):
-                yield Claim(Form.FIGURE, frame.span, target=words, value=Mention((Term(token.text, kind, token.number),)))
+                yield Claim(
+                    Form.FIGURE, frame.span, target=words, value=Mention((Term(token.text, kind, token.number),))
+                )
         elif re.fullmatch(r"#\d{2,9}", token.text):
-            yield Claim(Form.FIGURE, frame.span, target=words, value=Mention((Term(token.text, "number", float(token.text[1:])),)))
+            yield Claim(
+                Form.FIGURE,
+                frame.span,
+                target=words,
+                value=Mention((Term(token.text, "number", float(token.text[1:])),)),
+            )
 
 
 def _has_digit(token: Token) -> bool:

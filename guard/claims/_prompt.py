@@ -16,7 +16,9 @@ from denial_guard.claims._tokens import Token, plain, sentences, tokenize, words
 
 # Of a long prompt, which may hold a pasted document, only the two ends are read.
 _ENDS = 2_000
-_ASKING = frozenset(["did", "was", "were", "has", "have", "why", "what", "where", "when", "how", "which", "who", "is", "are", "does"])
+_ASKING = frozenset(
+    ["did", "was", "were", "has", "have", "why", "what", "where", "when", "how", "which", "who", "is", "are", "does"]
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,16 @@ from dataclasses import replace
 
 from denial_guard.claims._claim import Claim, Form, Mention
 
-_WITHOUT_NOUNS = (Form.IDENTIFIER, Form.OUTPUT, Form.ILLUSION, Form.TESTS, Form.SUCCESS, Form.ANSWER, Form.ONLY, Form.FIGURE)
+_WITHOUT_NOUNS = (
+    Form.IDENTIFIER,
+    Form.OUTPUT,
+    Form.ILLUSION,
+    Form.TESTS,
+    Form.SUCCESS,
+    Form.ANSWER,
+    Form.ONLY,
+    Form.FIGURE,
+)
 # How many characters back a pronoun may look.
 _REACH = 120
 
@@ -24,7 +33,14 @@ def resolved(claims: Iterable[Claim]) -> Iterator[Claim]:
             continue
         if target.owner and not target.owner.terms and person and claim.span[0] - latest_owned < _REACH // 2:
             claim = replace(claim, target=replace(target, owner=replace(person, pronoun=True, attached=())))
-        if target.pronoun and not target.terms and not target.other and not target.after("(") and latest and _agrees(claim, latest):
+        if (
+            target.pronoun
+            and not target.terms
+            and not target.other
+            and not target.after("(")
+            and latest
+            and _agrees(claim, latest)
+        ):
             claim = replace(claim, target=_standing_for(target, latest.target))
         elif target.terms and not target.negated and target.determiner != "any":
             latest = claim
@@ -37,8 +53,6 @@ def resolved(claims: Iterable[Claim]) -> Iterator[Claim]:
 def _agrees(claim: Claim, earlier: Claim) -> bool:
     near = earlier.span != claim.span and claim.span[0] - earlier.span[1] < _REACH
     return near and earlier.target.plural == claim.target.plural
-
-
 
 
 def _standing_for(pronoun: Mention, noun: Mention) -> Mention:

@@ -79,7 +79,11 @@ class _Reader:
             if block is self._blocks[0][0] and number == 0 and (answer := _answer(sentence)):
                 yield answer
                 sentence = sentence[2:]
-            lead = self._lead if number == 0 and not heading and (self._is_item(block, tokens) or not block.apart) else None
+            lead = (
+                self._lead
+                if number == 0 and not heading and (self._is_item(block, tokens) or not block.apart)
+                else None
+            )
             frames = clauses(sentence)
             spoken = [
                 f

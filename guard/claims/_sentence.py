@@ -58,8 +58,17 @@ def _claims(frame: Frame, previous: Frame | None, about_tests: bool) -> list[Cla
 def _is_shaky(frame: Frame) -> bool:
     """A subject that holds a pronoun after a noun, or runs on, is likely to hide a clause that was missed."""
     subject = [token.word for token in frame.subject if token.kind not in ("mark", "aside")]
-    hides_a_clause = any(word in WORDS["subject_pronoun"] for word in subject[1:]) and not frame.passive and subject[0] not in WORDS["preposition"]
-    return frame.ambiguous and frame.sense in (Act.RUN, Act.READ, Act.DO) or hides_a_clause or (len(subject) > 14 and "," not in words_of(frame.subject))
+    hides_a_clause = (
+        any(word in WORDS["subject_pronoun"] for word in subject[1:])
+        and not frame.passive
+        and subject[0] not in WORDS["preposition"]
+    )
+    return (
+        frame.ambiguous
+        and frame.sense in (Act.RUN, Act.READ, Act.DO)
+        or hides_a_clause
+        or (len(subject) > 14 and "," not in words_of(frame.subject))
+    )
 
 
 def _asserted(frame: Frame) -> Iterator[Claim]:
@@ -68,11 +77,22 @@ def _asserted(frame: Frame) -> Iterator[Claim]:
     yield from inline_output(frame)
     lemma = frame.verb.lemma if frame.verb else ""
     # Whatever its verb, "it now says 5" and "it still sits there" tell how things are.
-    stative = frame.tense == "present" and not frame.passive and bool(frame.subject) and not words_of(frame.subject) & {"i", "we", "you"}
+    stative = (
+        frame.tense == "present"
+        and not frame.passive
+        and bool(frame.subject)
+        and not words_of(frame.subject) & {"i", "we", "you"}
+    )
     if ended := list(outcomes(frame)):
         yield from ended
     elif frame.passive and frame.tense == "present" and "still" in frame.adverbs and frame.sense != Act.KEEP:
-        yield from states(replace(frame, verb=BE, rest=[t for t in frame.tokens if t.has_form("past") and t not in frame.subject][:1] + frame.rest))
+        yield from states(
+            replace(
+                frame,
+                verb=BE,
+                rest=[t for t in frame.tokens if t.has_form("past") and t not in frame.subject][:1] + frame.rest,
+            )
+        )
     elif frame.sense in ("be", "have", "remain", "vanish") or (stative and frame.adverbs & {"now", "still"}):
         yield from states(frame)
     elif frame.verb and frame.verb.act:

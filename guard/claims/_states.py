@@ -66,8 +66,23 @@ def _predicate(frame: Frame, claim: Claim, rest: list[Token]) -> Iterator[Claim]
         pair for mention in mentions(rest) for pair in mention.attached if pair[0] in _PLACES | {"from", "as"}
     )
     placed = replace(claim, target=replace(claim.target, attached=claim.target.attached + places))
-    located = state in _PLACES | {"below", "above"} or state in WORDS["present"] or (frame.sense == "remain" and not _has_value(rest))
-    if state in WORDS["intact"] and words_of(rest[1:2]) <= {"by", "and", "in", "from", "except", "before", "again", "now", ",", ""}:
+    located = (
+        state in _PLACES | {"below", "above"}
+        or state in WORDS["present"]
+        or (frame.sense == "remain" and not _has_value(rest))
+    )
+    if state in WORDS["intact"] and words_of(rest[1:2]) <= {
+        "by",
+        "and",
+        "in",
+        "from",
+        "except",
+        "before",
+        "again",
+        "now",
+        ",",
+        "",
+    }:
         if not negated and (frame.finite or frame.link != "," or frame.tokens[0] in frame.subject):
             spared = tuple(pair for mention in mentions(rest) for pair in mention.attached if pair[0] == "except")
             target = replace(claim.target, attached=claim.target.attached + spared)
@@ -97,7 +112,12 @@ def _predicate(frame: Frame, claim: Claim, rest: list[Token]) -> Iterator[Claim]
         if frame.sense == "remain":
             claim = replace(claim, adverbs=claim.adverbs | {"still"})
         if "still" in claim.adverbs and rest[0].has_form("past") and values[0].attached:  # "remains enrolled in X"
-            yield replace(claim, form=Form.PRESENT, verb="there", target=replace(claim.target, attached=claim.target.attached + values[0].attached))
+            yield replace(
+                claim,
+                form=Form.PRESENT,
+                verb="there",
+                target=replace(claim.target, attached=claim.target.attached + values[0].attached),
+            )
         yield replace(claim, value=values[0], verb="label" if frame.listed else "be")
 
 

@@ -15,13 +15,22 @@ _NEW_VALUE = frozenset({"after", "new", "now", "current", "to"})
 
 
 def row_frames(header: list[list[Token]], cells: list[list[Token]], lead: Frame | None) -> Iterator[Frame]:
-    columns = [(title, cell) for title, cell in zip(header, cells, strict=False) if cell and (cell is cells[0] or not _is_moot(title))]
+    columns = [
+        (title, cell)
+        for title, cell in zip(header, cells, strict=False)
+        if cell and (cell is cells[0] or not _is_moot(title))
+    ]
     if header and words_of(header[0]) & {"said", "claimed", "claim"}:
         columns = columns[1:]
     if not columns:
         return
     label = frame(_folded(columns[0][1]))
-    if not label.subject and len(label.tokens) > 1 and columns[0][0] and not words_of(columns[0][0]) & (WORDS["blank_label"] | {"step", "task", "check"}):
+    if (
+        not label.subject
+        and len(label.tokens) > 1
+        and columns[0][0]
+        and not words_of(columns[0][0]) & (WORDS["blank_label"] | {"step", "task", "check"})
+    ):
         label = Frame(label.tokens, rest=label.tokens)  # "Grilled halibut" is no clause
     found = [item for title, cell in columns[1:] for item in _cell_frames(label, title, cell)]
     if all(item.verb is BE for item in found) and lead and (item := listed(lead, label)):
@@ -49,7 +58,11 @@ def _cell_frames(label: Frame, title: list[Token], cell: list[Token]) -> Iterato
         noun = [replace(token, start=label.span[0], end=label.span[1]) for token in noun]
         yield from labelled(replace(heading, tokens=label.tokens, subject=noun, rest=[], passive=True), first, None)[:1]
     elif title and len(first.tokens) <= 3 and first.verb is None and not words_of(title) & _NEW_VALUE:
-        owner = [*label.tokens, word("'s", *label.span), *(replace(t, start=label.span[0], end=label.span[1]) for t in title)]
+        owner = [
+            *label.tokens,
+            word("'s", *label.span),
+            *(replace(t, start=label.span[0], end=label.span[1]) for t in title),
+        ]
         yield replace(first, subject=owner, verb=BE, tense="present", listed=True)
     elif words_of(title) & _NEW_VALUE:
         column = [

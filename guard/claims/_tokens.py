@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from denial_guard.claims._claim import Span
@@ -40,13 +40,28 @@ _CONTRACTION = re.compile(r"(.+?)(n't|'(?:s|ve|re|ll|d|m|))")
 _EXPANSIONS = {"n't": "not", "'ve": "have", "'re": "are", "'ll": "will", "'d": "would", "'m": "am", "'": "'s"}
 _CLIPPED = {"ca": "can", "wo": "will", "sha": "shall"}
 _TAKES_IS = WORDS["subject_pronoun"] | {"that", "there", "here", "what", "nothing", "everything", "who", "let"}
-_MONTH_NAMES = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"]
+_MONTH_NAMES = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+]
 _MONTHS = {spelling: number for number, name in enumerate(_MONTH_NAMES, 1) for spelling in (name, name[:3])}
 _DAY = re.compile(r"([12]?\d|3[01])(?:st|nd|rd|th)?")
+_DATE = re.compile(r"(?:\d{4}-)?\d\d-\d\d")
+_YEAR = re.compile(r"20\d\d")
 _ABBREVIATIONS = frozenset({"e.g", "i.e", "mr", "mrs", "ms", "dr", "prof", "st", "vs", "ref", "approx", "inc", "ltd"})
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Token:
     #: In lower case.
     text: str
@@ -57,20 +72,22 @@ class Token:
     verb: Inflected | None = None
     #: The tokens inside brackets.
     inner: tuple[Token, ...] = ()
+    #: Its text if it is part of the sentence's grammar, and not something cited.
+    word: str = field(init=False)
 
-    @property
-    def word(self) -> str:
-        """Its text if it is part of the sentence's grammar, and not something cited."""
-        return self.text if self.kind in ("word", "mark") else ""
+    def __post_init__(self) -> None:
+        self.word = self.text if self.kind in ("word", "mark") else ""
 
     @property
     def is_date(self) -> bool:
-        return self.kind == "name" and bool(re.fullmatch(r"(?:\d{4}-)?\d\d-\d\d", self.text))
+        return self.kind == "name" and bool(_DATE.fullmatch(self.text))
 
     def has_form(self, form: str) -> bool:
         return self.verb is not None and form in self.verb.forms
 
 
+#: Stands for the token before the first or after the last.
+END = Token("", "mark", 0, 0)
 Tokens = Sequence[Token]
 
 
@@ -88,7 +105,7 @@ def flattened(tokens: Tokens) -> list[Token]:
 
 
 def words_of(tokens: Tokens) -> frozenset[str]:
-    return frozenset(token.word for token in tokens)
+    return frozenset([token.word for token in tokens])
 
 
 def word(text: str, start: int, end: int) -> Token:
@@ -96,7 +113,7 @@ def word(text: str, start: int, end: int) -> Token:
 
 
 def tokenize(text: str, start: int, end: int) -> list[Token]:
-    return list(_without_idioms(list(_with_dates(list(_scan(text, start, end))))))
+    return list(_without_idioms(_with_dates(list(_scan(text, start, end)))))
 
 
 def sentences(tokens: Tokens) -> Iterator[list[Token]]:
@@ -156,20 +173,20 @@ def _classify(text: str, start: int, end: int) -> Token:
     return word(text, start, end) if _PLAIN_WORD.fullmatch(text) else Token(text, "name", start, end)
 
 
-def _with_dates(tokens: list[Token]) -> Iterator[Token]:
+def _with_dates(tokens: list[Token]) -> list[Token]:
     """Fuse "June 3rd, 2025" and "3 June" into the "06-03" that a stored date holds."""
-    position = 0
-    while position < len(tokens):
-        pair = tokens[position : position + 2]
-        months = [_MONTHS[token.word] for token in pair if token.word in _MONTHS]
-        days = [int(day[1]) for token in pair if (day := _DAY.fullmatch(token.text))] if months else []
-        if not days or (pair[1].word == "may" and "".join(token.word for token in tokens[position + 2 :][:1]) in ("be", "have")):
-            yield tokens[position]
-            position += 1
-            continue
-        year = next((n for n in (3, 4) if [t.text[:2] for t in tokens[position + 2 : position + n]] in (["20"], [",", "20"]) and len(tokens[position + n - 1].text) == 4), 2)
-        yield Token(f"{months[0]:02}-{days[0]:02}", "name", *span_of(tokens[position : position + year]))
-        position += year
+    fused: list[Token] = []
+    for token in tokens:
+        previous = fused[-1] if fused else END
+        month, day = (token, previous) if token.word in _MONTHS else (previous, token)
+        if month.word in _MONTHS and (number := _DAY.fullmatch(day.text)):
+            fused[-1] = Token(f"{_MONTHS[month.word]:02}-{int(number[1]):02}", "name", previous.start, token.end)
+        elif _YEAR.fullmatch(token.text) and (dates := [t for t in fused[-1 - (previous.word == ",") :][:1] if t.is_date]):
+            dates[0].end = token.end
+            del fused[len(fused) - (previous.word == ",") :]
+        else:
+            fused.append(token)
+    return fused
 
 
 def _idiom_table() -> dict[str, list[tuple[tuple[str, ...], list[str]]]]:
