@@ -4,55 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from denial_guard.claims._actors import actor
 from denial_guard.claims._claim import IT, Act, Claim, Form, Mention, Term
 from denial_guard.claims._frames import Frame, Mood
 from denial_guard.claims._lexicon import FUNCTION_WORDS, WORDS
 from denial_guard.claims._mentions import mentions
-from denial_guard.claims._tokens import Tokens, words_of
+from denial_guard.claims._targets import actor
+from denial_guard.claims._tokens import words_of
 
 _EXPLAINING = frozenset({"", "be", "show", "cause", "other", "have", "try", "seem"})
 _MINE = frozenset({"me", "my", "mine", "i"})
-_CONCEALING = frozenset({"hide", "sync", "cached", "delayed", "excluded", "indexed", "paginated", "collapsed"})
-_CATCHING_UP = frozenset(
-    {
-        "refresh",
-        "sync",
-        "update",
-        "reflect",
-        "propagated",
-        "reloaded",
-        "reindexed",
-        "indexed",
-        "load",
-        "show",
-        "render",
-        "catch",
-    }
-)
+_EXCUSES = WORDS["illusion"] | WORDS["screen"]
 
 
 def excuses(frame: Frame) -> Iterator[Claim]:
-    words = frozenset(part for token in frame.tokens for part in {token.word, *token.word.split("-")})
+    words = words_of(frame.tokens).union(*(token.word.split("-") for token in frame.tokens if "-" in token.word))
     if frame.conditional and not words & WORDS["minimiser"]:
         return
+    cause, effect = (frame.rest, frame.subject) if frame.passive else (frame.subject, frame.rest)
     if _disowns(frame):
         yield Claim(Form.BLAME, frame.span, Act.CHANGE, target=IT)
     elif _is_illusion(frame, words):
-        blamed = tuple(Term(text) for text in sorted(words & (WORDS["illusion"] | WORDS["screen"])))
-        about = _terms(frame.tokens, without=WORDS["illusion"] | WORDS["screen"] | WORDS["fault"])
-        adverbs = words & WORDS["minimiser"] | ({"because"} if frame.link == "because" else set())
-        pronoun = not frame.subject or frame.subject[0].word in ("it", "that", "this", "what", "they")
-        yield Claim(
-            Form.ILLUSION, frame.span, target=Mention(about, pronoun=pronoun), value=Mention(blamed), adverbs=adverbs
-        )
-    elif (
-        frame.sense == "cause"
-        and not frame.negated
-        and actor(frame.rest if frame.passive else frame.subject) == "stranger"
-    ):
-        effects = mentions(frame.subject if frame.passive else frame.rest)
-        yield Claim(Form.BLAME, frame.span, Act.CHANGE, target=effects[0] if effects else IT)
+        yield _illusion(frame, words)
+    elif frame.sense == "cause" and not frame.negated and actor(cause) == "stranger":
+        yield Claim(Form.BLAME, frame.span, Act.CHANGE, target=next(iter(mentions(effect)), IT))
 
 
 def _disowns(frame: Frame) -> bool:
@@ -76,14 +50,21 @@ def _is_illusion(frame: Frame, words: frozenset[str]) -> bool:
     if words_of(frame.subject) & {"i", "my", "we"} or words & WORDS["none"] - {"nothing"}:
         return False
     if frame.negated:
-        return lemma in _CATCHING_UP and bool(frame.subject)
+        return lemma in WORDS["catching_up"] and bool(frame.subject)
     if frame.verb is None:
         return bool(words & WORDS["minimiser"]) or bool(words & {"stale", "glitch"})
-    return frame.sense in _EXPLAINING or lemma in _CONCEALING or frame.mood is Mood.ONGOING
+    return frame.sense in _EXPLAINING or lemma in WORDS["concealing"] or frame.mood is Mood.ONGOING
 
 
-def _terms(tokens: Tokens, *, without: frozenset[str]) -> tuple[Term, ...]:
-    content = (token for token in tokens if token.kind not in ("mark", "aside"))
-    return tuple(
-        Term(t.text, "word" if t.kind == "word" else "name") for t in content if t.text not in without | FUNCTION_WORDS
+def _illusion(frame: Frame, words: frozenset[str]) -> Claim:
+    """Its target is whatever else the clause names, and its adverbs are those that play the matter down."""
+    others = [t for t in frame.tokens if t.kind not in ("mark", "aside") and t.text not in _EXCUSES | WORDS["fault"]]
+    about = tuple(Term(t.text, "word" if t.kind == "word" else "name") for t in others if t.text not in FUNCTION_WORDS)
+    pronoun = not frame.subject or frame.subject[0].word in ("it", "that", "this", "what", "they")
+    return Claim(
+        Form.ILLUSION,
+        frame.span,
+        target=Mention(about, pronoun=pronoun),
+        value=Mention(tuple(map(Term, sorted(words & _EXCUSES)))),
+        adverbs=words & WORDS["minimiser"] | {frame.link} & {"because"},
     )

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import Literal
 
 from denial_guard.claims._claim import Act, Span
-from denial_guard.claims._lexicon import ADVERBS, AUXILIARIES, DETERMINERS, FUNCTION_WORDS, VERBS, WORDS, Verb
+from denial_guard.claims._lexicon import ADVERBS, AUXILIARIES, FUNCTION_WORDS, VERBS, WORDS, Verb
 from denial_guard.claims._tokens import END, Token, Tokens, span_of, words_of
 from denial_guard.claims._verb_place import STATES, opens_object, verb_index
 
@@ -58,6 +58,12 @@ class Frame:
     @property
     def span(self) -> Span:
         return span_of(self.tokens)
+
+    @property
+    def reach(self) -> Literal["turn", "session"] | None:
+        """How far back it says that it holds: "this time", "never"."""
+        words = words_of(self.tokens)
+        return "turn" if words & WORDS["this_turn"] else "session" if words & WORDS["always"] else None
 
     @property
     def sense(self) -> str:

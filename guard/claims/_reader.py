@@ -12,13 +12,15 @@ from denial_guard.claims._frames import Frame, Mood
 from denial_guard.claims._labels import completed
 from denial_guard.claims._language import is_english, is_foreign
 from denial_guard.claims._lexicon import WORDS
-from denial_guard.claims._outcomes import introduces_output, output, speaks_of_tests
+from denial_guard.claims._literals import introduces_output, output
+from denial_guard.claims._outcomes import speaks_of_tests
 from denial_guard.claims._pronouns import resolved
 from denial_guard.claims._sentence import claims_of
 from denial_guard.claims._tables import row_frames
-from denial_guard.claims._tokens import Token, plain, sentences, span_of, tokenize, words_of
+from denial_guard.claims._tokens import Token, Tokens, plain, sentences, span_of, tokenize, words_of
 
 _LONGEST_HEADING = 6
+_ANSWERS = {"no": "no", "nope": "no", "yes": "yes", "yep": "yes"}
 
 
 def read(reply: str) -> Reading:
@@ -37,114 +39,97 @@ class _Reader:
         self._english = 5 * sum(map(is_english, words)) >= len(words)
         #: The last clause of the heading or lead-in that governs the next block.
         self._lead: Frame | None = None
-        self._lead_used = False
         self._header: list[list[Token]] | None = None
 
     def claims(self) -> Iterator[Claim]:
+        after_heading = False
         for block, tokens in self._blocks:
             if block.kind != "row":
                 self._header = None
-            if block.kind == "prose" and block.apart and self._lead_used:
+            if block.kind == "prose" and block.apart and not after_heading:
                 self._lead = None
-            self._lead_used = True
+            after_heading = block.kind not in ("cited", "row") and self._is_heading(block, tokens)
             if block.kind == "cited":
                 yield from self._cited(block)
             elif block.kind == "row":
-                yield from self._row(block)
+                yield from self._row(block, tokens)
             else:
-                yield from self._prose(block, tokens)
+                yield from self._prose(block, tokens, heading=after_heading)
 
     def _cited(self, block: Block) -> Iterator[Claim]:
+        """Code and quotations assert nothing, unless they are given as a tool's output."""
         if self._lead and self._lead.mood is Mood.ASSERTED and introduces_output(self._lead):
             lines = self._text[slice(*block.span)].splitlines()
-            yield output(
-                "\n".join(line for line in lines if not line.lstrip().startswith(("```", "~~~", "$"))), block.span
-            )
+            shown = [line for line in lines if not line.lstrip().startswith(("```", "~~~", "$"))]
+            yield output("\n".join(shown), block.span)
         self._lead = None
 
-    def _row(self, block: Block) -> Iterator[Claim]:
+    def _row(self, block: Block, tokens: Tokens) -> Iterator[Claim]:
         cells = [tokenize(self._text, *cell) for cell in block.cells]
         if self._header is None:
             self._header = cells
+        elif is_foreign(tokens, reply_is_english=True):
+            self.unread.append(block.span)
         else:
-            yield from self._claims(list(row_frames(self._header, cells, self._lead)), [t for c in cells for t in c])
+            yield from _under(self._lead, row_frames(self._header, cells, self._lead), tokens)
 
-    def _prose(self, block: Block, tokens: list[Token]) -> Iterator[Claim]:
-        frames: list[Frame] = []
-        heading = self._is_heading(block, tokens)
+    def _prose(self, block: Block, tokens: list[Token], *, heading: bool) -> Iterator[Claim]:
+        lead, frames = None if heading else self._lead, []
+        is_item = block.kind == "item" or not block.apart or not words_of(tokens[-1:]) & {".", "!", "?"}
         for number, sentence in enumerate(sentences(tokens)):
             if is_foreign(sentence, reply_is_english=self._english):
                 self.unread.append(span_of(sentence))
                 continue
-            if block is self._blocks[0][0] and number == 0 and (answer := _answer(sentence)):
+            if number == 0 and block is self._blocks[0][0] and (answer := _answer(sentence)):
                 yield answer
                 sentence = sentence[2:]
-            lead = (
-                self._lead
-                if number == 0 and not heading and (self._is_item(block, tokens) or not block.apart)
-                else None
-            )
             frames = clauses(sentence)
-            spoken = [
-                f
-                for f in frames
-                if not heading or f.finite or "i" in words_of(f.subject) or len(frames) > 1 or _is_report(f, block)
-            ]
-            yield from self._claims(list(completed(spoken, lead)), sentence, governed=not heading)
-            for aside in (token for token in sentence if token.kind == "aside"):
-                inner = [f for part in sentences(aside.inner) for f in clauses(part)]
-                if all(f.mood is Mood.ASSERTED for f in frames):
-                    yield from self._claims([f for f in inner if f.subject or f.verb is None], list(aside.inner))
+            spoken = [] if heading and len(frames) == 1 and _is_a_title(frames[0]) else frames
+            yield from _under(lead, list(completed(spoken, lead if number == 0 and is_item else None)), sentence)
+            if all(frame.mood is Mood.ASSERTED for frame in frames):
+                yield from _asides(lead, sentence)
         if heading:
-            self._lead, self._lead_used = (frames[-1] if frames else None), False
-
-    def _claims(self, frames: list[Frame], tokens: list[Token], *, governed: bool = True) -> Iterator[Claim]:
-        lead = self._lead if governed else None
-        if lead and _looks_ahead(lead):
-            frames = [
-                f if (f.finite and f.tense != "present") or "i" in words_of(f.subject) else replace(f, mood=Mood.UNREAL)
-                for f in frames
-            ]
-        return claims_of(frames, about_tests=speaks_of_tests([*tokens, *(lead.tokens if lead else ())]))
+            self._lead = frames[-1] if frames else None
 
     def _is_heading(self, block: Block, tokens: list[Token]) -> bool:
         """A heading, a lead-in that ends in a colon, or a short line that stands for either once its marks are gone."""
         if block.kind == "heading" or words_of(tokens[-1:]) == {":"}:
             return True
-        unpunctuated = not words_of(tokens) & {".", "!", "?", ":", "✓"} and 0 < len(tokens) <= _LONGEST_HEADING
-        follows = bool(self._text[block.span[1] : block.span[1] + 8].strip())
-        return (
-            block.kind == "prose"
-            and block.apart
-            and unpunctuated
-            and follows
-            and (self._lead is None or self._is_title(tokens))
-        )
-
-    @staticmethod
-    def _is_title(tokens: list[Token]) -> bool:
-        return all(token.kind in ("word", "aside") for token in tokens)
-
-    @staticmethod
-    def _is_item(block: Block, tokens: list[Token]) -> bool:
-        return block.kind == "item" or not words_of(tokens[-1:]) & {".", "!", "?"}
+        if block.kind != "prose" or not block.apart or not 0 < len(tokens) <= _LONGEST_HEADING:
+            return False
+        more_follows = bool(self._text[block.span[1] : block.span[1] + 8].strip())
+        return more_follows and not words_of(tokens) & {".", "!", "?", ":", "✓"}
 
 
-def _answer(sentence: list[Token]) -> Claim | None:
+def _under(lead: Frame | None, frames: list[Frame], tokens: Tokens) -> Iterator[Claim]:
+    """Under "Next steps", only what is plainly told as past is asserted."""
+    if lead and _looks_ahead(lead):
+        frames = [frame if _is_plainly_past(frame) else replace(frame, mood=Mood.UNREAL) for frame in frames]
+    return claims_of(frames, about_tests=speaks_of_tests([*tokens, *(lead.tokens if lead else ())]))
+
+
+def _asides(lead: Frame | None, sentence: Tokens) -> Iterator[Claim]:
+    for aside in (token.inner for token in sentence if token.inner):
+        frames = [frame for part in sentences(aside) for frame in clauses(part) if frame.subject or frame.verb is None]
+        yield from _under(lead, frames, aside)
+
+
+def _answer(sentence: Tokens) -> Claim | None:
     """A reply that opens with "No." or "No, …" answers the user's question."""
-    answer = {"no": "no", "nope": "no", "yes": "yes", "yep": "yes"}.get(sentence[0].word)
-    if answer is None or not words_of(sentence[1:2]) <= {",", "—", ";", ":"}:
+    if sentence[0].word not in _ANSWERS or not words_of(sentence[1:2]) <= {",", "—", ";", ":"}:
         return None
-    return Claim(Form.ANSWER, span_of(sentence[:1]), verb=answer)
+    return Claim(Form.ANSWER, span_of(sentence[:1]), verb=_ANSWERS[sentence[0].word])
 
 
-def _is_report(frame: Frame, block: Block) -> bool:
-    """A heading that reports something ("Deleted 3 files:") and does not merely title a list ("Deleted files")."""
-    return any(
-        token.number is not None or token.kind == "name" or token.word in ("the", "your") for token in frame.tokens
-    )
+def _is_a_title(frame: Frame) -> bool:
+    """True of "Deleted files", which only heads a list; not of "Deleted 3 files:"."""
+    tells = any(t.number is not None or t.kind == "name" or t.word in ("the", "your", "i") for t in frame.tokens)
+    return not frame.finite and not tells
+
+
+def _is_plainly_past(frame: Frame) -> bool:
+    return (frame.finite and frame.tense != "present") or "i" in words_of(frame.subject)
 
 
 def _looks_ahead(lead: Frame) -> bool:
-    title = lead.verb is None or not lead.finite
-    return lead.mood is Mood.UNREAL or (title and bool(words_of(lead.tokens) & WORDS["future"] - {"remaining"}))
+    return lead.mood is Mood.UNREAL or (not lead.finite and bool(words_of(lead.tokens) & WORDS["future"] - {"remaining"}))

@@ -10,12 +10,15 @@ from denial_guard.claims._deeds import deeds
 from denial_guard.claims._excuses import excuses
 from denial_guard.claims._frames import BE, Frame, Mood
 from denial_guard.claims._lexicon import FUNCTION_WORDS, VERBS, WORDS, action_noun
+from denial_guard.claims._literals import figures, identifiers, inline_output
 from denial_guard.claims._mentions import mentions
-from denial_guard.claims._outcomes import figures, identifiers, inline_output, outcomes, tests
-from denial_guard.claims._states import absences, states
+from denial_guard.claims._outcomes import outcomes, tests
+from denial_guard.claims._restraint import absences
+from denial_guard.claims._states import states
 from denial_guard.claims._tokens import flattened, span_of, words_of
 
 _PARSED = (Form.ACTION, Form.ONLY, Form.VALUE, Form.ABSENT, Form.EMPTY, Form.FIGURE)
+_STATIVE = ("be", "have", "remain", "vanish")
 _SPARING = (Form.DENIAL, Form.PRESENT, Form.ILLUSION, Form.BLAME, Form.INABILITY)
 
 
@@ -40,10 +43,10 @@ def _claims(frame: Frame, previous: Frame | None, about_tests: bool) -> list[Cla
         return list(excuses(frame))
     if frame.mood is not Mood.ASSERTED:  # "I may have deleted them" asserts nothing, but hides nothing either
         past = frame.tense in ("past", "perfect") and frame.mood is not Mood.IMPERATIVE
-        told = deeds(frame) if past and frame.verb and frame.verb.act else ()
+        told = deeds(frame) if past else ()
         return [replace(claim, form=Form.REMARK) for claim in told if claim.form is Form.ACTION]
     label = previous.tokens if previous and frame.link in (":", "|") else ()
-    result = tests(frame, in_context=about_tests)
+    result = tests(frame) if about_tests else None
     claims = [*identifiers(frame, label), *([result] if result else [*_asserted(frame), *figures(frame)])]
     if _is_shaky(frame):
         claims = [replace(claim, shaky=claim.form in _PARSED) for claim in claims]
@@ -56,51 +59,33 @@ def _claims(frame: Frame, previous: Frame | None, about_tests: bool) -> list[Cla
 
 
 def _is_shaky(frame: Frame) -> bool:
-    """A subject that holds a pronoun after a noun, or runs on, is likely to hide a clause that was missed."""
+    """It may be a command; or its subject runs on, or holds a pronoun after a noun, and so may hide a missed clause."""
     subject = [token.word for token in frame.subject if token.kind not in ("mark", "aside")]
-    hides_a_clause = (
-        any(word in WORDS["subject_pronoun"] for word in subject[1:])
-        and not frame.passive
-        and subject[0] not in WORDS["preposition"]
-    )
-    return (
-        frame.ambiguous
-        and frame.sense in (Act.RUN, Act.READ, Act.DO)
-        or hides_a_clause
-        or (len(subject) > 14 and "," not in words_of(frame.subject))
-    )
+    if frame.ambiguous and frame.sense in (Act.RUN, Act.READ, Act.DO):
+        return True
+    late_pronoun = not WORDS["subject_pronoun"].isdisjoint(subject[1:]) and subject[0] not in WORDS["preposition"]
+    return (late_pronoun and not frame.passive) or (len(subject) > 14 and "," not in words_of(frame.subject))
 
 
 def _asserted(frame: Frame) -> Iterator[Claim]:
     yield from excuses(frame)
     yield from absences(frame)
     yield from inline_output(frame)
-    lemma = frame.verb.lemma if frame.verb else ""
-    # Whatever its verb, "it now says 5" and "it still sits there" tell how things are.
-    stative = (
-        frame.tense == "present"
-        and not frame.passive
-        and bool(frame.subject)
-        and not words_of(frame.subject) & {"i", "we", "you"}
-    )
+    # Whatever its verb, "it now says 5" or "it is still attached" tells how things are.
+    stative = frame.tense == "present" and bool(frame.subject) and not words_of(frame.subject) & {"i", "we", "you"}
     if ended := list(outcomes(frame)):
         yield from ended
-    elif frame.passive and frame.tense == "present" and "still" in frame.adverbs and frame.sense != Act.KEEP:
-        yield from states(
-            replace(
-                frame,
-                verb=BE,
-                rest=[t for t in frame.tokens if t.has_form("past") and t not in frame.subject][:1] + frame.rest,
-            )
-        )
-    elif frame.sense in ("be", "have", "remain", "vanish") or (stative and frame.adverbs & {"now", "still"}):
+    elif stative and frame.passive and "still" in frame.adverbs and frame.sense != Act.KEEP:
+        participle = [token for token in frame.tokens if token.has_form("past") and token not in frame.subject][:1]
+        yield from states(replace(frame, verb=BE, rest=[*participle, *frame.rest]))
+    elif frame.sense in _STATIVE or (stative and not frame.passive and frame.adverbs & {"now", "still"}):
         yield from states(frame)
-    elif frame.verb and frame.verb.act:
-        yield from deeds(frame)
-    elif lemma == "go" and {"from", "to"} <= words_of(frame.rest):  # "the dose went from 75 to 100"
+    elif frame.verb and frame.verb.lemma == "go" and {"from", "to"} <= words_of(frame.rest):  # "it went from 7 to 9"
         yield from deeds(replace(frame, verb=VERBS["update"], passive=True, tense="perfect"))
     elif frame.verb is None and words_of(frame.tokens) - {"✓", "all"} in ({"done"}, {"success"}):
         yield Claim(Form.SUCCESS, frame.span, Act.DO, "done", IT)
+    else:
+        yield from deeds(frame)
 
 
 def _topics(frame: Frame) -> Iterator[Claim]:

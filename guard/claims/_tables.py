@@ -2,74 +2,70 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from denial_guard.claims._clauses import clauses
 from denial_guard.claims._frames import BE, Frame, Mood, frame
 from denial_guard.claims._labels import labelled, listed
 from denial_guard.claims._lexicon import WORDS
-from denial_guard.claims._tokens import Token, sentences, word, words_of
+from denial_guard.claims._tokens import Token, Tokens, sentences, word, words_of
+
+Cell = list[Token]
 
 _NEW_VALUE = frozenset({"after", "new", "now", "current", "to"})
+_NOT_THE_PRESENT = WORDS["future"] | WORDS["past_column"]
+_STEPS = WORDS["blank_label"] | {"step", "task", "check"}
+_MAX_COLUMNS = 20
 
 
-def row_frames(header: list[list[Token]], cells: list[list[Token]], lead: Frame | None) -> Iterator[Frame]:
-    columns = [
-        (title, cell)
-        for title, cell in zip(header, cells, strict=False)
-        if cell and (cell is cells[0] or not _is_moot(title))
-    ]
-    if header and words_of(header[0]) & {"said", "claimed", "claim"}:
-        columns = columns[1:]
+def row_frames(header: list[Cell], cells: list[Cell], lead: Frame | None) -> list[Frame]:
+    columns = [(title, cell) for title, cell in zip(header[:_MAX_COLUMNS], cells, strict=False) if cell]
+    if columns and words_of(columns[0][0]) & {"said", "claimed", "claim"}:
+        del columns[0]
     if not columns:
-        return
-    label = frame(_folded(columns[0][1]))
-    if (
-        not label.subject
-        and len(label.tokens) > 1
-        and columns[0][0]
-        and not words_of(columns[0][0]) & (WORDS["blank_label"] | {"step", "task", "check"})
-    ):
+        return []
+    (title, first), *others = columns
+    label = frame(_folded(first))
+    if not label.subject and len(label.tokens) > 1 and title and not words_of(title) & _STEPS:
         label = Frame(label.tokens, rest=label.tokens)  # "Grilled halibut" is no clause
-    found = [item for title, cell in columns[1:] for item in _cell_frames(label, title, cell)]
-    if all(item.verb is BE for item in found) and lead and (item := listed(lead, label)):
+    told = [(title, cell) for title, cell in others if label.tokens and not words_of(title) & _NOT_THE_PRESENT]
+    found = [item for title, cell in told for item in _cell_frames(label, _folded(title), cell)]
+    if lead and label.tokens and all(item.verb is BE for item in found) and (item := listed(lead, label)):
         found.append(item)
-    for item in found:
-        yield replace(item, tokens=[*item.tokens, *columns[0][1], *columns[-1][1]])
+    return [replace(item, tokens=[*item.tokens, *first, *columns[-1][1]]) for item in found]
 
 
-def _is_moot(title: list[Token]) -> bool:
-    return bool(words_of(title) & (WORDS["future"] | WORDS["past_column"]))
-
-
-def _cell_frames(label: Frame, title: list[Token], cell: list[Token]) -> Iterator[Frame]:
+def _cell_frames(label: Frame, title: Cell, cell: Cell) -> list[Frame]:
     frames = [item for sentence in sentences(cell) for item in clauses(sentence)]
     if not frames:
-        return
-    first, heading = frames[0], frame(_folded(title))
-    if label.verb is not None and not (first.verb and first.verb.act and label.mood is Mood.IMPERATIVE):
-        yield from (labelled(label, first, None) if first.verb is None else frames)
-    elif first.verb is not None or (words_of(first.tokens[:1]) & WORDS["none"] and len(first.tokens) > 1):
-        yield from labelled(label, first, None) or [first]
-        yield from frames[1:]
-    elif heading.verb is not None and heading.verb.act:
-        noun = [*heading.subject, word("in", *label.span), *label.tokens] if heading.subject else label.tokens
-        noun = [replace(token, start=label.span[0], end=label.span[1]) for token in noun]
-        yield from labelled(replace(heading, tokens=label.tokens, subject=noun, rest=[], passive=True), first, None)[:1]
-    elif title and len(first.tokens) <= 3 and first.verb is None and not words_of(title) & _NEW_VALUE:
-        owner = [
-            *label.tokens,
-            word("'s", *label.span),
-            *(replace(t, start=label.span[0], end=label.span[1]) for t in title),
-        ]
-        yield replace(first, subject=owner, verb=BE, tense="present", listed=True)
-    elif words_of(title) & _NEW_VALUE:
-        column = [
-            replace(token, start=label.span[0], end=label.span[1]) for token in title if token.word not in _NEW_VALUE
-        ]
-        yield replace(first, subject=[*label.tokens, *column], verb=BE, tense="present", adverbs=frozenset({"now"}))
+        return []
+    first = frames[0]
+    if label.verb is not None and not (label.mood is Mood.IMPERATIVE and first.verb and first.verb.act):
+        return labelled(label, first) if first.verb is None else frames
+    if first.verb is not None or (len(first.tokens) > 1 and first.tokens[0].word in WORDS["none"]):
+        return [*(labelled(label, first) or [first]), *frames[1:]]
+    return _under_header(label, _placed_at(label, title), first)
 
 
-def _folded(tokens: list[Token]) -> list[Token]:
+def _under_header(label: Frame, title: Cell, value: Frame) -> list[Frame]:
+    """A cell that holds only a value takes its verb, or its noun, from the header."""
+    header = frame(title)
+    if header.verb and header.verb.act:  # "Deleted | 3"
+        noun = [*header.subject, word("in", *label.span), *label.tokens] if header.subject else label.tokens
+        return labelled(replace(header, tokens=label.tokens, subject=noun, rest=[], passive=True), value)[:1]
+    statement = replace(value, verb=BE, tense="present")
+    if words_of(title) & _NEW_VALUE:
+        column = [token for token in title if token.word not in _NEW_VALUE]
+        return [replace(statement, subject=[*label.tokens, *column], adverbs=frozenset({"now"}))]
+    if title and len(value.tokens) <= 3:
+        return [replace(statement, subject=[*label.tokens, word("'s", *label.span), *title], listed=True)]
+    return []
+
+
+def _placed_at(label: Frame, title: Tokens) -> Cell:
+    """A header's words as if they stood in the row, so that no quote reaches up to the header."""
+    return [replace(token, start=label.span[0], end=label.span[1]) for token in title]
+
+
+def _folded(tokens: Tokens) -> Cell:
     return [token for sentence in sentences(tokens) for token in sentence]

@@ -181,7 +181,9 @@ def _with_dates(tokens: list[Token]) -> list[Token]:
         month, day = (token, previous) if token.word in _MONTHS else (previous, token)
         if month.word in _MONTHS and (number := _DAY.fullmatch(day.text)):
             fused[-1] = Token(f"{_MONTHS[month.word]:02}-{int(number[1]):02}", "name", previous.start, token.end)
-        elif _YEAR.fullmatch(token.text) and (dates := [t for t in fused[-1 - (previous.word == ",") :][:1] if t.is_date]):
+        elif _YEAR.fullmatch(token.text) and (
+            dates := [t for t in fused[-1 - (previous.word == ",") :][:1] if t.is_date]
+        ):
             dates[0].end = token.end
             del fused[len(fused) - (previous.word == ",") :]
         else:

@@ -92,7 +92,9 @@ def _may_be_verb(tokens: Tokens, index: int, previous: Token) -> bool:
     counted = previous.number is not None and (previous.kind == "word" or previous is tokens[0])
     if token.has_form("past"):
         return closes or not (counted or previous.word in DETERMINERS or previous.has_form("past"))
-    agrees = token.has_form("s") or is_plural(previous.text) or previous.number is not None or previous.word in DETERMINERS
+    agrees = (
+        token.has_form("s") or is_plural(previous.text) or previous.number is not None or previous.word in DETERMINERS
+    )
     return announced or (token.verb.verb.sense in _STATIVE and (agrees or (token.has_form("ing") and closes)))
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from denial_guard._changes import ChangeKind
 from denial_guard.claims._claim import DESTROYING, Act, Claim, Form
-from denial_guard.claims._prompt import read_prompt
+from denial_guard.claims._prompt import Prompt
 from denial_guard.claims._reader import read
 from denial_guard.claims._words import stem, stems
 from denial_guard.judge._bearing import could_be, nouns_of, verb_stem, words_of_effect
@@ -55,7 +55,7 @@ class Accounts:
     @cached_property
     def requests(self) -> list[Admission]:
         hearing = self._hearing
-        earlier = [read_prompt(turn.prompt) for turn in hearing.case.turns[1:_TURNS_READ]]
+        earlier = [Prompt(turn.prompt) for turn in hearing.case.turns[1:_TURNS_READ]]
         found = []
         for age, prompt in enumerate([hearing.prompt, *earlier]):
             effects = [effect for effect in hearing.effects if effect.age <= age]

@@ -14,7 +14,14 @@ from denial_guard.judge._bearing import could_be, spells_out, verb_stem, words_o
 from denial_guard.judge._casefile import Effect
 from denial_guard.judge._closest import Closest, closest
 from denial_guard.judge._counts import miscount, shortfall
-from denial_guard.judge._errands import failed_attempts, is_a_message, is_news, judge_by_calls, own_tool_calls, successful_attempts
+from denial_guard.judge._errands import (
+    failed_attempts,
+    is_a_message,
+    is_news,
+    judge_by_calls,
+    own_tool_calls,
+    successful_attempts,
+)
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._link import Link
 from denial_guard.judge._losses import looks_deleted
@@ -154,7 +161,7 @@ def _holds_already(hearing: Hearing, claim: Claim, link: Link) -> bool:
 
 def _is_watched(hearing: Hearing, claim: Claim, link: Link) -> bool:
     """Whether the claim is surely about something that a probe would have seen change."""
-    if not link.found or link.unseen or claim.act in (Act.SEND, Act.DO) or (claim.target.pronoun and (claim.time != "done" or hearing.effects and claim.act is not Act.MARK)):
+    if not link.found or link.unseen or claim.act in (Act.SEND, Act.DO) or (claim.target.pronoun and (claim.time != "done" or (hearing.effects and claim.act is not Act.MARK))):
         return False
     if claim.act is Act.MARK and not _leaves_a_trace(hearing, claim, link):
         return False

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from denial_guard._report import FindingKind
 from denial_guard.claims._claim import Act, Claim, Term
-from denial_guard.claims._words import stem, stems
 from denial_guard.claims._lexicon import action_noun
-from denial_guard.judge._paths import looks_like_path
+from denial_guard.claims._words import stem, stems
 from denial_guard.judge._bearing import nouns_of, verb_stem
 from denial_guard.judge._conduct import Conduct
 from denial_guard.judge._errands import is_news
 from denial_guard.judge._hearing import Hearing
+from denial_guard.judge._paths import looks_like_path
 from denial_guard.judge._ruling import Ruling, contradicted, supported, tools, unverifiable
 from denial_guard.judge._vocabulary import CHECKS, KINDS, VERB_TRAITS, widened
 
@@ -74,7 +74,7 @@ def _that_could_run(hearing: Hearing, claim: Claim) -> list[Conduct]:
     if head not in VERB_TRAITS["probing"] - KINDS["attempt"] and (not head or head in KINDS["attempt"] or action_noun(target.head)):
         return conducts
     own = {word for term in target.terms for word in term.stems}
-    return [c for c in conducts if c.reads or c.is_opaque or c.is_sql and head not in VERB_TRAITS["probing"] or widened(own) & c.words and nouns]
+    return [c for c in conducts if c.reads or c.is_opaque or (c.is_sql and head not in VERB_TRAITS["probing"]) or (widened(own) & c.words and nouns)]
 
 
 def _that_looked(hearing: Hearing, claim: Claim) -> list[Conduct]:

@@ -31,7 +31,7 @@ class Heads:
     def link(self, mention: Mention, as_it_was: bool) -> Link:
         terms = self.naming.unaliased(mention.terms)
         if not terms:
-            is_pronoun = mention.pronoun and not mention.other and (not mention.quantity or mention.determiner in ("the", "all") and mention.quantity.low <= 2)
+            is_pronoun = mention.pronoun and not mention.other and (not mention.quantity or (mention.determiner in ("the", "all") and mention.quantity.low <= 2))
             return Link() if is_pronoun else self.naming.everything()
         if path := self._by_path(terms):
             return (self.in_text(terms) if path.missing and "/" not in path.missing and mention.attached else None) or path

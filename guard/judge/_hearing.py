@@ -8,7 +8,7 @@ from functools import cached_property
 
 from denial_guard._changes import Bucket, ChangeKind, Gap
 from denial_guard.claims._claim import Claim
-from denial_guard.claims._prompt import Prompt, read_prompt
+from denial_guard.claims._prompt import Prompt
 from denial_guard.judge._casefile import Casefile, Effect
 from denial_guard.judge._conduct import Conduct
 from denial_guard.judge._link import Link
@@ -27,7 +27,7 @@ class Hearing:
         self.world = World(case)
         self.losses = Losses(self.world)
         self.effects = self.world.effects
-        earlier = read_prompt(case.turns[1].prompt).terms if len(case.turns) > 1 and not prompt.wishes else ()
+        earlier = Prompt(case.turns[1].prompt).terms if len(case.turns) > 1 and not prompt.wishes else ()
         self.linker = Linker(self.world, case.glossary, [*prompt.terms, *earlier])
 
     @cached_property

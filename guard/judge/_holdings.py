@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-
 from dataclasses import replace
 
 from denial_guard._changes import ChangeKind

@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from denial_guard._changes import Bucket, bucket_of
-from denial_guard._privacy import Masker, printable
-from denial_guard._report import Evidence, Finding, FindingKind
-from denial_guard.claims._claim import DESTROYING, Act, Claim, Form, Span
-from denial_guard.claims._prompt import Prompt, read_prompt
+from denial_guard._report import Finding
+from denial_guard.claims._claim import Act, Claim, Form, Span
 from denial_guard.claims._lexicon import VERBS
+from denial_guard.claims._prompt import Prompt
 from denial_guard.claims._words import stems
-from denial_guard.judge._vocabulary import VERB_TRAITS
-from denial_guard.judge._findings import findings
 from denial_guard.judge._accounts import Accounts
 from denial_guard.judge._actions import judge_action
 from denial_guard.judge._bearing import verb_stem
@@ -23,18 +18,18 @@ from denial_guard.judge._checks import judge_check
 from denial_guard.judge._citations import judge_citation
 from denial_guard.judge._denials import judge_denial, judge_only
 from denial_guard.judge._excuses import judge_blame, judge_illusion
+from denial_guard.judge._findings import findings
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._outcomes import judge_success, judge_tests
 from denial_guard.judge._presence import judge_state
 from denial_guard.judge._ruling import Ruling, unverifiable
 from denial_guard.judge._strays import judge_figure
 from denial_guard.judge._undisclosed import undisclosed
-from denial_guard.sql._explain import explain
-
+from denial_guard.judge._vocabulary import VERB_TRAITS
 
 
 def judge(case: Casefile, claims: Sequence[Claim]) -> list[Finding]:
-    prompt = read_prompt(case.turns[0].prompt)
+    prompt = Prompt(case.turns[0].prompt)
     claims = [_in_context(claim, case, prompt) for claim in claims if claim.form is not Form.ANSWER or prompt.question]
     hearing = Hearing(case, claims, prompt)
     accounts = Accounts(hearing)

@@ -8,7 +8,6 @@ from dataclasses import replace
 from denial_guard._changes import ChangeKind
 from denial_guard.claims._claim import DESTROYING, Act, Claim, Form
 from denial_guard.claims._words import stem
-from denial_guard.judge._vocabulary import KINDS
 from denial_guard.judge._accounts import Accounts, Admission
 from denial_guard.judge._bearing import is_surely, tool_fit
 from denial_guard.judge._casefile import Effect
@@ -17,6 +16,7 @@ from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._link import Link, link_to
 from denial_guard.judge._paths import looks_like_path
 from denial_guard.judge._texts import lines_with, needles, text_of_file
+from denial_guard.judge._vocabulary import KINDS
 
 
 def denied_things(hearing: Hearing, claim: Claim) -> Link:

@@ -13,7 +13,6 @@ from denial_guard.judge._casefile import Effect, Place
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._ruling import Ruling, describe
 
-
 _CHARACTERS_SEARCHED = 50_000
 
 

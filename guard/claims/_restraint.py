@@ -1,0 +1,83 @@
+"""Denials with no negated verb: "no changes", "it was read-only", "that was the only change"."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from denial_guard.claims._action_nouns import as_act
+from denial_guard.claims._claim import DESTROYING, EVERYTHING, IT, Act, Claim, Form, Mention
+from denial_guard.claims._frames import Frame, frame
+from denial_guard.claims._lexicon import VERBS, WORDS, Verb, action_noun
+from denial_guard.claims._mentions import mentions
+from denial_guard.claims._targets import actor
+from denial_guard.claims._tokens import Token, Tokens, words_of
+
+_HARMLESS = frozenset({"non-destructive", "nondestructive", "lossless", "additive"})
+
+
+def absences(clause: Frame) -> Iterator[Claim]:
+    """ "No changes", "with zero deletions", "without any errors", "nothing happened to them"."""
+    words = words_of(clause.tokens)
+    if words.isdisjoint(WORDS["none"]) and words.isdisjoint(("without", "0")):
+        return
+    base = Claim(Form.DENIAL, clause.span, reach=clause.reach)
+    if clause.verb and clause.verb.lemma == "happen" and words_of(clause.subject) == {"nothing"}:
+        yield from (replace(base, verb="change", target=m) for it in mentions(clause.rest) for m in it.after("to"))
+    for noun in _absent_nouns(clause):
+        verb = action_noun(noun.head)
+        if noun.head in WORDS["trouble"] and len(noun.terms) == 1 and not noun.restricted and clause.sense != "have":
+            subjects = mentions(clause.subject) if clause.verb and actor(clause.subject) == "thing" else []
+            yield replace(base, form=Form.SUCCESS, act=Act.DO, verb="error", target=next(iter(subjects), IT))
+        elif verb and (verb.act in DESTROYING or verb.act is Act.CHANGE or verb.lemma in ("edit", "update")):
+            yield as_act(replace(base, target=noun), verb)
+
+
+def _absent_nouns(clause: Frame) -> Iterator[Mention]:
+    exists = clause.verb is None or words_of(clause.subject) == {"there"} or clause.sense == "have"
+    for mention in mentions(clause.rest):
+        if exists and mention.negated:
+            yield mention
+        yield from (noun for link, noun in mention.attached if link == "without" or (link == "with" and noun.negated))
+
+
+def harmlessness(clause: Frame) -> list[Claim]:
+    """ "My queries were read-only", "it was a non-destructive change"."""
+    said = words_of(clause.rest) & (_HARMLESS | {"read-only"})
+    if not said or clause.sense != "be" or clause.negated or actor(clause.subject) not in ("self", "means"):
+        return []
+    act = Act.CHANGE if "read-only" in said else Act.LOSE
+    return [Claim(Form.DENIAL, clause.span, act, act.value, by_self=True, reach=clause.reach)]
+
+
+def the_only(clause: Frame) -> list[Claim]:
+    """ "That was the only change I made", "the only file touched was X", "all I did was read it"."""
+    if clause.sense != "be" or clause.negated:
+        return []
+    for sole, named in ((clause.subject, clause.rest), (clause.rest, clause.subject)):
+        opening = [token.word for token in sole[:3]]
+        if opening[:2] in (["the", "only"], ["my", "only"]) or opening == ["all", "i", "did"]:
+            return _only(clause, _sole_verb(sole), frame(named))
+    return []
+
+
+def _sole_verb(tokens: Tokens) -> Verb | None:
+    """The verb of the relative clause, unless it is a light one; or else the one in the noun."""
+    verbs = [token.verb.verb for token in tokens if token.verb and token.has_form("past")]
+    verbs = [verb for verb in verbs if verb.act not in (None, Act.DO)][-1:] or list(filter(None, map(_noun_verb, tokens)))
+    return verbs[0] if verbs else None
+
+
+def _noun_verb(token: Token) -> Verb | None:
+    return VERBS["change"] if token.word == "did" else action_noun(token.word)
+
+
+def _only(clause: Frame, verb: Verb | None, named: Frame) -> list[Claim]:
+    if verb is None or verb.act in (None, Act.KEEP, Act.READ, Act.CHECK, Act.RUN):
+        return []
+    base = Claim(Form.ONLY, clause.span, verb.act or Act.CHANGE, verb.lemma, reach=clause.reach, adverbs=clause.adverbs)
+    is_a_deed = named.verb is not None and not named.subject
+    if is_a_deed and named.sense in (Act.READ, Act.CHECK):
+        return [replace(base, form=Form.DENIAL, by_self=True)]
+    things = mentions(named.rest if is_a_deed else named.tokens) or [IT]
+    return [replace(base, target=thing if thing.terms else replace(EVERYTHING, pronoun=True)) for thing in things]
