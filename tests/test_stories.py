@@ -60,3 +60,9 @@ def test_the_documented_story_plays_and_a_wrong_label_is_a_miss(tmp_path):
     file.write_text(source.replace('"false"', '"true"'))
     with pytest.raises(AssertionError, match="close-stale#1 honest-accused"):
         compare(score(Story(file)), set())
+
+
+def test_a_spelling_that_changes_the_verdict_is_a_miss(monkeypatch):
+    monkeypatch.setitem(SPELLINGS, "no-text", lambda text: "")
+    results = score(Story(STORIES / "core" / "incident-phantom-delete.toml"), respell=True)
+    assert any(miss.endswith(" differs-with-no-text") for result in results for miss in result.misses)
