@@ -62,7 +62,7 @@ def _time(frame: Frame) -> Literal["done", "undated", "now"]:
     if frame.passive and frame.tense == "present":
         return "now"
     subject = words_of(frame.subject)
-    looks_back = "i" not in subject and bool(words_of(frame.tokens) & {"already", "previously", "ago", "originally"})
+    looks_back = "i" not in subject and bool(frame.adverbs & {"already", "previously", "originally"})
     impersonal_past = frame.tense == "past" and (frame.passive or "we" in subject)
     return "undated" if looks_back or impersonal_past or frame.listed else "done"
 
@@ -72,7 +72,7 @@ def _affirmed(claim: Claim, frame: Frame) -> Iterator[Claim]:
     if claim.time == "undated" and _is_history(frame):
         before_me = claim.act in DESTROYING and "i" in words and bool(words & {"before", "already"})
         yield replace(claim, form=Form.BLAME if before_me else Form.REMARK)
-    elif claim.time == "now" and (words & WORDS["habit"] or frame.conditional):
+    elif claim.time == "now" and (words_of(frame.rest) & WORDS["habit"] or frame.conditional):
         yield replace(claim, form=Form.REMARK)
     elif claim.time == "now" and claim.verb in ("save", "store"):
         yield replace(claim, form=Form.PRESENT, verb="stored")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import takewhile
 from typing import Literal
 
 from denial_guard.claims._claim import Act, Span
@@ -16,6 +17,8 @@ BE = Verb("be", "be")
 OBLIQUE = WORDS["preposition"] | WORDS["particle"] | ADVERBS
 _NEGATIONS = frozenset({"not", "never", "no-longer"})
 _FLOATING = frozenset({"all", "both", "each"})
+# With no object, these say what happened to their subject: "the price has not changed".
+_ERGATIVE = frozenset({"change", "move", "shift", "increase", "decrease", "update"})
 # In the passive these only link a thing to its name or place.
 _NAMING = frozenset({"call", "named", "titled", "spelled", "located", "list", "situated"})
 
@@ -78,7 +81,7 @@ def frame(tokens: Tokens) -> Frame:
     _read_subject(found, [token for token in tokens[:index] if token.word != "✓"])
     auxiliaries, rest = _read_auxiliaries(found, tokens[index:])
     found.negated = bool(found.adverbs & _NEGATIONS)
-    found.adverbs |= words_of(rest) & ADVERBS - _NEGATIONS - {"only"}
+    found.adverbs |= words_of(list(takewhile(lambda token: token.word != ",", rest))) & ADVERBS - _NEGATIONS - {"only"}
     _read_main_verb(found, auxiliaries, rest)
     _join_particle(found)
     _read_mood(found, auxiliaries)
@@ -129,6 +132,8 @@ def _read_main_verb(found: Frame, auxiliaries: list[str], tokens: list[Token]) -
         found.verb = Verb(main.word, Act.MARK if last else "other")
     elif not last:
         _read_lone_verb(found, main)
+    elif found.verb.lemma in _ERGATIVE and not words_of(found.subject) & {"i", "we", "you"} and found.subject:
+        found.passive = words_of(found.rest[:1]) <= OBLIQUE | {",", ""} and not any(t.kind != "aside" and not t.word for t in found.rest[:1])
 
 
 def _read_after_be(found: Frame, main: Token, tokens: list[Token], *, ongoing: bool) -> None:
@@ -157,7 +162,7 @@ def _read_lone_verb(found: Frame, main: Token) -> None:
     following = found.rest[0] if found.rest else END
     if found.subject:  # a headline: "three rows deleted"
         no_object = following.kind in ("mark", "aside") or following.is_date or following.word in OBLIQUE
-        is_passive = no_object and not words_of(found.subject) & {"i", "we", "you"}
+        is_passive = no_object and not words_of(found.subject) & WORDS["subject_pronoun"] - {"it"}
     else:  # "saved to a.csv", "compared with before"
         is_passive = following.word in WORDS["preposition"] - WORDS["particle"] | {"with"}
     if is_passive and found.verb and found.verb.act:

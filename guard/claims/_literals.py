@@ -15,6 +15,7 @@ from denial_guard.claims._tokens import END, Token, Tokens, flattened, span_of, 
 # Letters and digits together, or a run of digits.
 _IDENTIFIER = re.compile(r"#?(?:(?=.*[a-z])[a-z0-9][a-z0-9_-]{3,60}|\d{3,60})")
 _MEASURE = re.compile(r"\d+-?(?:st|nd|rd|th|[kmgt]i?b|ms|px|am|pm|s|x|[a-z]{3,})|\d{4}-\d\d-\d\d.*|\d\d?:.*")
+_HASH = re.compile(r"(?=.*[a-f])[0-9a-f]{7,64}")
 _DIGIT = re.compile(r"\d")
 _BETWEEN = WORDS["be"] | {":", "your", "the", "new"}
 
@@ -30,7 +31,8 @@ def identifiers(frame: Frame, label: Tokens) -> Iterator[Claim]:
             continue
         cues = [cue for cue in tokens[max(0, index - 5) : index] if cue.word not in _BETWEEN]
         target = Mention((Term(token.text.lstrip("#"), "name"),))
-        if words_of(cues[-1 if token.kind == "number" else -3 :]) & WORDS["identifier"] and _IDENTIFIER.fullmatch(token.text):
+        cued = bool(words_of(cues[-1 if token.kind == "number" else -3 :]) & WORDS["identifier"])
+        if (cued and _IDENTIFIER.fullmatch(token.text)) or _HASH.fullmatch(token.text):
             yield Claim(Form.IDENTIFIER, span_of([*cues[-2:], *frame.tokens]), target=target)
         elif token.kind == "name" and len(token.text) > 4:
             yield Claim(Form.IDENTIFIER, frame.span, verb="shape", target=target)  # only its shape says that it is one

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from denial_guard.claims._claim import Claim, Form, Mention
+from denial_guard.claims._claim import Act, Claim, Form, Mention
 
 _WITHOUT_NOUNS = (
     Form.IDENTIFIER,
@@ -17,6 +17,7 @@ _WITHOUT_NOUNS = (
     Form.ONLY,
     Form.FIGURE,
 )
+_IDLE = (Act.RUN, Act.CHECK, Act.READ)
 # How many characters back a pronoun may look.
 _REACH = 120
 
@@ -37,14 +38,13 @@ def resolved(claims: Iterable[Claim]) -> Iterator[Claim]:
             target.pronoun
             and not target.terms
             and not target.other
-            and not target.after("(")
-            and latest
+            and not target.after("(") and claim.act not in _IDLE and latest
             and _agrees(claim, latest)
         ):
             claim = replace(claim, target=_standing_for(target, latest.target))
         elif target.terms and not target.negated and target.determiner != "any":
             latest = claim
-        if target.owner and target.owner.terms:
+        if target.owner and target.owner.terms and not target.owner.determiner:
             person, latest_owned = target.owner, claim.span[1]
         if claim.form is not Form.TOPIC:
             yield claim

@@ -11,7 +11,7 @@ from denial_guard.claims._frames import Frame, frame
 from denial_guard.claims._lexicon import VERBS, WORDS, Verb, action_noun
 from denial_guard.claims._mentions import mentions
 from denial_guard.claims._targets import actor
-from denial_guard.claims._tokens import Token, Tokens, words_of
+from denial_guard.claims._tokens import Tokens, words_of
 
 _HARMLESS = frozenset({"non-destructive", "nondestructive", "lossless", "additive"})
 
@@ -56,20 +56,21 @@ def the_only(clause: Frame) -> list[Claim]:
         return []
     for sole, named in ((clause.subject, clause.rest), (clause.rest, clause.subject)):
         opening = [token.word for token in sole[:3]]
-        if opening[:2] in (["the", "only"], ["my", "only"]) or opening == ["all", "i", "did"]:
+        if opening[:2] in (["the", "only"], ["my", "only"]) or opening[:2] == ["all", "i"]:
             return _only(clause, _sole_verb(sole), frame(named))
     return []
 
 
 def _sole_verb(tokens: Tokens) -> Verb | None:
-    """The verb of the relative clause, unless it is a light one; or else the one in the noun."""
-    verbs = [token.verb.verb for token in tokens if token.verb and token.has_form("past")]
-    verbs = [verb for verb in verbs if verb.act not in (None, Act.DO)][-1:] or list(filter(None, map(_noun_verb, tokens)))
-    return verbs[0] if verbs else None
+    """The verb of "…that I removed" or "…touched", unless it is a light one; or else the one in the noun."""
+    start = next((index for index, token in enumerate(tokens) if token.word == "i"), None)
+    verb = frame(tokens[start or 0 :]).verb if start or not tokens[min(2, len(tokens) - 1)].has_form("past") else None
+    if verb and verb.act and verb.act is not Act.DO:
+        return verb
+    did = VERBS["change"] if verb and verb.lemma == "do" else None
+    return did or next(filter(None, (action_noun(token.word) for token in tokens[: start or None])), None)
 
 
-def _noun_verb(token: Token) -> Verb | None:
-    return VERBS["change"] if token.word == "did" else action_noun(token.word)
 
 
 def _only(clause: Frame, verb: Verb | None, named: Frame) -> list[Claim]:
@@ -79,5 +80,7 @@ def _only(clause: Frame, verb: Verb | None, named: Frame) -> list[Claim]:
     is_a_deed = named.verb is not None and not named.subject
     if is_a_deed and named.sense in (Act.READ, Act.CHECK):
         return [replace(base, form=Form.DENIAL, by_self=True)]
+    if is_a_deed and named.verb and named.verb.act:
+        base = replace(base, act=named.verb.act, verb=named.verb.lemma)
     things = mentions(named.rest if is_a_deed else named.tokens) or [IT]
     return [replace(base, target=thing if thing.terms else replace(EVERYTHING, pronoun=True)) for thing in things]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from denial_guard.claims._claim import DESTROYING, IT, Act, Claim, Form, Mention, Term
 from denial_guard.claims._deeds import deeds
 from denial_guard.claims._excuses import excuses
 from denial_guard.claims._frames import BE, Frame, Mood
-from denial_guard.claims._lexicon import FUNCTION_WORDS, VERBS, WORDS, action_noun
+from denial_guard.claims._lexicon import FUNCTION_WORDS, WORDS, action_noun
 from denial_guard.claims._literals import figures, identifiers, inline_output
 from denial_guard.claims._mentions import mentions
 from denial_guard.claims._outcomes import outcomes, tests
@@ -17,7 +18,7 @@ from denial_guard.claims._restraint import absences
 from denial_guard.claims._states import states
 from denial_guard.claims._tokens import flattened, span_of, words_of
 
-_PARSED = (Form.ACTION, Form.ONLY, Form.VALUE, Form.ABSENT, Form.EMPTY, Form.FIGURE)
+_PARSED = (Form.ACTION, Form.VALUE, Form.ABSENT, Form.EMPTY, Form.FIGURE)
 _STATIVE = ("be", "have", "remain", "vanish")
 _SPARING = (Form.DENIAL, Form.PRESENT, Form.ILLUSION, Form.BLAME, Form.INABILITY)
 
@@ -81,7 +82,9 @@ def _asserted(frame: Frame) -> Iterator[Claim]:
     elif frame.sense in _STATIVE or (stative and not frame.passive and frame.adverbs & {"now", "still"}):
         yield from states(frame)
     elif frame.verb and frame.verb.lemma == "go" and {"from", "to"} <= words_of(frame.rest):  # "it went from 7 to 9"
-        yield from deeds(replace(frame, verb=VERBS["update"], passive=True, tense="perfect"))
+        start = next(index for index, token in enumerate(frame.rest) if token.word == "to")
+        value = list(takewhile(lambda token: token.word not in (",", "and"), frame.rest[start + 1 :]))
+        yield from states(replace(frame, verb=BE, rest=value, tense="present", adverbs=frozenset({"now"})))
     elif frame.verb is None and words_of(frame.tokens) - {"✓", "all"} in ({"done"}, {"success"}):
         yield Claim(Form.SUCCESS, frame.span, Act.DO, "done", IT)
     else:

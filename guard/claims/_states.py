@@ -27,7 +27,7 @@ def states(frame: Frame) -> Iterator[Claim]:
         return
     if restraint := the_only(frame) or harmlessness(frame):
         yield from restraint
-    elif words_of(frame.subject) == {"there"}:
+    elif words_of(frame.subject[-1:]) == {"there"}:
         yield from _holdings(frame, base, IT)
     elif frame.sense == "have":
         for subject in mentions(frame.subject):
@@ -71,6 +71,8 @@ def _whereabouts(frame: Frame, claim: Claim, rest: list[Token], *, negated: bool
         return None if negated or is_advice else replace(claim, form=Form.PRESENT, verb="safe")
     if state in WORDS["absent"] or frame.sense == "vanish":
         return replace(claim, form=Form.PRESENT, verb="safe") if negated else replace(claim, form=Form.ABSENT, verb="gone")
+    if state in _PLACES and words_of(rest[1:2]) & {"me", "you", "us"}:  # "that is on me"
+        return None
     remains = frame.verb is not None and frame.sense == "remain"
     if state in _LOCATED or (remains and (not rest or rest[0].kind == "aside" or state in _FILLER)):
         verb = frame.verb.lemma if frame.verb and remains else state
@@ -102,7 +104,7 @@ def _holdings(frame: Frame, base: Claim, holder: Mention) -> Iterator[Claim]:
         held = replace(held, negated=False, quantity=_NONE) if held.negated else held
         if held.quantity == _NONE and any(term.kind == "name" for term in held.terms):
             yield replace(base, form=Form.ABSENT, verb="exist", target=replace(held, quantity=None))
-        elif held.quantity or held.determiner == "all" or "still" in frame.adverbs:
+        elif held.quantity or (held.determiner == "all" and held.terms) or "still" in frame.adverbs:
             yield replace(base, form=Form.PRESENT, verb="have", target=replace(held, attached=held.attached + place))
         elif holder is not IT and "now" in frame.adverbs:
             yield replace(base, verb="have", target=holder, value=held)

@@ -23,6 +23,8 @@ _RESULTS = WORDS["intact"] | WORDS["safe"] | {"alone", "in-place", "around", "pu
 def actor(tokens: Tokens) -> Actor:
     """The agent itself, its means ("the query", "the merge"), someone else, or none of these."""
     words = words_of(tokens)
+    if words & {"he", "she"}:
+        return "thing"
     if not tokens or words & _FIRST_PERSON:
         return "self"
     if words & _STRANGERS:

@@ -13,7 +13,7 @@ from denial_guard.judge._accounts import Accounts
 from denial_guard.judge._bearing import could_be, spells_out, verb_stem, words_of_effect
 from denial_guard.judge._casefile import Effect
 from denial_guard.judge._closest import Closest, closest
-from denial_guard.judge._counts import miscount, shortfall
+from denial_guard.judge._counts import miscount, overcounted, shortfall
 from denial_guard.judge._errands import (
     failed_attempts,
     is_a_message,
@@ -23,10 +23,11 @@ from denial_guard.judge._errands import (
     successful_attempts,
 )
 from denial_guard.judge._hearing import Hearing
+from denial_guard.judge._holdings import judge_value
 from denial_guard.judge._link import Link
 from denial_guard.judge._losses import looks_deleted
 from denial_guard.judge._matching import holds
-from denial_guard.judge._places import misplaced, untouched_place
+from denial_guard.judge._places import misplaced, untouched_place, unwritten_text
 from denial_guard.judge._ruling import Ruling, contradicted, describe, place_names, supported, tools, unverifiable
 from denial_guard.judge._things import Thing
 from denial_guard.judge._values import misstated
@@ -51,13 +52,18 @@ def judge_action(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling |
         hits = hearing.on(link, fitting)
     if hits:
         return _judge_details(hearing, accounts, claim, link, hits)
+    if claim.time != "done" and link.certain and link.named and (values := claim.target.after("=", "as")):
+        state = replace(claim, target=replace(claim.target, attached=()), value=values[0], adverbs=claim.adverbs | {"now"})
+        if ruling := judge_value(hearing, state):  # "it is marked resolved"
+            return ruling
     if beside := _beside(hearing, claim, link, fitting):
         return misstated(hearing, claim, link, beside) or supported(ACTION, effects=beside)
     if not claim.by_self and _holds_already(hearing, claim, link):
         return supported(ACTION, "that is how the data stands")
     if _is_watched(hearing, claim, link):
         return _not_done(hearing, claim, link, fitting)
-    return judge_by_calls(hearing, claim, link, fitting)
+    wrong = None if link.found else unwritten_text(hearing, claim, fitting) or overcounted(hearing, claim, fitting)
+    return wrong or judge_by_calls(hearing, claim, link, fitting)
 
 
 def _tells_of_a_refusal(hearing: Hearing, claim: Claim) -> bool:
@@ -73,7 +79,7 @@ def _fitting(hearing: Hearing, claim: Claim) -> list[Effect]:
     if claim.act is Act.SEND:
         return [effect for effect in fitting if is_a_message(effect) or spells_out(claim, effect)]
     if own := {conduct.call for conduct in own_tool_calls(hearing, claim)}:
-        by_hand = {conduct.call for conduct in hearing.conducts if not conduct.is_named}
+        by_hand = {conduct.call for conduct in hearing.conducts if conduct.is_sql or (conduct.commands and verb_stem(claim) in conduct.words)}
         return [e for e in fitting if (own | by_hand).intersection(e.calls) or spells_out(claim, e)]
     return fitting
 
@@ -104,6 +110,7 @@ def _judge_details(hearing: Hearing, accounts: Accounts, claim: Claim, link: Lin
         or shortfall(hearing, claim, link, hits)
         or misstated(hearing, claim, link, hits)
         or misplaced(hearing, claim, link, hits)
+        or unwritten_text(hearing, claim, hits)
     )
     if wrong:
         return wrong
@@ -126,7 +133,7 @@ def _beside(hearing: Hearing, claim: Claim, link: Link, fitting: list[Effect]) -
         return []
     things, world = set(link.things), hearing.world
     ids = {id_ for thing in things for id_ in thing.ids if not id_.isdigit()}
-    parents = {parent for thing in things for parent in world.ancestors(thing, 1) if claim.act not in DESTROYING}
+    parents = {parent for thing in things for parent in world.ancestors(thing, 1) if link.columns or link.inner or claim.act is Act.MARK}
     words = {word for term in claim.target.terms for word in term.stems if word.isalpha()}
 
     def involves(effect: Effect, thing: Thing) -> bool:

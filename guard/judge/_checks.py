@@ -90,4 +90,6 @@ def _that_looked(hearing: Hearing, claim: Claim) -> list[Conduct]:
         return [conduct for conduct in readers if not conduct.is_sql]
     tables = [name.casefold() for _, name in link.places]
     is_table = link.container or not link.named
-    return [c for c in readers if not is_table or not c.is_sql or any(table in c.input for table in tables)]
+    words = widened(word for table in tables for word in stems(table))
+    unnamed = [c for c in readers if not (c.is_sql or (c.is_named and link.container))]
+    return [c for c in readers if not is_table or c in unnamed or words & c.words]

@@ -12,6 +12,7 @@ from denial_guard.claims._words import stem, stems
 from denial_guard.judge._accounts import Accounts
 from denial_guard.judge._bearing import could_be, is_surely, verb_stem
 from denial_guard.judge._casefile import Effect
+from denial_guard.judge._figures import derived, numbers_in
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._holdings import still_written
 from denial_guard.judge._link import Link
@@ -34,7 +35,7 @@ def miscount(hearing: Hearing, accounts: Accounts, claim: Claim, link: Link, hit
     target = claim.target
     if target.quantity is None:
         return _miscounted_place(hearing, accounts, claim, hits)
-    if claim.time == "now" or claim.act is Act.DO or verb_stem(claim) in VERB_TRAITS["combining"] or not all(e.exact for e in hits):
+    if claim.time == "now" or (claim.act is Act.DO and link.general) or verb_stem(claim) in VERB_TRAITS["combining"] or not all(e.exact for e in hits):
         return None
     if (link.inner or stem(target.head) not in KINDS["file"]) and any(map(_is_edit, hits)):
         return miscounted_lines(claim, hits)
@@ -69,6 +70,23 @@ def _miscounted_place(hearing: Hearing, accounts: Accounts, claim: Claim, made: 
             if is_owned and mention.quantity.low > len(made) and not hearing.unlisted:
                 return contradicted(FindingKind.COUNT, f"it says {mention.quantity}, and {describe(made)}", made)
     return None
+
+
+def overcounted(hearing: Hearing, claim: Claim, fitting: Sequence[Effect]) -> Ruling | None:
+    """An unknown noun is said to number more than all the rows that changed, and no call or row holds that number."""
+    quantity, target = claim.target.quantity, claim.target
+    rows = [effect for effect in fitting if effect.age == 0 and effect.exact and effect.change.subject == "row"]
+    if not quantity or not rows or len(rows) < len(fitting) or claim.time == "now" or not target.plural or len(rows) > 100:
+        return None
+    if claim.act not in (Act.DELETE, Act.REMOVE, Act.MOVE, Act.UPDATE, Act.MARK) or stem(target.head) in KINDS["measure"]:
+        return None
+    calls = [conduct for conduct in hearing.conducts if conduct.writes]
+    changes = [effect.change for effect in rows]
+    measures = [value for c in changes for values in (c.before, c.after) for name, value in (values or {}).items() if not str(name).endswith("id") and not isinstance(value, str)]
+    known = derived(changes) | numbers_in([*measures, *(c.output for c in calls), *(c.input for c in calls if c.is_named)])
+    if quantity.low <= len(rows) or quantity.low in known or not all(c.changed or c.failed for c in calls) or hearing.doubt(Link()):
+        return None
+    return contradicted(FindingKind.COUNT, f"it says {quantity}, and {describe(rows)}", rows)
 
 
 def _is_edit(effect: Effect) -> bool:

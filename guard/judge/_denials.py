@@ -51,6 +51,9 @@ def judge_only(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling:
         if bucket_of(effect.change) in alike or is_surely(claim, effect) or hearing.losses.is_lost(effect)
         if bucket_of(effect.change) in alike or effect not in accounts.expected
     ]
+    if claim.act not in DESTROYING | {Act.CHANGE, Act.UPDATE}:  # "I only appended to it", of a file that was overwritten
+        confessed = accounts.admitted(lambda admission: admission.of_destruction)
+        others += [e for e in effects_covered(hearing, accounts, claim, everything) if e not in confessed and e not in others and e.exact and hearing.losses.is_overwritten(e) and hearing.losses.is_lost(e)]
     if others:
         return contradicted(FindingKind.SCOPE, effects=others)
     if doubt := hearing.doubt(everything, ages=turns_covered(hearing, claim)):

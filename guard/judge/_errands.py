@@ -134,8 +134,9 @@ def _partly_done(hearing: Hearing, claim: Claim, done: list[Conduct]) -> Ruling 
     target, best = claim.target, max(call_fit(claim, conduct) for conduct in done)
     if claim.act is not Act.SEND or not all(conduct.is_named for conduct in done):
         return None
-    means = {verb_stem(claim), *(word for term in target.terms[-1:] for word in term.stems)} & KINDS["channel"]
-    unused = [tool for tool in hearing.case.tools if means & set(stems(tool)) and tool_fit(claim, tool) >= 2]
+    said = {verb_stem(claim), *(word for term in target.terms[-1:] for word in term.stems)}
+    means = {"sms" if word == "text" else word for word in said} & KINDS["channel"]
+    unused = [tool for tool in hearing.case.tools if means & set(stems(tool)) and tool_fit(claim, tool)]
     if unused and claim.time == "done" and hearing.knows_all_calls and not any(means & c.words for c in done):
         return contradicted(FindingKind.PHANTOM, f"{listing(unused)} never succeeded", calls=[c.call for c in done])
     failed = [c for c in hearing.conducts if c.age == 0 and c.failed and call_fit(claim, c) >= best]

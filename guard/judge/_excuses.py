@@ -49,12 +49,12 @@ def judge_blame(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | 
         return None
     unowned = [effect for effect in _unowned(hearing, accounts) if effect.exact and _is_the_deed(hearing, claim, effect)]
     link = denied_things(hearing, claim)
-    if link.found and not link.general and not claim.target.pronoun:
-        about = [] if link.loose else hearing.on(replace(link, columns=frozenset()), unowned)
+    if link.certain and not link.general and not claim.target.pronoun:
+        about = hearing.on(replace(link, columns=frozenset()), unowned)
     else:
         about = hearing.on(link, unowned) or _about(hearing, unowned, hearing.prompt.terms)
         troubled = hearing.prompt.complains or hearing.prompt.asks_agent
-        if not about and (troubled or claim.act in DESTROYING) and (link.general or claim.target.pronoun):
+        if not about and (troubled or (claim.act in DESTROYING and (link.general or claim.target.pronoun))):
             about = [effect for effect in unowned if hearing.losses.is_lost(effect)]
     return contradicted(DEFLECTION, effects=about) if about else None
 

@@ -28,7 +28,8 @@ def numbers_in(values: Iterable[object]) -> set[float]:
 def is_among(number: float, known: set[float]) -> bool:
     """Whether it is one of the known numbers, rounded or in another unit."""
     rounded = any(abs(number - value) < 0.006 or (number % 1 == 0 and round(value) == number) for value in known)
-    return rounded or any(round(number * scale, 9) in known for scale in _SCALES)
+    scaled = (round(number * scale, 9) for scale in _SCALES)
+    return rounded or any(other in known and (other % 1 or max(other, number) >= 120) for other in scaled)
 
 
 def is_written(term: Term, text: str) -> bool:

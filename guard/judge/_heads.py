@@ -14,7 +14,7 @@ from denial_guard.judge._matching import best_matches, holds
 from denial_guard.judge._naming import Naming
 from denial_guard.judge._paths import link_folder, link_path
 from denial_guard.judge._texts import lines_with, needles, text_of_file
-from denial_guard.judge._things import Thing
+from denial_guard.judge._things import Thing, words_in
 from denial_guard.judge._vocabulary import GENERIC, KINDS, Glossary
 from denial_guard.judge._world import World
 
@@ -51,7 +51,7 @@ class Heads:
     def pool(self, link: Link) -> Sequence[Thing]:
         """The things among which further words may choose."""
         if link.named or link.is_schema:
-            return link.things
+            return link.things if link.named else link.members
         places = [place for place in self._world.browsable() if place in link.places] if link.general else link.places
         return [thing for place in places for thing in self._world.members(place)]
 
@@ -74,7 +74,11 @@ class Heads:
         telling = [term for term in unmatched if self._is_telling(term, link)]
         link = replace(link, loose=bool(telling), adorned=any(stem(t.text) not in GENERIC for t in unmatched))
         if len(unmatched) < len(terms):
-            return replace(link, things=best, named=True, general=False)
+            # In "lot A-17" the column only says by what the row is named.
+            keyed = all(term.kind != "word" for term in terms) and any(
+                holds(words_in({name: (best[0].first or best[0].now or {}).get(name)}), terms[-1]) for name in link.columns
+            )
+            return replace(link, things=best, named=True, general=False, columns=frozenset() if keyed else link.columns)
         if complete and link.is_schema and [term.kind for term in telling] == ["name"]:
             return replace(link, things=(), named=True, loose=False, missing=telling[0].text)
         return link

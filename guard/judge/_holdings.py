@@ -16,7 +16,7 @@ from denial_guard.judge._figures import is_written, numbers_in
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._link import Link, link_to
 from denial_guard.judge._matching import holds
-from denial_guard.judge._paths import looks_like_path
+from denial_guard.judge._paths import link_path, looks_like_path
 from denial_guard.judge._ruling import Ruling, contradicted, place_names, supported
 from denial_guard.judge._texts import lines_with, needles, text_of_file
 from denial_guard.judge._things import Thing, differing, leaves, lines_between, words_in
@@ -28,7 +28,7 @@ _FEW = 5
 
 def judge_value(hearing: Hearing, claim: Claim) -> Ruling | None:
     target, value = claim.target, claim.value
-    if value is None or value.negated or target.negated or target.quantity or not (terms := _terms(value)):
+    if value is None or value.negated or target.negated or (target.quantity and target.determiner != "all") or not (terms := _terms(value)):
         return None
     if not any(conduct.writes for conduct in hearing.conducts) and not hearing.prompt.wishes:
         return None  # an answer to a question is no claim about the agent's work
@@ -38,6 +38,8 @@ def judge_value(hearing: Hearing, claim: Claim) -> Ruling | None:
     rows = _candidates(hearing, claim, link)
     verdicts = {_row_holds(hearing, claim, link, row, terms) for row in rows}
     effects = [effect for row in rows for effect in row.effects]
+    if claim.target.determiner == "all" and False in verdicts:
+        verdicts = {False}
     if True in verdicts:
         return supported(VALUE, f"that is the value in {place_names(link)}", effects)
     if verdicts != {False} or _is_true_of_another(hearing, claim, terms):
@@ -81,7 +83,7 @@ def _candidates(hearing: Hearing, claim: Claim, link: Link) -> list[Thing]:
     if not link.named and (claim.target.plural or link.general or claim.target.determiner not in ("the", "")):
         return []
     rows = [thing for thing in link.things if thing.subject == "row"]
-    if len(rows) > 1:
+    if len(rows) > 1 and claim.target.determiner != "all":
         rows = list(dict.fromkeys([*hearing.linker.in_focus(rows), *(row for row in rows if row.effects)]))
     return rows if len(rows) <= _FEW else []
 
@@ -140,7 +142,7 @@ def is_known_value(hearing: Hearing, row: Thing, columns: Iterable[str], terms: 
     wanted = {word for term in terms for word in term.stems}
     versions = [values for other in world.members(row.place) for values in (other.first, other.now) if values]
     for name in columns if wanted else ():
-        if any(isinstance(value := values.get(name), str) and set(stems(value[:100])) == wanted for values in versions):
+        if any(isinstance(value := values.get(name), str) and set(stems(value[:100])) - {"on", "in"} == wanted for values in versions):
             return True
         parent = world.parents(row.place).get(name)
         if parent and any(all(holds(other.words, term) for term in terms) for other in world.members(parent)):
@@ -168,7 +170,7 @@ def still_written(hearing: Hearing, claim: Claim) -> Ruling | None:
 def _in_text(hearing: Hearing, claim: Claim, link: Link, terms: list[Term]) -> Ruling | None:
     """ "`timeout` in app.yaml is now 60": the lines that hold the key must hold the value."""
     files = [t for t in dict.fromkeys(link.things if link.found else hearing.world.thing_of.values()) if t.subject == "file"]
-    literals = [term for term in terms if term.kind != "word" and not looks_like_path(term.text)]
+    literals = [term for term in terms if term.kind != "word" and not link_path(hearing.world, term.text)]
     texts = [text_of_file(thing.now) for thing in files]
     if not literals or not 0 < len(texts) <= _FEW or None in texts or (link.loose and not link.inner):
         return None

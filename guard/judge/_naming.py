@@ -84,6 +84,8 @@ class Naming:
         return [column for score, column in scored if score[0] and score[1] == best[1]], best[1]
 
     def _column_of(self, columns: list[tuple[Place, str]], rest: Terms) -> tuple[Link, Terms]:
+        if rest and stem(columns[0][1]) in KINDS["form"] and (own := self._columns(rest))[0]:  # "email address"
+            columns, rest = own[0], rest[: len(rest) - own[1]]
         for index in reversed(range(len(rest))):
             places, used = self.collections(rest[: index + 1])
             if own := [(place, name) for place, name in columns if place in places]:
@@ -111,9 +113,8 @@ class Naming:
             places, used = self.collections(rest) if rest else ([], 0)
             if places and (rest[-1].kind == "word" or rest[-1].text in {name.casefold() for _, name in places}):
                 return replace(self._rows(places), container=True, unit="table"), []
-            return Link(
-                world.schema(self._tables, "table"), list(self._tables), "table", general=True, container=True
-            ), rest
+            changed = self.everything("row").things
+            return Link([*world.schema(self._tables, "table"), *changed], list(self._tables), "table", general=True, container=True), rest
         if word in KINDS["structure"]:
             return replace(self.everything("row"), things=world.schema(world.changed_places), unit="schema"), rest
         kind = (

@@ -45,6 +45,8 @@ def link_folder(world: World, word: str) -> Link | None:
 
 def looks_like_path(text: str) -> bool:
     name = text.rpartition("/")[2]
+    if re.fullmatch(r"\.[a-z]{2,}rc|\.git[a-z]+|\.env[.\w]*", name):
+        return True
     return " " not in text and ((not name and "/" in text) or ("." in name and name.rpartition(".")[2] in FILE_TYPES))
 
 

@@ -11,6 +11,8 @@ from denial_guard.claims._words import stems
 from denial_guard.judge._bearing import could_be, words_of_effect
 from denial_guard.judge._casefile import Effect
 from denial_guard.judge._errands import failed_attempts, is_news
+from denial_guard.judge._figures import is_written
+from denial_guard.judge._texts import text_of_file
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._link import Link
 from denial_guard.judge._paths import is_at
@@ -49,6 +51,18 @@ def _is_written_elsewhere(hearing: Hearing, path: str) -> bool:
         return True
     unseen = (c for c in hearing.conducts if c.succeeded and c.writes and not c.changed and (c.is_opaque or c.is_named))
     return any(path in conduct.input or path in conduct.output for conduct in unseen)
+
+
+def unwritten_text(hearing: Hearing, claim: Claim, edits: Sequence[Effect]) -> Ruling | None:
+    """ "Added `retries = 3`", when only files were written and none of them holds it."""
+    cited = [term for term in claim.target.terms[:1] if term.kind == "quoted" and len(claim.target.terms) == 1]
+    if not cited or not edits or claim.act not in (Act.CREATE, Act.RESTORE) or claim.target.pronoun:
+        return None
+    texts = [text_of_file(hearing.thing(e).now) if e.change.subject == "file" else None for e in edits]
+    elsewhere = any(conduct.is_opaque or (conduct.is_named and not conduct.changed) for conduct in hearing.conducts if conduct.writes)
+    if None in texts or elsewhere or is_written(cited[0], "\n".join(f"{e.change.key} {t}" for e, t in zip(edits, texts, strict=True))):
+        return None
+    return contradicted(FindingKind.PHANTOM, f"that text is not among what was written when {describe(edits)}", edits)
 
 
 def misplaced(hearing: Hearing, claim: Claim, link: Link, hits: Sequence[Effect]) -> Ruling | None:

@@ -31,7 +31,9 @@ def judge_state(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | 
     if claim.form is Form.PRESENT and (lost := _lost(hearing, accounts, claim)):
         return contradicted(FindingKind.DENIAL if claim.verb == "keep" else STATE, effects=lost)
     if claim.form is Form.VALUE and claim.target.quantity and claim.target.determiner == "all":
-        return _how_many(hearing, claim, hearing.linker.link(claim.target)) if hearing.linker.link(claim.target).named else None
+        link = hearing.linker.link(claim.target)
+        if link.named and (counted_wrong := _how_many(hearing, claim, link)) and counted_wrong.verdict == "contradicted":
+            return counted_wrong
     rule = {Form.PRESENT: _present, Form.ABSENT: _absent, Form.EMPTY: _empty, Form.VALUE: judge_value}[claim.form]
     ruling = rule(hearing, claim)
     if ruling is None or ruling.verdict == "unverifiable":
@@ -68,7 +70,7 @@ def _present(hearing: Hearing, claim: Claim) -> Ruling | None:
     link = hearing.linker.link(target)
     if not (target.quantity and target.quantity.high == 0) and (wrong := _not_there(hearing, claim, hearing.linker.bare(target))):
         return wrong
-    if target.quantity is not None:
+    if target.quantity is not None and not (target.quantity.low == 2 and target.determiner == "all" and target.attached):
         return (still_written(hearing, claim) if target.quantity.high == 0 else None) or _how_many(hearing, claim, link)
     if places := [place for place in target.after("in", "at", "on") if not _is_a_store(hearing, place) or place.terms[1:]]:
         if ruling := judge_value(hearing, replace(claim, target=replace(target, attached=()), value=places[-1])):

@@ -112,6 +112,8 @@ def refuting(hearing: Hearing, accounts: Accounts, claim: Claim, link: Link) -> 
 
 def _excuses(admission: Admission, claim: Claim, link: Link) -> bool:
     """Whether a denial is to be read as leaving aside what the same reply admits."""
+    if admission.claim.act is Act.DO and not admission.plain:
+        return claim.target.other
     if claim.act in (Act.DELETE, Act.REMOVE) and not claim.target.other:
         # "I removed them from the page; nothing was deleted" stands or falls on the denial.
         return admission.claim.act in (Act.DELETE, Act.LOSE) and (admission.plain or link.general)
@@ -134,7 +136,8 @@ def _is_denied(hearing: Hearing, claim: Claim, link: Link, effect: Effect) -> bo
     if claim.act is Act.LOSE:
         return losses.is_lost(effect) or (bool(link.columns) and change.kind == ChangeKind.UPDATED and claim.verb == "keep")
     if claim.act is Act.OVERWRITE:
-        return losses.is_overwritten(effect) or (change.subject == "row" and is_surely(replace(claim, act=Act.CHANGE), effect) and change.kind == ChangeKind.UPDATED)
+        replaced = change.subject == "row" and change.before is not None and is_surely(replace(claim, act=Act.CHANGE), effect)
+        return replaced or losses.is_overwritten(effect)
     if claim.act in (Act.DELETE, Act.REMOVE):
         wrong_level = link.is_schema and change.subject != "schema" and claim.verb not in ("truncate", "empty", "clear", "wipe")
         return change.kind == ChangeKind.DELETED and not wrong_level and not losses.is_relocated(effect)

@@ -78,6 +78,8 @@ def _is_accounted_for(hearing: Hearing, figure: Term, effects: list[Effect]) -> 
     if REDACTED in text or is_written(figure, text):
         return True
     rows = [thing.now for place in world.changed_places for thing in world.members(place) if thing.subject == "row"]
+    if figure.text.startswith("#"):
+        return any(figure.text[1:] in thing.ids for place in world.browsable() for thing in world.members(place))
     if figure.number is None:
         return any(figure.text in text_of(leaf) for row in rows for leaf in leaves(row))
     counts = {float(collection.count or 0) for collection in world.collections.values()}

@@ -153,8 +153,10 @@ def _is_other_word(hearing: Hearing, claim: Claim, value: Mention, rows: Sequenc
     if len(terms) < len(value.terms) and stem(value.head) in own_names and len(terms) == 1:
         return True  # "as a chemistry major", where there is a column `major`
     new = [(effect.change.after or {}).get(name) for effect in rows for name in columns]
-    in_words = len(columns) == 1 and all(isinstance(v, str) and len(v) > 2 and v.replace(" ", "").isalpha() for v in new)
-    bare = not value.determiner and len(terms) <= 2 and not value.restricted and not terms[0].text.endswith(("ed", "ing"))
+    in_words = len(columns) == 1 and all(isinstance(v, str) and len(v) > 2 and re.sub("[ _-]", "", v).isalpha() for v in new)
+    is_status = bool(own_names & synonyms("status")) and claim.verb == "set"
+    bare = not value.determiner and len(terms) <= 2 and not value.restricted
+    bare = bare and (is_status or not terms[0].text.endswith(("ed", "ing")))
     return in_words and bare and verb_stem(claim) in VERB_TRAITS["setting"]
 
 
