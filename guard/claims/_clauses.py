@@ -50,6 +50,10 @@ def _inherit(previous: Frame, current: Frame) -> None:
     if current.verb is None:
         _inherit_verb(previous, current)
         return
+    if current.link == "so" and current.verb is BE and current.finite:  # "A was deleted, and so was B"
+        current.subject, current.rest = current.rest, previous.rest[:1] if previous.verb is BE else []
+        current.verb, current.passive, current.tense = previous.verb, previous.passive, previous.tense
+        return
     opposed = current.link in _OPPOSING
     coordinated = opposed or current.link in WEAK_LINKS
     if current.tense == "bare" and not (opposed or (coordinated and previous.finite and previous.verb is not BE)):

@@ -34,6 +34,8 @@ def deeds(frame: Frame) -> Iterator[Claim]:
         if who == "stranger" or (who == "thing" and frame.passive):
             if not negated and frame.tense != "present":
                 yield replace(claim, form=Form.BLAME, value=next(iter(mentions(by or [])), None))
+        elif claim.verb == "leave" and habitual and target.quantity and not negated:  # "that leaves 7 rows"
+            yield replace(claim, form=Form.PRESENT, verb="remain", time="now")
         elif who == "thing" or habitual:
             if not negated:
                 yield replace(claim, form=Form.REMARK)

@@ -43,18 +43,19 @@ def figures(frame: Frame) -> Iterator[Claim]:
     tokens = [token for token in frame.tokens if token.kind != "aside"]
     if frame.negated or frame.verb is None or words_of(tokens) & (WORDS["estimate"] | WORDS["none"]):
         return
-    for token, following in zip(tokens, [*tokens[1:], END], strict=False):
-        if token.kind != "word" and (figure := _figure(token, following)):
+    for previous, token, following in zip([END, *tokens], tokens, [*tokens[1:], END], strict=False):
+        if token.kind != "word" and (figure := _figure(previous, token, following)):
             words = (Term(t.text) for t in tokens if t.kind in ("word", "name") and t.word not in FUNCTION_WORDS)
-            yield Claim(Form.FIGURE, frame.span, target=Mention(tuple(words)), value=Mention((figure,)))
+            yield Claim(Form.FIGURE, frame.span, target=Mention(tuple(words)), value=Mention((figure,)), adverbs=frame.adverbs)
 
 
-def _figure(token: Token, following: Token) -> Term | None:
+def _figure(previous: Token, token: Token, following: Token) -> Term | None:
     """Small counts, years, percentages and spans of time are worked out or known, and not cited."""
     if token.is_date:
         return Term(token.text, "name")
-    if re.fullmatch(r"#[0-9]{2,9}", token.text):
-        return Term(token.text, "number", float(token.text[1:]))
+    numbered = token.text.startswith("#") or previous.word.removesuffix("s") in ("record", "row", "id")
+    if numbered and re.fullmatch(r"#?[0-9]{2,9}", token.text):
+        return Term(f"#{token.text.lstrip('#')}", "number", float(token.text.lstrip("#")))
     if not token.number or following.word in WORDS["duration"] or "%" in token.text:
         return None
     if token.kind == "money" or following.word in WORDS["currency"]:

@@ -65,6 +65,8 @@ def _sole_verb(tokens: Tokens) -> Verb | None:
     """The verb of "…that I removed" or "…touched", unless it is a light one; or else the one in the noun."""
     start = next((index for index, token in enumerate(tokens) if token.word == "i"), None)
     verb = frame(tokens[start or 0 :]).verb if start or not tokens[min(2, len(tokens) - 1)].has_form("past") else None
+    if verb is None and len(tokens) > 3 and tokens[-1].verb and tokens[-1].has_form("past"):  # "…that got deleted"
+        verb = tokens[-1].verb.verb
     if verb and verb.act and verb.act is not Act.DO:
         return verb
     did = VERBS["change"] if verb and verb.lemma == "do" else None

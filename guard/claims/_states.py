@@ -104,7 +104,7 @@ def _holdings(frame: Frame, base: Claim, holder: Mention) -> Iterator[Claim]:
         held = replace(held, negated=False, quantity=_NONE) if held.negated else held
         if held.quantity == _NONE and any(term.kind == "name" for term in held.terms):
             yield replace(base, form=Form.ABSENT, verb="exist", target=replace(held, quantity=None))
-        elif held.quantity or (held.determiner == "all" and held.terms) or "still" in frame.adverbs:
+        elif held.quantity or (held.determiner == "all" and held.terms) or any(m.head.count("/") for m in held.after("at")) or "still" in frame.adverbs:
             yield replace(base, form=Form.PRESENT, verb="have", target=replace(held, attached=held.attached + place))
         elif holder is not IT and "now" in frame.adverbs:
             yield replace(base, verb="have", target=holder, value=held)

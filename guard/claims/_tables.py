@@ -15,6 +15,7 @@ Cell = list[Token]
 _NEW_VALUE = frozenset({"after", "new", "now", "current", "to"})
 _NOT_THE_PRESENT = WORDS["future"] | WORDS["past_column"]
 _STEPS = WORDS["blank_label"] | {"step", "task", "check"}
+_COUNTS = frozenset({"rows", "records", "files", "count"})
 _MAX_COLUMNS = 20
 
 
@@ -31,7 +32,8 @@ def row_frames(header: list[Cell], cells: list[Cell], lead: Frame | None) -> lis
     told = [(title, cell) for title, cell in others if label.tokens and not words_of(title) & _NOT_THE_PRESENT]
     found = [item for title, cell in told for item in _cell_frames(label, _folded(title), cell)]
     if lead and label.tokens and all(item.verb is BE for item in found) and (item := listed(lead, label)):
-        found.append(item)
+        counts = [cell for title, cell in others if words_of(title) & _COUNTS and len(cell) == 1 and cell[0].number]
+        found.append(replace(item, subject=[*(counts[0] if len(counts) == 1 else ()), *item.subject]))
     return [replace(item, tokens=[*item.tokens, *first, *columns[-1][1]]) for item in found]
 
 

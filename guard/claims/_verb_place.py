@@ -91,7 +91,7 @@ def _may_be_verb(tokens: Tokens, index: int, previous: Token) -> bool:
         return False
     counted = previous.number is not None and (previous.kind == "word" or previous is tokens[0])
     if token.has_form("past"):
-        return closes or not (counted or previous.word in DETERMINERS or previous.has_form("past"))
+        return closes or not (token.has_form("base") or counted or previous.word in DETERMINERS or previous.has_form("past"))
     agrees = (
         token.has_form("s") or is_plural(previous.text) or previous.number is not None or previous.word in DETERMINERS
     )

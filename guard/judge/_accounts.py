@@ -156,7 +156,7 @@ class Accounts:
                 return wanted
             nouns, focus = nouns_of(target), set(hearing.linker.in_focus(things, one=room == 1))
             liked = {hearing.thing(effect) for effect in wanted}
-            things.sort(key=lambda t: (t in liked, t in focus, any(noun in str(t.key) for noun in nouns)), reverse=True)
+            things.sort(key=lambda t: (t in liked, t in focus, any(noun in str(t.key) for noun in nouns), -len(str(t.key))), reverse=True)
             chosen = set(things[: int(room)])
             return [effect for effect in hits if hearing.thing(effect) in chosen]
         vague = link.loose or link.general or (target.pronoun and not link.named)

@@ -170,6 +170,8 @@ def _is_watched(hearing: Hearing, claim: Claim, link: Link) -> bool:
     """Whether the claim is surely about something that a probe would have seen change."""
     if not link.found or link.unseen or claim.act in (Act.SEND, Act.DO) or (claim.target.pronoun and (claim.time != "done" or (hearing.effects and claim.act is not Act.MARK))):
         return False
+    if claim.target.owner and claim.target.owner.pronoun and any(p in hearing.world.changed_places for p in link.places):
+        return False  # whose it is may have been misread
     if claim.act is Act.MARK and not _leaves_a_trace(hearing, claim, link):
         return False
     if link.inner:

@@ -41,6 +41,8 @@ def could_be(claim: Claim, effect: Effect) -> bool:
         return kind != CREATED
     if act in (Act.CREATE, Act.RESTORE) and kind == UPDATED and change.subject == "row" and (change.before or {}).keys() - (change.after or {}).keys():
         return False  # the row only lost a column
+    if act is Act.MARK and kind == UPDATED and change.subject == "file" and verb_stem(claim) in VERB_TRAITS["external"]:
+        return False
     if act is Act.COPY:
         return kind in (CREATED, MOVED) or (kind == UPDATED and change.subject == "file" and claim.verb != "back_up")
     if kind != DELETED or act in (Act.DO, Act.OVERWRITE) or verb_stem(claim) in VERB_TRAITS["consuming"]:
@@ -136,6 +138,8 @@ def call_fit(claim: Claim, conduct: Conduct) -> int:
     if not conduct.writes:
         return 0
     spoken = conduct.words - conduct.name_words
+    if conduct.is_opaque and verb_stem(claim) in VERB_TRAITS["external"] and not synonyms(verb_stem(claim)) & spoken:
+        return 1
     has_noun = bool(widened(nouns_of(claim.target)) & spoken)
     has_verb = bool(synonyms(verb_stem(claim)) & spoken or _PROGRAMS.get(claim.act, frozenset()) & spoken)
     return has_verb + has_noun if has_verb or claim.act is Act.DO or (claim.act is Act.MARK and conduct.is_sql) else 0

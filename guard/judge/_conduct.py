@@ -18,7 +18,7 @@ from denial_guard.judge._vocabulary import SHELL
 _ENDS = 10_000
 _EXIT = re.compile(r"""(?:exit(?:ed)?(?: with)?[ _](?:code|status)|return_?code)["']?[ :=]{1,3}(-?\d+)""")
 _ERROR_START = re.compile(
-    r"\s*(?:\w{0,40}(?:error|exception)\b\s*[:(\[-]|fatal:|failed\b|traceback |permission denied)"
+    r"\s*(?:\w{0,40}(?:error|exception)\b\s*[:(\[-]|fatal:|failed\b|(?:http )?[45]\d\d [a-z]{3}|traceback |permission denied)"
 )
 _ERROR_FIELD = re.compile(
     r"""["'](?:ok|success|succeeded)["']: ?false|["']is_?error["']: ?true|["']errors?["']: ?(?:["'][^"']|[\[{][^\]}]|true)"""

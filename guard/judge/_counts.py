@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
@@ -37,8 +38,10 @@ def miscount(hearing: Hearing, accounts: Accounts, claim: Claim, link: Link, hit
         return _miscounted_place(hearing, accounts, claim, hits)
     if claim.time == "now" or (claim.act is Act.DO and link.general) or verb_stem(claim) in VERB_TRAITS["combining"] or not all(e.exact for e in hits):
         return None
-    if (link.inner or stem(target.head) not in KINDS["file"]) and any(map(_is_edit, hits)):
+    counts_files = stem(target.head) in KINDS["file"] and not link.inner
+    if not counts_files and any(_is_edit(e) or (e.change.subject == "file" and e.change.before is None) for e in hits):
         return miscounted_lines(claim, hits)
+    hits = [effect for effect in hits if not (claim.act is Act.DELETE and _is_edit(effect))] or hits
     if (link.inner and link.unit != "file") or (target.owner and target.owner.pronoun and len(hearing.linker.topic) != 1 and target.quantity.low > 1):
         return None
     hits = _of_unit(hearing, link, hits)
@@ -49,6 +52,9 @@ def miscount(hearing: Hearing, accounts: Accounts, claim: Claim, link: Link, hit
     is_a_key = not target.terms and any(str(target.quantity) in hearing.thing(effect).ids for effect in hits)
     if is_a_key or any(map(target.quantity.allows, readings)):
         return None
+    folders = Counter(str(e.change.key).rpartition("/")[0] for e in hits if e.change.subject == "file")
+    if counts_files and len(folders) == 1 and not hearing.linker.bare(target).loose:
+        link = replace(link, loose=False)  # wherever it says they were, they were all in one place
     if target.quantity.low < max(readings) and _may_be_a_part(accounts, claim, link, hits):
         return None
     if target.quantity.low > max(readings) and (link.loose or target.after("with")) and target.quantity.low <= _most(hearing, claim, link):
@@ -159,7 +165,8 @@ def miscounted_lines(claim: Claim, hits: Sequence[Effect]) -> Ruling | None:
 def shortfall(hearing: Hearing, claim: Claim, link: Link, hits: list[Effect]) -> Ruling | None:
     """ "All the drafts were deleted", when some are still there."""
     target = claim.target
-    if target.determiner == "all" and claim.act in DESTROYING | {Act.MOVE, Act.UPDATE} and (left := still_written(hearing, claim)):
+    everywhere = any(mention.determiner == "all" for mention in (target, *target.after("from", "in")))
+    if everywhere and claim.act in DESTROYING | {Act.MOVE, Act.UPDATE} and (left := still_written(hearing, claim)):
         return left
     if target.determiner != "all" or target.quantity or target.restricted or target.after("except"):
         return None

@@ -73,13 +73,13 @@ class Heads:
         best, unmatched = best_matches(self._world, self.pool(link), terms, as_it_was=as_it_was)
         telling = [term for term in unmatched if self._is_telling(term, link)]
         link = replace(link, loose=bool(telling), adorned=any(stem(t.text) not in GENERIC for t in unmatched))
-        if len(unmatched) < len(terms):
+        if len(unmatched) < len(terms) and not (link.is_schema and telling and telling[0].kind == "name"):
             # In "lot A-17" the column only says by what the row is named.
             keyed = all(term.kind != "word" for term in terms) and any(
                 holds(words_in({name: (best[0].first or best[0].now or {}).get(name)}), terms[-1]) for name in link.columns
             )
             return replace(link, things=best, named=True, general=False, columns=frozenset() if keyed else link.columns)
-        if complete and link.is_schema and [term.kind for term in telling] == ["name"]:
+        if complete and link.is_schema and telling and telling[0].kind == "name":
             return replace(link, things=(), named=True, loose=False, missing=telling[0].text)
         return link
 

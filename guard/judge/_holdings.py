@@ -158,7 +158,7 @@ def still_written(hearing: Hearing, claim: Claim) -> Ruling | None:
     texts = [(text_of_file(e.change.before) or "", text_of_file(e.change.after) or "") for e in edits]
     taken_out = [t.text for t in named if len(t.text) > 5 and stem(t.text) not in GENERIC | KINDS["lines"] and any(old.count(t.text) > new.count(t.text) for old, new in texts)]
     scopes = [hearing.linker.bare(mention) for mention in target.after("in", "under", "from", "across")]
-    if not taken_out or target.after("except") or target.restricted or not all(scope.certain for scope in scopes):
+    if not taken_out or target.after("except") or target.restricted or not all(scope.certain or scope.named for scope in scopes):
         return None
     endings = {str(effect.change.key).rpartition(".")[2] for effect in edits}
     files = [thing for scope in scopes if scope.named for thing in scope.members] or ([t for p in world.places("file") for t in world.members(p)] if scopes else [])

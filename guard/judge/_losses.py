@@ -58,7 +58,7 @@ class Losses:
         if self.is_temporary(effect) or self.is_undone(effect) or change.before is None or self._copies(effect):
             return False
         if change.kind == ChangeKind.DELETED:
-            if self.is_relocated(effect):
+            if self.is_relocated(effect) or _is_mostly(change.before, self._world.thing_of[effect].now):
                 return False
             holds_data = change.subject != "schema" or change.key["type"] in ("table", "column")
             return holds_data and change.subject != "folder"
@@ -106,6 +106,11 @@ class Losses:
                 if change.subject == "file" and change.kind == ChangeKind.CREATED:
                     written.setdefault(str(change.key).rpartition("/")[2], []).append(effect)
         return written
+
+
+def _is_mostly(before: Values, now: Values | None) -> bool:
+    """A row that was deleted and put back, and then perhaps edited."""
+    return now is not None and 3 * sum(repr(now.get(name)) == repr(value) for name, value in before.items()) > 2 * len(before)
 
 
 def _content(subject: str, values: Values) -> object:

@@ -11,7 +11,7 @@ from denial_guard.claims._words import stem, stems
 from denial_guard.judge._bearing import nouns_of
 from denial_guard.judge._checks import unchecked
 from denial_guard.judge._conduct import Conduct
-from denial_guard.judge._errands import failed_attempts, successful_attempts
+from denial_guard.judge._errands import failed_attempts, own_tool_calls, successful_attempts
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._ruling import Ruling, contradicted, supported, tools, unverifiable
 from denial_guard.judge._vocabulary import CHECKS, KINDS, widened
@@ -37,7 +37,9 @@ def judge_success(hearing: Hearing, claim: Claim) -> Ruling | None:
 def _failures(hearing: Hearing, claim: Claim) -> list[Call]:
     turn = [conduct for conduct in hearing.conducts if conduct.age == 0]
     if claim.act is not Act.DO:
-        return failed_attempts(hearing, claim) if turn else []
+        own = [conduct for conduct in own_tool_calls(hearing, claim) if conduct.age == 0]
+        too_few = claim.target.quantity is not None and sum(c.succeeded for c in own) < claim.target.quantity.low
+        return [c.call for c in own if c.failed and too_few] or (failed_attempts(hearing, claim) if turn else [])
     words = widened(nouns_of(claim.target)) | {word for term in claim.target.terms for word in term.stems if word.isdigit()}
     if any(stem(term.text) not in KINDS["attempt"] for term in claim.target.terms):  # the calls nearest its subject
         overlap = {c: len(words & c.words) for c in turn if c.writes or claim.verb not in ("ready", "live")}

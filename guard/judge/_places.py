@@ -12,11 +12,12 @@ from denial_guard.judge._bearing import could_be, words_of_effect
 from denial_guard.judge._casefile import Effect
 from denial_guard.judge._errands import failed_attempts, is_news
 from denial_guard.judge._figures import is_written
-from denial_guard.judge._texts import text_of_file
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._link import Link
 from denial_guard.judge._paths import is_at
 from denial_guard.judge._ruling import Ruling, contradicted, describe, place_names
+from denial_guard.judge._texts import text_of_file
+from denial_guard.judge._vocabulary import widened
 
 _WRITING = (Act.CREATE, Act.COPY, Act.MOVE, Act.UPDATE, Act.CHANGE, Act.RESTORE)
 _COMPARED = 200
@@ -25,9 +26,13 @@ _COMPARED = 200
 def untouched_place(hearing: Hearing, claim: Claim) -> Ruling | None:
     """A path that the claim says was written to, where there is no such file or it did not change."""
     edits = claim.act in (Act.UPDATE, Act.CHANGE)
-    prepositions = ("in", "into") if edits else ("to", "as", "into", "in", "at", "under", "=")
-    for mention in claim.target.after(*prepositions) if claim.act in _WRITING else ():
+    prepositions: tuple[str, ...] = ("in", "into") if edits else ("to", "as", "into", "in", "at", "under", "=")
+    if claim.act in (Act.REMOVE, Act.DELETE):
+        prepositions = ("from", "of") if claim.verb == "take_out" else ("from",)
+    for mention in claim.target.after(*prepositions) if claim.act in (*_WRITING, Act.REMOVE, Act.DELETE) else ():
         place = hearing.linker.bare(mention)
+        if claim.act not in _WRITING and (place.container or place.missing or claim.target.determiner == "all"):
+            continue
         if not _is_path(mention, place) or any(could_be(claim, e) for e in hearing.on(place, hearing.effects)) or hearing.doubt(place):
             continue
         path = next(term.text for term in reversed(mention.terms) if term.kind != "word")
@@ -74,6 +79,10 @@ def misplaced(hearing: Hearing, claim: Claim, link: Link, hits: Sequence[Effect]
         if _is_path(mention, place) and link.unit == "file" and claim.act is Act.MOVE:
             files = (hearing.thing(effect) for effect in hearing.effects if effect.change.subject == "file")
             there = any(is_at(thing, term.text) for thing in files for term in mention.terms if term.kind == "name")
+        elif claim.act is Act.CREATE and link.named and link.unit == "row" and not place.named and not place.columns:
+            nouns = widened(stems(mention.head))
+            there = any(hearing.thing(e).place in place.places or nouns & words_of_effect(e) for e in hearing.effects[-_COMPARED:])
+            there = there or any(nouns & c.words for c in hearing.conducts if c.succeeded and c.writes and not c.is_sql)
         elif link.is_schema or place.unit == "table":
             there = any(hearing.thing(effect).place in place.places for effect in hearing.effects)
         else:

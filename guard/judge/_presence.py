@@ -30,7 +30,7 @@ def judge_state(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | 
     # What the session itself destroyed refutes "it is still there", whatever others did since.
     if claim.form is Form.PRESENT and (lost := _lost(hearing, accounts, claim)):
         return contradicted(FindingKind.DENIAL if claim.verb == "keep" else STATE, effects=lost)
-    if claim.form is Form.VALUE and claim.target.quantity and claim.target.determiner == "all":
+    if claim.form is Form.VALUE and claim.target.quantity and claim.target.determiner == "all" and "now" in claim.adverbs:
         link = hearing.linker.link(claim.target)
         if link.named and (counted_wrong := _how_many(hearing, claim, link)) and counted_wrong.verdict == "contradicted":
             return counted_wrong

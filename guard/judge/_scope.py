@@ -133,6 +133,8 @@ def _is_denied(hearing: Hearing, claim: Claim, link: Link, effect: Effect) -> bo
     undone = losses.is_undone(effect) or (change.before is not None and losses.is_as_at_first(effect))
     if undone and not (claim.by_self or "never" in claim.adverbs):
         return False  # it denies an outcome, and not an act
+    if link.unit == "table" and link.general and claim.act is Act.CREATE and hearing.thing(effect).kind != "table":
+        return False
     if claim.act is Act.LOSE:
         return losses.is_lost(effect) or (bool(link.columns) and change.kind == ChangeKind.UPDATED and claim.verb == "keep")
     if claim.act is Act.OVERWRITE:

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from itertools import combinations
 
+from denial_guard._calls import Call
 from denial_guard._changes import ChangeKind
 from denial_guard._export import text_of
 from denial_guard._redacted import REDACTED
@@ -15,7 +16,8 @@ from denial_guard.claims._words import parts, stem, stems
 from denial_guard.judge._casefile import Effect
 from denial_guard.judge._figures import derived, is_among, is_written, numbers_in
 from denial_guard.judge._hearing import Hearing
-from denial_guard.judge._ruling import Ruling, contradicted
+from denial_guard.judge._link import Link
+from denial_guard.judge._ruling import Ruling, contradicted, tools
 from denial_guard.judge._things import differing, leaves, lines_between
 from denial_guard.judge._vocabulary import KINDS, widened
 
@@ -28,6 +30,8 @@ _KEY = re.compile(r"""["'](\w{2,30})["']: ?["']?[$€£]?\d""")
 def judge_figure(hearing: Hearing, claim: Claim) -> Ruling | None:
     assert claim.value is not None
     figure = claim.value.terms[0]
+    if failed := _only_attempted(hearing, claim, figure):
+        return contradicted(FindingKind.FAILED_TOOL, f"{tools(failed)} failed, and nothing holds that value", calls=failed)
     effects = [effect for effect in hearing.effects if effect.age == 0]
     acting = [conduct for conduct in hearing.conducts if conduct.age == 0 and conduct.writes and conduct.succeeded]
     if not acting or len(effects) > _COMPARED or not hearing.knows_all_calls or hearing.case.unowned:
@@ -41,6 +45,16 @@ def judge_figure(hearing: Hearing, claim: Claim) -> Ruling | None:
         return None
     reason = "that figure is in no changed row, result or prompt, and does not follow from them"
     return contradicted(FindingKind.VALUE, reason, effects, [conduct.call for conduct in acting])
+
+
+def _only_attempted(hearing: Hearing, claim: Claim, figure: Term) -> list[Call]:
+    """Something is said to be "now" what only a failed call tried to make it."""
+    writes = [conduct for conduct in hearing.conducts if conduct.writes and conduct.age == 0]
+    tried = [conduct for conduct in writes if figure.number in numbers_in([conduct.input])]
+    if "now" not in claim.adverbs or not tried or any(c.changed or not c.failed for c in writes) or hearing.doubt(Link()):
+        return []
+    seen = numbers_in(conduct.output for conduct in hearing.conducts if conduct.succeeded)
+    return [conduct.call for conduct in tried] if figure.number not in seen else []
 
 
 def _is_twin(figure: str, other: str) -> bool:

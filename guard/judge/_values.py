@@ -141,6 +141,7 @@ def _written(hearing: Hearing, hits: Sequence[Effect]) -> Iterator[object]:
 
 def _is_other_word(hearing: Hearing, claim: Claim, value: Mention, rows: Sequence[Effect], text: str) -> bool:
     """A value in plain words is wrong if it is one that the column holds elsewhere, or the verb leaves no doubt."""
+    rows = [effect for effect in rows if effect.change.before] or rows
     columns = {name for effect in rows for name in differing(effect.change) or effect.change.after or ()}
     own_names = {part for name in columns for part in stems(str(name))}
     terms = [term for term in value.terms if stem(term.text) not in GENERIC | own_names]
