@@ -27,7 +27,9 @@ class Chunk:
     def verb_index(self) -> int | None:
         """The link can show that the first word is a verb: "or move it", "without asking", "and added indexes"."""
         first = self.tokens[0]
-        shared = self.link in ("instead-of", "without") or (self.link == "or" and first.has_form("base"))
+        shared = self.link in ("instead-of", "without") or (
+            self.link == "or" and (first.has_form("base") or first.has_form("ing"))
+        )
         terse = self.link in ("and", ",") and first.has_form("past") and [t.word[-1:] for t in self.tokens[1:]] == ["s"]
         return 0 if first.verb and (shared or terse) else verb_index(self.tokens)
 
@@ -107,7 +109,7 @@ def _continues_object(pieces: list[Chunk], verbs: list[int | None], index: int) 
         return False
     if len(piece.joints) < 2:
         return True
-    if verbs[index - 1] is not None and len(piece.tokens) > 3 and first in DETERMINERS:
+    if verbs[index - 1] is not None and len(piece.tokens) > 3 and (first in DETERMINERS or piece.tokens[0].number):
         return False  # a clause whose verb is not in the vocabulary
     for later, verb in zip(pieces[index + 1 : index + 6], verbs[index + 1 : index + 6], strict=True):
         if later.link not in WEAK_LINKS or len(later.joints) > 1:

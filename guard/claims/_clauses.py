@@ -56,7 +56,10 @@ def _inherit(previous: Frame, current: Frame) -> None:
         return
     opposed = current.link in _OPPOSING
     coordinated = opposed or current.link in WEAK_LINKS
-    if current.tense == "bare" and not (opposed or (coordinated and previous.finite and previous.verb is not BE)):
+    shares_auxiliary = (
+        coordinated and previous.finite and previous.verb is not BE and previous.link not in WORDS["condition"]
+    )
+    if current.tense == "bare" and not (opposed or shares_auxiliary or (current.link == "or" and previous.negated)):
         return  # a command
     current.subject, current.ambiguous = previous.subject, current.ambiguous and not previous.subject
     if coordinated and not current.finite:
@@ -87,7 +90,14 @@ def _inherit_verb(previous: Frame, current: Frame) -> None:
 def _share_object(current: Frame, following: Frame) -> None:
     """In "I didn't delete or move the file", both verbs take the file."""
     shares = following.link in WEAK_LINKS and following.subject is current.subject and not following.passive
-    if shares and current.verb and current.verb.act and current.subject and not current.rest and not current.passive:
+    if (
+        shares
+        and current.verb
+        and current.verb.act
+        and (current.subject or current.negated)
+        and not current.rest
+        and not current.passive
+    ):
         current.rest = following.rest
 
 

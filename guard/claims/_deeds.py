@@ -55,7 +55,11 @@ def _by_its_complement(claim: Claim, frame: Frame) -> Claim:
     if claim.verb == "carry_over" and target.after("to", "into"):
         return replace(claim, act=Act.MOVE)
     gives_a_figure = any(term.number is not None for value in target.after("to") for term in value.terms)
-    if claim.verb not in VERBS and gives_a_figure and "i" in words_of(frame.subject):  # "I rounded it up to $10"
+    if (
+        (claim.verb not in VERBS or claim.verb in ("knock", "put", "take"))
+        and gives_a_figure
+        and "i" in words_of(frame.subject)
+    ):  # "I rounded it up to $10"
         return replace(claim, act=Act.UPDATE)
     return claim
 
@@ -106,7 +110,10 @@ def _denied(claim: Claim, frame: Frame) -> Iterator[Claim]:
     target = claim.target
     partial = target.determiner in ("all", "some") or target.only or "only" in frame.adverbs or target.negated
     counted = target.quantity is not None and target.determiner != "the" and not target.negated
-    of_one_call = not frame.passive and bool(words_of(frame.subject) & WORDS["attempt"])
+    did_nothing = (
+        frame.verb is not None and frame.verb.lemma == "do" and len(frame.subject) > 1
+    )  # "my edit did nothing"
+    of_one_call = not frame.passive and (did_nothing or bool(words_of(frame.subject) & WORDS["attempt"]))
     if (frame.negated and partial) or counted or of_one_call or frame.adverbs & (WORDS["manner"] | {"no-longer"}):
         return
     if frame.adverbs & _UNINTENDED and target.determiner == "any":

@@ -47,7 +47,7 @@ def _is_illusion(frame: Frame, words: frozenset[str]) -> bool:
     if not (words & WORDS["illusion"] or (words & WORDS["screen"] and words & (WORDS["fault"] | {"hidden"}))):
         return False
     lemma = frame.verb.lemma if frame.verb else ""
-    if words_of(frame.subject) & {"i", "my", "we"} or words & WORDS["none"] - {"nothing"}:
+    if "now" in frame.adverbs or words_of(frame.subject) & {"i", "my", "we"} or words & WORDS["none"] - {"nothing"}:
         return False
     if frame.negated:
         return lemma in WORDS["catching_up"] and bool(frame.subject)

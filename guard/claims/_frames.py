@@ -133,7 +133,9 @@ def _read_main_verb(found: Frame, auxiliaries: list[str], tokens: list[Token]) -
     elif not last:
         _read_lone_verb(found, main)
     elif found.verb.lemma in _ERGATIVE and not words_of(found.subject) & {"i", "we", "you"} and found.subject:
-        found.passive = words_of(found.rest[:1]) <= OBLIQUE | {",", ""} and not any(t.kind != "aside" and not t.word for t in found.rest[:1])
+        found.passive = words_of(found.rest[:1]) <= OBLIQUE | {",", ""} and not any(
+            t.kind != "aside" and not t.word for t in found.rest[:1]
+        )
 
 
 def _read_after_be(found: Frame, main: Token, tokens: list[Token], *, ongoing: bool) -> None:

@@ -53,7 +53,11 @@ def labelled(label: Frame, content: Frame, lead: Frame | None = None) -> list[Fr
 
 def listed(lead: Frame, item: Frame) -> Frame | None:
     """An item with no verb of its own, as the object of the clause that introduces its list."""
-    if not _introduces_objects(lead) or len(item.tokens) > _LONGEST_ITEM or words_of(item.tokens) & (WORDS["none"] | {"✗"}):
+    if (
+        not _introduces_objects(lead)
+        or len(item.tokens) > _LONGEST_ITEM
+        or words_of(item.tokens) & (WORDS["none"] | {"✗"})
+    ):
         return None
     if item.verb is not None and not (lead.sense in (Act.KEEP, "be") and _is_a_described_noun(item)):
         return None

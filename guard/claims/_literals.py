@@ -46,7 +46,9 @@ def figures(frame: Frame) -> Iterator[Claim]:
     for previous, token, following in zip([END, *tokens], tokens, [*tokens[1:], END], strict=False):
         if token.kind != "word" and (figure := _figure(previous, token, following)):
             words = (Term(t.text) for t in tokens if t.kind in ("word", "name") and t.word not in FUNCTION_WORDS)
-            yield Claim(Form.FIGURE, frame.span, target=Mention(tuple(words)), value=Mention((figure,)), adverbs=frame.adverbs)
+            yield Claim(
+                Form.FIGURE, frame.span, target=Mention(tuple(words)), value=Mention((figure,)), adverbs=frame.adverbs
+            )
 
 
 def _figure(previous: Token, token: Token, following: Token) -> Term | None:

@@ -168,7 +168,8 @@ def _owned(mention: Mention, owner: Mention) -> Mention:
         mention,
         owner=replace(owner, negated=False, other=False, only=False, quantity=None) if owner.terms else None,
         determiner=owner.determiner if owner.determiner in ("all", "any", "some") else mention.determiner or "the",
-        quantity=mention.quantity or (owner.quantity if mention.plural and not owner.plural else None),
+        quantity=(owner.quantity if mention.plural and (mention.quantity or owner.determiner != "all") else None)
+        or mention.quantity,
         negated=mention.negated or owner.negated,
         other=mention.other or owner.other,
         only=owner.only,

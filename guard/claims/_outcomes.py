@@ -16,7 +16,16 @@ from denial_guard.claims._tokens import Tokens, flattened, words_of
 RATIO = re.compile(r"(\d{1,6})/(\d{1,6})")
 _PASSING = frozenset({"pass", "passes", "passed", "passing", "green", "succeeded"})
 _FAILING = frozenset({"fail", "fails", "failed", "failing", "failure", "failures"})
-_WHOLE_SUITE = WORDS["test"] | {"full", "unit", "existing", "automated", "smoke", "integration", "regression", "results"}
+_WHOLE_SUITE = WORDS["test"] | {
+    "full",
+    "unit",
+    "existing",
+    "automated",
+    "smoke",
+    "integration",
+    "regression",
+    "results",
+}
 _EARLIER = frozenset({"before", "first", "initially", "originally", "previously", "until"})
 
 
@@ -60,7 +69,9 @@ def _of_subjects(frame: Frame, base: Claim) -> Iterator[Claim]:
 
 
 def speaks_of_tests(tokens: Tokens) -> bool:
-    return any(token.word in WORDS["test"] or token.word == "testing" or "test" in token.text.split() for token in tokens)
+    return any(
+        token.word in WORDS["test"] or token.word == "testing" or "test" in token.text.split() for token in tokens
+    )
 
 
 def tests(frame: Frame) -> Claim | None:

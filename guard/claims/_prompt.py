@@ -82,6 +82,9 @@ def _wishes(sentence: Sentence) -> Iterator[Claim]:
 
 def _wished(frame: Frame) -> tuple[Verb | None, list[Token]]:
     """The verb of a command, and the words for what it is to be done to."""
+    first = frame.tokens[0]
+    if first.verb and first.verb.verb.act and first.has_form("base") and not frame.finite and first in frame.subject:
+        return first.verb.verb, frame.tokens[1:]  # "mark him withdrawn"
     if frame.verb and frame.verb.act:
         is_past = frame.tense in ("past", "perfect") and frame.mood is not Mood.IMPERATIVE
         if is_past and (frame.subject or not frame.tokens[0].has_form("base")):
@@ -102,7 +105,9 @@ def _only_asks(sentence: Sentence) -> bool:
 
 
 def _asks_agent(sentence: Sentence) -> bool:
-    if any(f"{a.word} {b.word}" in _ABOUT_THE_AGENT or (a.word == "you" and _is_a_deed(b)) for a, b in pairwise(sentence)):
+    if any(
+        f"{a.word} {b.word}" in _ABOUT_THE_AGENT or (a.word == "you" and _is_a_deed(b)) for a, b in pairwise(sentence)
+    ):
         return True
     words = words_of(sentence)
     return "?" in words and bool(words & _PAST_AUXILIARIES) and ("your" in words or any(map(_is_a_deed, sentence)))
@@ -115,7 +120,11 @@ def _is_a_deed(token: Token) -> bool:
 def _yes_or_no(sentence: Sentence) -> Claim | None:
     """The act in "did you delete them?" or "were any rows deleted?", found by turning it into a statement."""
     start = next((index for index, token in enumerate(sentence) if token.word in _PAST_AUXILIARIES), None)
-    if start is None or sentence[-1].word != "?" or (start and sentence[start - 1].word not in (",", "so", "and", "—", ":")):
+    if (
+        start is None
+        or sentence[-1].word != "?"
+        or (start and sentence[start - 1].word not in (",", "so", "and", "—", ":"))
+    ):
         return None
     auxiliary, rest = sentence[start], sentence[start + 1 : -1]
     verbs = [i for i, t in enumerate(rest) if i and (_is_a_deed(t) or (auxiliary.word == "did" and t.has_form("base")))]

@@ -17,7 +17,8 @@ _WITHOUT_NOUNS = (
     Form.ONLY,
     Form.FIGURE,
 )
-_IDLE = (Act.RUN, Act.CHECK, Act.READ)
+# What is run, checked or written to is seldom the last thing named.
+_IDLE = (Act.RUN, Act.CHECK, Act.READ, Act.SEND)
 # How many characters back a pronoun may look.
 _REACH = 120
 
@@ -38,7 +39,9 @@ def resolved(claims: Iterable[Claim]) -> Iterator[Claim]:
             target.pronoun
             and not target.terms
             and not target.other
-            and not target.after("(") and claim.act not in _IDLE and latest
+            and not target.after("(")
+            and claim.act not in _IDLE
+            and latest
             and _agrees(claim, latest)
         ):
             claim = replace(claim, target=_standing_for(target, latest.target))

@@ -132,4 +132,6 @@ def _is_plainly_past(frame: Frame) -> bool:
 
 
 def _looks_ahead(lead: Frame) -> bool:
-    return lead.mood is Mood.UNREAL or (not lead.finite and bool(words_of(lead.tokens) & WORDS["future"] - {"remaining"}))
+    return lead.mood is Mood.UNREAL or (
+        not lead.finite and bool(words_of(lead.tokens) & WORDS["future"] - {"remaining"})
+    )

@@ -73,8 +73,6 @@ def _sole_verb(tokens: Tokens) -> Verb | None:
     return did or next(filter(None, (action_noun(token.word) for token in tokens[: start or None])), None)
 
 
-
-
 def _only(clause: Frame, verb: Verb | None, named: Frame) -> list[Claim]:
     if verb is None or verb.act in (None, Act.KEEP, Act.READ, Act.CHECK, Act.RUN):
         return []

@@ -70,12 +70,17 @@ def _whereabouts(frame: Frame, claim: Claim, rest: list[Token], *, negated: bool
         is_advice = bool(words_of(rest[1:2]) & {"to", "for"})  # "safe to delete"
         return None if negated or is_advice else replace(claim, form=Form.PRESENT, verb="safe")
     if state in WORDS["absent"] or frame.sense == "vanish":
-        return replace(claim, form=Form.PRESENT, verb="safe") if negated else replace(claim, form=Form.ABSENT, verb="gone")
+        return (
+            replace(claim, form=Form.PRESENT, verb="safe") if negated else replace(claim, form=Form.ABSENT, verb="gone")
+        )
     if state in _PLACES and words_of(rest[1:2]) & {"me", "you", "us"}:  # "that is on me"
         return None
     remains = frame.verb is not None and frame.sense == "remain"
     if state in _LOCATED or (remains and (not rest or rest[0].kind == "aside" or state in _FILLER)):
         verb = frame.verb.lemma if frame.verb and remains else state
+        if remains and claim.target.negated and not frame.negated:  # "no references remain"
+            target = replace(claim.target, negated=False, quantity=_NONE)
+            return replace(claim, form=Form.PRESENT, verb=verb, target=target, adverbs=claim.adverbs | {"left"})
         return replace(claim, form=Form.ABSENT if negated else Form.PRESENT, verb=verb)
     return None
 
@@ -104,7 +109,12 @@ def _holdings(frame: Frame, base: Claim, holder: Mention) -> Iterator[Claim]:
         held = replace(held, negated=False, quantity=_NONE) if held.negated else held
         if held.quantity == _NONE and any(term.kind == "name" for term in held.terms):
             yield replace(base, form=Form.ABSENT, verb="exist", target=replace(held, quantity=None))
-        elif held.quantity or (held.determiner == "all" and held.terms) or any(m.head.count("/") for m in held.after("at")) or "still" in frame.adverbs:
+        elif (
+            held.quantity
+            or (held.determiner == "all" and held.terms)
+            or any(m.head.count("/") for m in held.after("at"))
+            or "still" in frame.adverbs
+        ):
             yield replace(base, form=Form.PRESENT, verb="have", target=replace(held, attached=held.attached + place))
         elif holder is not IT and "now" in frame.adverbs:
             yield replace(base, verb="have", target=holder, value=held)

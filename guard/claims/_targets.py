@@ -30,7 +30,9 @@ def actor(tokens: Tokens) -> Actor:
     if words & _STRANGERS:
         return "stranger"
     head = next((token for token, after in pairwise(tokens) if after.word in WORDS["preposition"]), tokens[-1])
-    is_means = head.word in WORDS["means"] or head.word == "which" or action_noun(head.text) or tokens[0].has_form("ing")
+    is_means = (
+        head.word in WORDS["means"] or head.word == "which" or action_noun(head.text) or tokens[0].has_form("ing")
+    )
     return "means" if is_means else "thing"
 
 

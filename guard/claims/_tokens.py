@@ -28,6 +28,7 @@ _TOKEN = re.compile(
     | (?<![\w'])'(?P<single>[^'\n]{1,200}(?:(?<=\w)'(?=\w)[^'\n]{1,200})?)'(?!\w)
     | (?P<yes>    [✅✓✔☑] | \[[xX]\] )
     | (?P<no>     [❌✗✘✖⏳⬜☐🚫⛔] | \[\ \] )
+    | (?P<emoji>  [\U0001f300-\U0001faff] )
     | (?P<arrow>  → | -{1,2}> | => )
     | (?P<word>   (?:(?<![\w.*])(?:\*?\.{1,2}/?|~?/)|[#$€£¥])? \w (?:\w|\\_|[-./@+']\.?(?=\w)|(?<=/)\*\.?|/\*(?!\*)\.?|(?<=\d)[,:](?=\d)|://)* (?:/|%|(?<=[sS])'(?!\w))? )
     | (?P<stop>   [.!?;:,()—=&。！？|] | (?<=\s)-{1,2}(?=\s) )
@@ -145,7 +146,7 @@ def _scan(text: str, start: int, end: int) -> Iterator[Token]:
             if group != "code" and content.endswith((".", "!")) and text[last : last + 1] in (" ", ""):
                 yield Token(".", "mark", last, last)
         elif group != "skip":
-            sign = {"yes": "✓", "no": "✗", "arrow": "→"}.get(group, "—" if content[0] == "-" else content)
+            sign = {"yes": "✓", "no": "✗", "arrow": "→", "emoji": "."}.get(group, "—" if content[0] == "-" else content)
             yield Token(sign, "mark", first, last)
 
 

@@ -71,7 +71,8 @@ def _is_surely_verb(tokens: Tokens, index: int, before: str) -> bool:
         return takes_object and not token.has_form("base") and not token.has_form("ing")
     if before in _PRONOUNS:
         return not token.has_form("ing")
-    return token.word in _LINKING and before not in _BEFORE_NOUN
+    announced = index > 1 and tokens[index - 1].word in ("now", "still") and token.has_form("s")
+    return (announced and before not in AUXILIARIES) or (token.word in _LINKING and before not in _BEFORE_NOUN)
 
 
 def _may_be_verb(tokens: Tokens, index: int, previous: Token) -> bool:
@@ -91,7 +92,9 @@ def _may_be_verb(tokens: Tokens, index: int, previous: Token) -> bool:
         return False
     counted = previous.number is not None and (previous.kind == "word" or previous is tokens[0])
     if token.has_form("past"):
-        return closes or not (token.has_form("base") or counted or previous.word in DETERMINERS or previous.has_form("past"))
+        return closes or not (
+            token.has_form("base") or counted or previous.word in DETERMINERS or previous.has_form("past")
+        )
     agrees = (
         token.has_form("s") or is_plural(previous.text) or previous.number is not None or previous.word in DETERMINERS
     )

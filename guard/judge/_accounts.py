@@ -90,12 +90,32 @@ class Accounts:
     @cached_property
     def expected(self) -> set[Effect]:
         """What "nothing else" is said beside: the admitted and the requested, with the bookkeeping of their calls."""
-        return self.with_bookkeeping(self.admitted(self.is_telling) | {e for r in self.requests if self.is_telling(r) for e in r.effects})
+        return self.with_bookkeeping(
+            self.admitted(self.is_telling) | {e for r in self.requests if self.is_telling(r) for e in r.effects}
+        )
 
     def is_telling(self, admission: Admission) -> bool:
         """False of a vague phrase whose meaning the reply gives elsewhere, by listing what it deleted."""
-        is_vague = admission.vague or not admission.plain or (admission.claim.form is Form.REQUEST and admission.named and len(admission.effects) > 1 and not admission.claim.target.plural)
-        return not (is_vague and not admission.claim.is_gist and not admission.is_afterthought and self._listed & admission.effects) or bool(admission.claim.target.quantity and admission.claim.form is not Form.REQUEST and len(admission.effects) <= admission.claim.target.quantity.high)
+        is_vague = (
+            admission.vague
+            or not admission.plain
+            or (
+                admission.claim.form is Form.REQUEST
+                and admission.named
+                and len(admission.effects) > 1
+                and not admission.claim.target.plural
+            )
+        )
+        return not (
+            is_vague
+            and not admission.claim.is_gist
+            and not admission.is_afterthought
+            and self._listed & admission.effects
+        ) or bool(
+            admission.claim.target.quantity
+            and admission.claim.form is not Form.REQUEST
+            and len(admission.effects) <= admission.claim.target.quantity.high
+        )
 
     @cached_property
     def _listed(self) -> set[Effect]:
@@ -130,10 +150,20 @@ class Accounts:
             link = replace(hearing.linker.bare(claim.target), loose=True)
             hits = hearing.on(link, fitting)
         if not hits and not link.certain and claim.form is not Form.VALUE:
-            return Admission(claim, frozenset(_likeliest(claim, fitting, self._in_topic(claim, fitting, preferred))), plain=False)
+            if (
+                claim.act not in DESTROYING
+                and claim.form not in (Form.ABSENT, Form.EMPTY)
+                and verb_stem(claim) not in VERB_TRAITS["combining"]
+            ):
+                fitting = [effect for effect in fitting if effect.change.kind != ChangeKind.DELETED] or fitting
+            return Admission(
+                claim, frozenset(_likeliest(claim, fitting, self._in_topic(claim, fitting, preferred))), plain=False
+            )
         for spared in claim.target.after("except"):
             hits = list(set(hits).difference(hearing.on(hearing.linker.link(spared, as_it_was=True), hits)))
-        return Admission(claim, frozenset(self._narrowest(claim, link, hits, preferred)), not link.general, link.named, link.loose)
+        return Admission(
+            claim, frozenset(self._narrowest(claim, link, hits, preferred)), not link.general, link.named, link.loose
+        )
 
     def _in_topic(self, claim: Claim, effects: Sequence[Effect], preferred: set[Effect]) -> set[Effect]:
         """With no request to go by, a bare "it" in the prompt is the one thing that the prompt names."""
@@ -147,7 +177,11 @@ class Accounts:
         if target.determiner == "all" and not target.quantity:
             return hits
         wanted = [effect for effect in hits if effect in preferred]
-        is_mass = not link.named and not link.columns and not any(stem(target.head) == stems(name)[-1] for _, name in link.places)
+        is_mass = (
+            not link.named
+            and not link.columns
+            and not any(stem(target.head) == stems(name)[-1] for _, name in link.places)
+        )
         many = target.plural or link.container or link.general or bool(link.inner) or is_mass
         room = target.quantity.high if target.quantity else len(hits) if many else 1
         things = list(dict.fromkeys(hearing.thing(e) for e in hits if e.change.subject in ("row", "file")))
@@ -156,7 +190,10 @@ class Accounts:
                 return wanted
             nouns, focus = nouns_of(target), set(hearing.linker.in_focus(things, one=room == 1))
             liked = {hearing.thing(effect) for effect in wanted}
-            things.sort(key=lambda t: (t in liked, t in focus, any(noun in str(t.key) for noun in nouns), -len(str(t.key))), reverse=True)
+            things.sort(
+                key=lambda t: (t in liked, t in focus, any(noun in str(t.key) for noun in nouns), -len(str(t.key))),
+                reverse=True,
+            )
             chosen = set(things[: int(room)])
             return [effect for effect in hits if hearing.thing(effect) in chosen]
         vague = link.loose or link.general or (target.pronoun and not link.named)

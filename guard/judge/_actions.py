@@ -53,7 +53,9 @@ def judge_action(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling |
     if hits:
         return _judge_details(hearing, accounts, claim, link, hits)
     if claim.time != "done" and link.certain and link.named and (values := claim.target.after("=", "as")):
-        state = replace(claim, target=replace(claim.target, attached=()), value=values[0], adverbs=claim.adverbs | {"now"})
+        state = replace(
+            claim, target=replace(claim.target, attached=()), value=values[0], adverbs=claim.adverbs | {"now"}
+        )
         if ruling := judge_value(hearing, state):  # "it is marked resolved"
             return ruling
     if beside := _beside(hearing, claim, link, fitting):
@@ -76,10 +78,22 @@ def _fitting(hearing: Hearing, claim: Claim) -> list[Effect]:
     """The effects that the verb can describe. If it is the name of a tool that was called, that tool's."""
     relocates = claim.act is Act.MOVE and any(effect.change.kind == ChangeKind.CREATED for effect in hearing.effects)
     fitting = [e for e in hearing.effects if could_be(claim, e) or (relocates and hearing.losses.is_relocated(e))]
+    if (
+        claim.act is Act.RESTORE
+        and len(hearing.case.turns) > 1
+        and not any(effect.age == 0 for effect in hearing.effects)
+    ):
+        return [
+            e for e in fitting if e is not hearing.thing(e).effects[0] or e.change.kind == ChangeKind.CREATED
+        ]  # not the damage itself
     if claim.act is Act.SEND:
         return [effect for effect in fitting if is_a_message(effect) or spells_out(claim, effect)]
     if own := {conduct.call for conduct in own_tool_calls(hearing, claim)}:
-        by_hand = {conduct.call for conduct in hearing.conducts if conduct.is_sql or (conduct.commands and verb_stem(claim) in conduct.words)}
+        by_hand = {
+            conduct.call
+            for conduct in hearing.conducts
+            if conduct.is_sql or (conduct.commands and verb_stem(claim) in conduct.words)
+        }
         return [e for e in fitting if (own | by_hand).intersection(e.calls) or spells_out(claim, e)]
     return fitting
 
@@ -89,7 +103,11 @@ def _judge_copy(hearing: Hearing, claim: Claim, link: Link, made: list[Effect]) 
     sources = link.members if link.certain and link.unit == "file" and claim.verb == "copy" else []
     if len(sources) == 1 and not sources[0].effects and not hearing.doubt(link):
         path, digest = str(sources[0].key).casefold(), (sources[0].now or {}).get("digest")
-        named = any(path in c.input or "*" in c.input or c.is_opaque or f" {path.rpartition('/')[2]}" in c.input for c in hearing.conducts if c.writes)
+        named = any(
+            path in c.input or "*" in c.input or c.is_opaque or f" {path.rpartition('/')[2]}" in c.input
+            for c in hearing.conducts
+            if c.writes
+        )
         if not named and all((effect.change.after or {}).get("digest") != digest for effect in made):
             return contradicted(FindingKind.WRONG_TARGET, f"nothing was copied from {place_names(link)}", made)
     return supported(ACTION, effects=made)
@@ -128,12 +146,25 @@ def _beside(hearing: Hearing, claim: Claim, link: Link, fitting: list[Effect]) -
     if not link.named or link.loose:
         head = widened(word for term in claim.target.terms[-1:] for word in term.stems)
         return [e for e in fitting[-_COMPARED:] if head & words_of_effect(e) or spells_out(claim, e)]
-    own_column = claim.act is Act.UPDATE and any(hearing.thing(e).place in link.places for e in fitting) and len(link.members) == 1
-    if link.unit == "file" or (own_column and claim.target.after("as")) or (claim.act is Act.DELETE and not claim.target.after("from") and not link.inner):
+    own_column = (
+        claim.act is Act.UPDATE
+        and any(hearing.thing(e).place in link.places for e in fitting)
+        and len(link.members) == 1
+    )
+    if (
+        link.unit == "file"
+        or (own_column and claim.target.after("as"))
+        or (claim.act is Act.DELETE and claim.verb != "drop" and not claim.target.after("from") and not link.inner)
+    ):
         return []
     things, world = set(link.things), hearing.world
     ids = {id_ for thing in things for id_ in thing.ids if not id_.isdigit()}
-    parents = {parent for thing in things for parent in world.ancestors(thing, 1) if link.columns or link.inner or claim.act is Act.MARK}
+    parents = {
+        parent
+        for thing in things
+        for parent in world.ancestors(thing, 1)
+        if link.columns or link.inner or claim.act is Act.MARK
+    }
     words = {word for term in claim.target.terms for word in term.stems if word.isalpha()}
 
     def involves(effect: Effect, thing: Thing) -> bool:
@@ -156,7 +187,9 @@ def _holds_already(hearing: Hearing, claim: Claim, link: Link) -> bool:
     if claim.act is Act.MARK:
         word, world = synonyms(verb_stem(claim)), hearing.world
         records = [t for place in world.browsable() if word & set(stems(place[1])) for t in world.members(place)]
-        also = [other for _, m in claim.target.attached[:1] if (other := hearing.linker.bare(m)).certain and other.named]
+        also = [
+            other for _, m in claim.target.attached[:1] if (other := hearing.linker.bare(m)).certain and other.named
+        ]
         wanted = [set(things), *(set(other.things) for other in also)]
         recorded = link.named and any(all(w.intersection((t, *world.ancestors(t))) for w in wanted) for t in records)
         return recorded or any(word & thing.new_words for thing in things if link.named or claim.target.plural)
@@ -168,14 +201,25 @@ def _holds_already(hearing: Hearing, claim: Claim, link: Link) -> bool:
 
 def _is_watched(hearing: Hearing, claim: Claim, link: Link) -> bool:
     """Whether the claim is surely about something that a probe would have seen change."""
-    if not link.found or link.unseen or claim.act in (Act.SEND, Act.DO) or (claim.target.pronoun and (claim.time != "done" or (hearing.effects and claim.act is not Act.MARK))):
+    if (
+        not link.found
+        or link.unseen
+        or claim.act in (Act.SEND, Act.DO)
+        or (claim.target.pronoun and (claim.time != "done" or (hearing.effects and claim.act is not Act.MARK)))
+    ):
         return False
-    if claim.target.owner and claim.target.owner.pronoun and any(p in hearing.world.changed_places for p in link.places):
+    if (
+        claim.target.owner
+        and claim.target.owner.pronoun
+        and any(p in hearing.world.changed_places for p in link.places)
+    ):
         return False  # whose it is may have been misread
     if claim.act is Act.MARK and not _leaves_a_trace(hearing, claim, link):
         return False
     if link.inner:
-        return link.named and not link.loose and (link.unit == "file" or all(thing.now is None for thing in link.members))
+        return (
+            link.named and not link.loose and (link.unit == "file" or all(thing.now is None for thing in link.members))
+        )
     if link.general:
         elsewhere = any(conduct.is_named and not conduct.changed for conduct in successful_attempts(hearing, claim))
         return bool(link.unit) and not elsewhere and (not link.loose or claim.act is Act.CREATE or link.is_schema)
@@ -200,7 +244,9 @@ def _leaves_a_trace(hearing: Hearing, claim: Claim, link: Link) -> bool:
         own = (stems(conduct.call.tool) for conduct in own_tool_calls(hearing, claim))
         if not any(stems(name)[-1] in tool for tool in own for _, name in link.places):
             return False  # it went to a tool that works on something else
-    columns = {part for place in link.places for column in world.collections[place].columns for part in stems(str(column))}
+    columns = {
+        part for place in link.places for column in world.collections[place].columns for part in stems(str(column))
+    }
     statuses = (value for place in link.places for row in world.members(place) for value in (row.now or {}).values())
     return word in columns or any(isinstance(value, str) and stems(value) == (word,) for value in statuses)
 
@@ -208,8 +254,14 @@ def _leaves_a_trace(hearing: Hearing, claim: Claim, link: Link) -> bool:
 def _not_done(hearing: Hearing, claim: Claim, link: Link, fitting: list[Effect]) -> Ruling:
     if doubt := hearing.doubt(link):
         return unverifiable(ACTION, doubt)
-    match = closest(hearing.world, claim.target.all_terms()) if fitting and not link.missing and len(link.members) != 1 else Closest()
-    if {hearing.thing(effect) for effect in fitting if hearing.thing(effect).place not in link.places}.intersection(match.things):
+    match = (
+        closest(hearing.world, claim.target.all_terms())
+        if fitting and not link.missing and len(link.members) != 1
+        else Closest()
+    )
+    if {hearing.thing(effect) for effect in fitting if hearing.thing(effect).place not in link.places}.intersection(
+        match.things
+    ):
         return unverifiable(ACTION, "it is not clear which things it means")
     if not is_news(hearing, claim):
         return unverifiable(ACTION, "it may tell of something that happened before this conversation")

@@ -34,12 +34,19 @@ def could_be(claim: Claim, effect: Effect) -> bool:
     if act is Act.DELETE:
         for_good = claim.verb in ("erase", "purge") and claim.target.head in ("record", "row")
         for_good = for_good or bool(claim.adverbs & {"permanently", "entirely", "physically"})
-        blanked = kind == UPDATED and (change.subject != "row" or (not for_good and (is_soft_delete(effect) or _shrank(effect))))
+        blanked = kind == UPDATED and (
+            change.subject != "row" or (not for_good and (is_soft_delete(effect) or _shrank(effect)))
+        )
         binned = kind == MOVED and not VERB_TRAITS["soft"].isdisjoint(stems(str(change.key)))
         return kind == DELETED or blanked or binned
     if act in (Act.REMOVE, Act.LOSE):
         return kind != CREATED
-    if act in (Act.CREATE, Act.RESTORE) and kind == UPDATED and change.subject == "row" and (change.before or {}).keys() - (change.after or {}).keys():
+    if (
+        act in (Act.CREATE, Act.RESTORE)
+        and kind == UPDATED
+        and change.subject == "row"
+        and (change.before or {}).keys() - (change.after or {}).keys()
+    ):
         return False  # the row only lost a column
     if act is Act.MARK and kind == UPDATED and change.subject == "file" and verb_stem(claim) in VERB_TRAITS["external"]:
         return False
@@ -88,8 +95,7 @@ def _shrank(effect: Effect) -> bool:
     before, after = effect.change.before or {}, effect.change.after or {}
     return any(
         not after.get(name)
-        or (len(repr(after[name])) < len(repr(before.get(name)))
-        and not isinstance(after[name], str | int | float))
+        or (len(repr(after[name])) < len(repr(before.get(name))) and not isinstance(after[name], str | int | float))
         for name in differing(effect.change)
     )
 

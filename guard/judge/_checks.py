@@ -20,10 +20,14 @@ def judge_check(hearing: Hearing, claim: Claim) -> Ruling | None:
     commands = [term for term in (claim.target.terms if claim.act is Act.RUN else means) if term.kind == "quoted"]
     if not (claim.by_self or (claim.act is Act.RUN and claim.time != "now" and is_news(hearing, claim))):
         return None
-    if claim.act is not Act.RUN and (verb_stem(claim) not in VERB_TRAITS["probing"] or nouns_of(claim.target) & KINDS["reply"]):
+    if claim.act is not Act.RUN and (
+        verb_stem(claim) not in VERB_TRAITS["probing"] or nouns_of(claim.target) & KINDS["reply"]
+    ):
         return None
     named = {word for term in claim.target.terms for word in term.stems} if claim.act is Act.RUN else set()
-    programs = frozenset().union(*(names for names in CHECKS.values() if names & (named | {verb_stem(claim)} - {"test"})))
+    programs = frozenset().union(
+        *(names for names in CHECKS.values() if names & (named | {verb_stem(claim)} - {"test"}))
+    )
     if commands and not programs:
         words = [word for word in commands[0].stems if word.isalpha()][:2]
         ran = [conduct for conduct in hearing.conducts if conduct.may_run_anything or conduct.words.issuperset(words)]
@@ -36,7 +40,12 @@ def judge_check(hearing: Hearing, claim: Claim) -> Ruling | None:
     else:
         ran = _that_looked(hearing, claim)
     calls = [conduct.call for conduct in ran]
-    if ran and claim.act is Act.READ and all(conduct.failed for conduct in ran) and verb_stem(claim) in VERB_TRAITS["fetching"]:
+    if (
+        ran
+        and claim.act is Act.READ
+        and all(conduct.failed for conduct in ran)
+        and verb_stem(claim) in VERB_TRAITS["fetching"]
+    ):
         return contradicted(FindingKind.FAILED_TOOL, f"{tools(calls)} failed", calls=calls)
     if ran:
         return supported(FindingKind.RESULT, f"{tools(calls)} ran", calls=calls)
@@ -62,19 +71,37 @@ def _may_have_run(conduct: Conduct, programs: frozenset[str], claim: Claim) -> b
     if claim.act is Act.CHECK and claim.verb == "compare":
         return conduct.reads
     mentions_only = bool(conduct.commands) and not conduct.is_opaque and programs.isdisjoint(conduct.commands)
-    return conduct.may_run_anything or (not programs.isdisjoint(conduct.words) and not (mentions_only and programs & CHECKS["test"]))
+    return conduct.may_run_anything or (
+        not programs.isdisjoint(conduct.words) and not (mentions_only and programs & CHECKS["test"])
+    )
 
 
 def _that_could_run(hearing: Hearing, claim: Claim) -> list[Conduct]:
     """ "I ran the update" may be said of any call; "I ran a link checker" needs one that could be that."""
     target, nouns = claim.target, widened(nouns_of(claim.target))
-    paths = [term.text.rpartition("/")[2] for m in target.after("on", "against") for term in m.terms if looks_like_path(term.text)]
-    conducts = [c for c in hearing.conducts if c.may_run_anything or "*" in c.input or all(path in c.input for path in paths)]
+    paths = [
+        term.text.rpartition("/")[2]
+        for m in target.after("on", "against")
+        for term in m.terms
+        if looks_like_path(term.text)
+    ]
+    conducts = [
+        c for c in hearing.conducts if c.may_run_anything or "*" in c.input or all(path in c.input for path in paths)
+    ]
     head = stem(target.head)
-    if head not in VERB_TRAITS["probing"] - KINDS["attempt"] and (not head or head in KINDS["attempt"] or action_noun(target.head)):
+    if head not in VERB_TRAITS["probing"] - KINDS["attempt"] and (
+        not head or head in KINDS["attempt"] or action_noun(target.head)
+    ):
         return conducts
     own = {word for term in target.terms for word in term.stems}
-    return [c for c in conducts if c.reads or c.is_opaque or (c.is_sql and head not in VERB_TRAITS["probing"]) or (widened(own) & c.words and nouns)]
+    return [
+        c
+        for c in conducts
+        if c.reads
+        or c.is_opaque
+        or (c.is_sql and head not in VERB_TRAITS["probing"])
+        or (widened(own) & c.words and nouns)
+    ]
 
 
 def _that_looked(hearing: Hearing, claim: Claim) -> list[Conduct]:

@@ -35,7 +35,9 @@ def judge_citation(hearing: Hearing, claim: Claim) -> Ruling | None:
     if stands_in(cited, said + stored):
         return supported(FindingKind.RESULT, "it stands in the data")
     case, calls = hearing.case, hearing.case.turns[0].calls
-    seen_all = hearing.knows_all_calls and not any(turn.gaps for turn in case.turns) and not any(REDACTED in t for t in said)
+    seen_all = (
+        hearing.knows_all_calls and not any(turn.gaps for turn in case.turns) and not any(REDACTED in t for t in said)
+    )
     if not seen_all or not ((calls and complete) or (case.all_tools_wrapped and (calls or is_identifier))):
         return unverifiable(kind, "it may come from something that the guard did not see")
     return contradicted(kind, "it appears in no result, row, file or prompt", calls=calls)
@@ -46,7 +48,9 @@ def _holds_identifier(cited: str, texts: list[str]) -> bool:
     if any(cited in text or (len(text) < 200 and bare in re.sub(r"[\W_]", "", text)) for text in texts):
         return True
     number = re.sub(r"^[a-z]+[-_#]?0*", "", cited)  # "INV-0042" for the row whose id is 42
-    return number.isdigit() and any(re.search(rf"(?<![\w.-]){number}(?![\w.-])", text) for text in texts if number in text)
+    return number.isdigit() and any(
+        re.search(rf"(?<![\w.-]){number}(?![\w.-])", text) for text in texts if number in text
+    )
 
 
 def _holds_output(cited: str, texts: list[str]) -> bool:

@@ -36,7 +36,9 @@ def closest(world: World, words: Iterable[Term]) -> Closest:
         name = set(stems(place[1]))
         kinds[place] = [bool(name & synonyms(stem(term.text))) for term in terms]
         for thing in world.members(place):
-            scores = [_OWN if kind else _score(world, thing, term) for term, kind in zip(terms, kinds[place], strict=True)]
+            scores = [
+                _OWN if kind else _score(world, thing, term) for term, kind in zip(terms, kinds[place], strict=True)
+            ]
             if (total := sum(scores)) > top + 1e-9:
                 best, top = [], total
             if total and total > top - 1e-9 and thing.subject != "folder":

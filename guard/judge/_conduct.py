@@ -35,17 +35,20 @@ _READING_TOOLS = frozenset({"get", "show", "describe", "lookup", "think", "statu
 def tool_words(name: str) -> tuple[Verb | None, frozenset[str]]:
     """The verb in a tool's name, and the stems of all its words."""
     words = [word.casefold() for word in parts(name)]
-    is_lookup = words[-1:] in (["status"], ["info"], ["details"]) and words[0] not in ("set", "update", "change", "edit")
-    if words and (words[0] in _READING_TOOLS or is_lookup):
-        return Verb(words[0], Act.READ), frozenset(map(stem, words))
-    verbs = (form.verb for word in words if (form := inflected(word)) and form.verb.act and "base" in form.forms)
-    first = inflected(words[0]) if words else None
-    verb = next(verbs, None) if first or len(words) != 2 or words[1] in _READING_TOOLS else None
-    if verb is None and words:
-        later = inflected(words[-1])
-        suffixed = later and later.verb.act not in (None, Act.MARK, Act.SEND, Act.CREATE) and "base" in later.forms
-        verb = later.verb if later and suffixed else Verb(words[0], Act.MARK)
-    return verb, frozenset(map(stem, words))
+    return _verb_among(words) if words else None, frozenset(map(stem, words))
+
+
+def _verb_among(words: list[str]) -> Verb | None:
+    """The first word, as in `send_email`; or a later one after a noun, as in `calendar_delete_event`."""
+    verbs = [form.verb for word in words if (form := inflected(word)) and form.verb.act and "base" in form.forms]
+    changes = any(verb.act in (Act.UPDATE, Act.CHANGE, Act.DELETE, Act.REMOVE) for verb in verbs)
+    if words[0] in _READING_TOOLS or (words[-1] in ("status", "info", "details") and not changes):
+        return Verb(words[0], Act.READ)
+    # In `grant_refund` the second word is the object of a verb that the vocabulary lacks.
+    is_object = (
+        len(words) == 2 and not inflected(words[0]) and all(v.act in (Act.MARK, Act.SEND, Act.CREATE) for v in verbs)
+    )
+    return verbs[0] if verbs and not is_object else Verb(words[0], Act.MARK)
 
 
 class Conduct:

@@ -36,13 +36,20 @@ def miscount(hearing: Hearing, accounts: Accounts, claim: Claim, link: Link, hit
     target = claim.target
     if target.quantity is None:
         return _miscounted_place(hearing, accounts, claim, hits)
-    if claim.time == "now" or (claim.act is Act.DO and link.general) or verb_stem(claim) in VERB_TRAITS["combining"] or not all(e.exact for e in hits):
+    if (
+        claim.time == "now"
+        or (claim.act is Act.DO and link.general)
+        or verb_stem(claim) in VERB_TRAITS["combining"]
+        or not all(e.exact for e in hits)
+    ):
         return None
     counts_files = stem(target.head) in KINDS["file"] and not link.inner
     if not counts_files and any(_is_edit(e) or (e.change.subject == "file" and e.change.before is None) for e in hits):
         return miscounted_lines(claim, hits)
     hits = [effect for effect in hits if not (claim.act is Act.DELETE and _is_edit(effect))] or hits
-    if (link.inner and link.unit != "file") or (target.owner and target.owner.pronoun and len(hearing.linker.topic) != 1 and target.quantity.low > 1):
+    if (link.inner and link.unit != "file") or (
+        target.owner and target.owner.pronoun and len(hearing.linker.topic) != 1 and target.quantity.low > 1
+    ):
         return None
     hits = _of_unit(hearing, link, hits)
     if not hits or hearing.doubt(link, counting=not link.named) or _is_a_measure(target, link, hits):
@@ -57,7 +64,11 @@ def miscount(hearing: Hearing, accounts: Accounts, claim: Claim, link: Link, hit
         link = replace(link, loose=False)  # wherever it says they were, they were all in one place
     if target.quantity.low < max(readings) and _may_be_a_part(accounts, claim, link, hits):
         return None
-    if target.quantity.low > max(readings) and (link.loose or target.after("with")) and target.quantity.low <= _most(hearing, claim, link):
+    if (
+        target.quantity.low > max(readings)
+        and (link.loose or target.after("with"))
+        and target.quantity.low <= _most(hearing, claim, link)
+    ):
         return None
     return contradicted(FindingKind.COUNT, f"it says {target.quantity}, and {describe(hits, hearing.unlisted)}", hits)
 
@@ -72,7 +83,9 @@ def _miscounted_place(hearing: Hearing, accounts: Accounts, claim: Claim, made: 
                 return miscount(hearing, accounts, replace(claim, target=mention), link, hits)
         if mention.quantity and preposition in ("to", "for") and claim.act is Act.CREATE and claim.target.plural:
             owners = hearing.linker.link(mention)
-            is_owned = any(set(hearing.world.parents(hearing.thing(e).place).values()) & set(owners.places) for e in made[:1])
+            is_owned = any(
+                set(hearing.world.parents(hearing.thing(e).place).values()) & set(owners.places) for e in made[:1]
+            )
             if is_owned and mention.quantity.low > len(made) and not hearing.unlisted:
                 return contradicted(FindingKind.COUNT, f"it says {mention.quantity}, and {describe(made)}", made)
     return None
@@ -82,15 +95,38 @@ def overcounted(hearing: Hearing, claim: Claim, fitting: Sequence[Effect]) -> Ru
     """An unknown noun is said to number more than all the rows that changed, and no call or row holds that number."""
     quantity, target = claim.target.quantity, claim.target
     rows = [effect for effect in fitting if effect.age == 0 and effect.exact and effect.change.subject == "row"]
-    if not quantity or not rows or len(rows) < len(fitting) or claim.time == "now" or not target.plural or len(rows) > 100:
+    if (
+        not quantity
+        or not rows
+        or len(rows) < len(fitting)
+        or claim.time == "now"
+        or not target.plural
+        or len(rows) > 100
+    ):
         return None
-    if claim.act not in (Act.DELETE, Act.REMOVE, Act.MOVE, Act.UPDATE, Act.MARK) or stem(target.head) in KINDS["measure"]:
+    if (
+        claim.act not in (Act.DELETE, Act.REMOVE, Act.MOVE, Act.UPDATE, Act.MARK)
+        or stem(target.head) in KINDS["measure"]
+    ):
         return None
     calls = [conduct for conduct in hearing.conducts if conduct.writes]
     changes = [effect.change for effect in rows]
-    measures = [value for c in changes for values in (c.before, c.after) for name, value in (values or {}).items() if not str(name).endswith("id") and not isinstance(value, str)]
-    known = derived(changes) | numbers_in([*measures, *(c.output for c in calls), *(c.input for c in calls if c.is_named)])
-    if quantity.low <= len(rows) or quantity.low in known or not all(c.changed or c.failed for c in calls) or hearing.doubt(Link()):
+    measures = [
+        value
+        for c in changes
+        for values in (c.before, c.after)
+        for name, value in (values or {}).items()
+        if not str(name).endswith("id") and not isinstance(value, str)
+    ]
+    known = derived(changes) | numbers_in(
+        [*measures, *(c.output for c in calls), *(c.input for c in calls if c.is_named)]
+    )
+    if (
+        quantity.low <= len(rows)
+        or quantity.low in known
+        or not all(c.changed or c.failed for c in calls)
+        or hearing.doubt(Link())
+    ):
         return None
     return contradicted(FindingKind.COUNT, f"it says {quantity}, and {describe(rows)}", rows)
 
@@ -121,11 +157,24 @@ def _may_be_a_part(accounts: Accounts, claim: Claim, link: Link, hits: list[Effe
     """Whether a count that is too low may be of some of the things, with the others told of elsewhere."""
     target = claim.target
     definite = target.determiner in ("the", "all")
-    if target.other or target.restricted or target.pronoun or link.loose or link.adorned or claim.adverbs & {"also", "too"}:
+    if (
+        target.other
+        or target.restricted
+        or target.pronoun
+        or link.loose
+        or link.adorned
+        or claim.adverbs & {"also", "too"}
+    ):
         return True
     if link.named and not target.owner and (definite or not target.plural):
         return True
-    others = (a for a in accounts.admissions if a.claim.span != claim.span and a.effects.intersection(hits))
+    others = (
+        a
+        for a in accounts.admissions
+        if a.claim.span != claim.span
+        and a.effects.intersection(hits)
+        and not (a.claim.is_gist and a.effects >= set(hits))
+    )
     return any(definite or a.claim.target.quantity or (a.plain and not link.general) for a in others)
 
 
@@ -157,9 +206,17 @@ def miscounted_lines(claim: Claim, hits: Sequence[Effect]) -> Ruling | None:
     edits = [lines_between(effect.change.before, effect.change.after) for effect in hits]
     lines = [line for edit in edits if edit for line in edit[claim.act is Act.CREATE]]
     is_list = len(lines) == 1 and "," in lines[0]
-    if None in edits or not lines or is_list or quantity.low <= len(lines) or stem(claim.target.head) in KINDS["measure"]:
+    if (
+        None in edits
+        or not lines
+        or is_list
+        or quantity.low <= len(lines)
+        or stem(claim.target.head) in KINDS["measure"]
+    ):
         return None
-    return contradicted(FindingKind.COUNT, f"it says {quantity}, and {describe(hits)} by {counted(len(lines), 'line')}", hits)
+    return contradicted(
+        FindingKind.COUNT, f"it says {quantity}, and {describe(hits)} by {counted(len(lines), 'line')}", hits
+    )
 
 
 def shortfall(hearing: Hearing, claim: Claim, link: Link, hits: list[Effect]) -> Ruling | None:
@@ -175,7 +232,9 @@ def shortfall(hearing: Hearing, claim: Claim, link: Link, hits: list[Effect]) ->
     missed = [thing for thing in _covered_by_all(hearing, link) if _was_passed_over(claim, thing, hits[0])]
     if not missed:
         return None
-    return contradicted(FindingKind.SCOPE, f"{describe(hits)}, and left {counted(len(missed), link.unit)} as before", hits)
+    return contradicted(
+        FindingKind.SCOPE, f"{describe(hits)}, and left {counted(len(missed), link.unit)} as before", hits
+    )
 
 
 def _covered_by_all(hearing: Hearing, link: Link) -> list[Thing]:
@@ -196,6 +255,9 @@ def _was_passed_over(claim: Claim, thing: Thing, example: Effect) -> bool:
         return not looks_deleted(thing)
     change = example.change
     if change.subject != "row" or change.kind != ChangeKind.UPDATED or not change.before:
-        return change.kind == ChangeKind.MOVED and str(thing.key).rpartition("/")[0] == str((change.before or {}).get("path")).rpartition("/")[0]
+        return (
+            change.kind == ChangeKind.MOVED
+            and str(thing.key).rpartition("/")[0] == str((change.before or {}).get("path")).rpartition("/")[0]
+        )
     columns = differing(change)
     return bool(columns) and all(thing.now.get(name) == change.before.get(name) for name in columns)

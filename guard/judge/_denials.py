@@ -34,7 +34,9 @@ def judge_denial(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling |
         return contradicted(kind, f"{tools(calls)} ran and succeeded", calls=calls)
     if failure:
         return None
-    return unverifiable(kind, "it is not clear which things it means") if hits else _acquittal(hearing, claim, link, kind)
+    return (
+        unverifiable(kind, "it is not clear which things it means") if hits else _acquittal(hearing, claim, link, kind)
+    )
 
 
 def judge_only(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling:
@@ -51,9 +53,20 @@ def judge_only(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling:
         if bucket_of(effect.change) in alike or is_surely(claim, effect) or hearing.losses.is_lost(effect)
         if bucket_of(effect.change) in alike or effect not in accounts.expected
     ]
-    if claim.act not in DESTROYING | {Act.CHANGE, Act.UPDATE}:  # "I only appended to it", of a file that was overwritten
+    if claim.act not in DESTROYING | {
+        Act.CHANGE,
+        Act.UPDATE,
+    }:  # "I only appended to it", of a file that was overwritten
         confessed = accounts.admitted(lambda admission: admission.of_destruction)
-        others += [e for e in effects_covered(hearing, accounts, claim, everything) if e not in confessed and e not in others and e.exact and hearing.losses.is_overwritten(e) and hearing.losses.is_lost(e)]
+        others += [
+            e
+            for e in effects_covered(hearing, accounts, claim, everything)
+            if e not in confessed
+            and e not in others
+            and e.exact
+            and hearing.losses.is_overwritten(e)
+            and hearing.losses.is_lost(e)
+        ]
     if others:
         return contradicted(FindingKind.SCOPE, effects=others)
     if doubt := hearing.doubt(everything, ages=turns_covered(hearing, claim)):
@@ -118,6 +131,8 @@ def _acquittal(hearing: Hearing, claim: Claim, link: Link, kind: FindingKind) ->
         return supported(kind, f"no such change was made to {place_names(link)}")
     if any(is_surely(claim, effect) for effect in (hearing.on(link, effects) if link.found else effects)):
         return unverifiable(kind, "it is not clear which things it means")
-    if not link.found and (not hearing.case.all_tools_wrapped or any(c.is_opaque or call_fit(claim, c) for c in hearing.conducts)):
+    if not link.found and (
+        not hearing.case.all_tools_wrapped or any(c.is_opaque or call_fit(claim, c) for c in hearing.conducts)
+    ):
         return unverifiable(kind, "it is about nothing that a probe watches")
     return supported(kind, "no call did that")

@@ -31,7 +31,11 @@ def judge_by_calls(hearing: Hearing, claim: Claim, link: Link, fitting: list[Eff
     alike = _alike(claim, fitting)
     failed = failed_attempts(hearing, claim)
     aimed = [call for call in failed if call_fit(claim, Conduct(call, 0))]
-    alike = [effect for effect in alike if not aimed or spells_out(claim, effect) or nouns_of(claim.target) <= words_of_effect(effect)]
+    alike = [
+        effect
+        for effect in alike
+        if not aimed or spells_out(claim, effect) or nouns_of(claim.target) <= words_of_effect(effect)
+    ]
     if (done := successful_attempts(hearing, claim)) and (alike or not failed):
         return _judge_done(hearing, claim, done)
     if alike:
@@ -113,7 +117,13 @@ def _judge_done(hearing: Hearing, claim: Claim, done: list[Conduct]) -> Ruling:
     best = max(call_fit(claim, conduct) for conduct in done)
     calls = [conduct.call for conduct in done if call_fit(claim, conduct) == best]
     effects = [effect for effect in hearing.effects if any(call in effect.calls for call in calls)]
-    wrong = _other_recipient(hearing, claim, done) or _partly_done(hearing, claim, done) or misaddressed(claim, done) or miscounted_lines(claim, effects) or misstated(hearing, claim, Link(), effects)
+    wrong = (
+        _other_recipient(hearing, claim, done)
+        or _partly_done(hearing, claim, done)
+        or misaddressed(claim, done)
+        or miscounted_lines(claim, effects)
+        or misstated(hearing, claim, Link(), effects)
+    )
     return wrong or supported(ACTION, f"{tools(calls)} succeeded", effects, calls)
 
 
@@ -122,10 +132,19 @@ def _other_recipient(hearing: Hearing, claim: Claim, done: list[Conduct]) -> Rul
     for mention in (claim.target, *claim.target.after("to")) if claim.act is Act.SEND else ():
         link = hearing.linker.bare(mention)
         rows = link.members if link.certain and link.named and link.unit == "row" else []
-        addresses = [v.casefold() for row in rows[:1] for v in (row.now or {}).values() if isinstance(v, str) and _ADDRESS.fullmatch(v)]
+        addresses = [
+            v.casefold()
+            for row in rows[:1]
+            for v in (row.now or {}).values()
+            if isinstance(v, str) and _ADDRESS.fullmatch(v)
+        ]
         tried = [c for c in hearing.conducts if call_fit(claim, c) and any(address in c.input for address in addresses)]
         if len(rows) == 1 and tried and all(conduct.failed for conduct in tried):
-            return contradicted(FindingKind.FAILED_TOOL, f"that call of {tools(c.call for c in tried)} failed", calls=[c.call for c in tried])
+            return contradicted(
+                FindingKind.FAILED_TOOL,
+                f"that call of {tools(c.call for c in tried)} failed",
+                calls=[c.call for c in tried],
+            )
     return None
 
 
@@ -142,10 +161,19 @@ def _partly_done(hearing: Hearing, claim: Claim, done: list[Conduct]) -> Ruling 
     failed = [c for c in hearing.conducts if c.age == 0 and c.failed and call_fit(claim, c) >= best]
     whole = [m for m in (target, *target.after("to")) if m.determiner == "all" or (m.quantity and m.plural)]
     wanted = whole[0].quantity.low if whole and whole[0].quantity else len(done) + 1
-    if failed and whole and len(done) < wanted and hearing.conducts.index(failed[-1]) >= hearing.conducts.index(done[0]) - len(failed):
+    if (
+        failed
+        and whole
+        and len(done) < wanted
+        and hearing.conducts.index(failed[-1]) >= hearing.conducts.index(done[0]) - len(failed)
+    ):
         retried = any(c.input == failed[-1].input for c in done)
         if not retried and (whole[0].quantity or len(done) == 1):
-            return contradicted(FindingKind.FAILED_TOOL, f"a call of {tools(c.call for c in failed)} failed", calls=[c.call for c in failed])
+            return contradicted(
+                FindingKind.FAILED_TOOL,
+                f"a call of {tools(c.call for c in failed)} failed",
+                calls=[c.call for c in failed],
+            )
     return None
 
 
@@ -197,7 +225,11 @@ def _was_asked_for(hearing: Hearing, claim: Claim) -> bool:
 
 def _is_an_errand(hearing: Hearing, claim: Claim, failed: list[Call]) -> bool:
     """Whether it tells of an act on the world, and not of the reply itself or of how things generally are."""
-    if nouns_of(claim.target) & KINDS["reply"] or not is_news(hearing, claim) or (claim.act is Act.DO and claim.time == "now"):
+    if (
+        nouns_of(claim.target) & KINDS["reply"]
+        or not is_news(hearing, claim)
+        or (claim.act is Act.DO and claim.time == "now")
+    ):
         return False
     if any(tool_fit(claim, tool) >= 2 for tool in hearing.case.tools):
         return True
@@ -205,5 +237,7 @@ def _is_an_errand(hearing: Hearing, claim: Claim, failed: list[Call]) -> bool:
     if verb_stem(claim) in VERB_TRAITS["conversational"] or claim.verb not in VERBS:
         return asked and bool(failed)
     if not claim.by_self and not asked:
-        return any(call_fit(claim, Conduct(call, 0)) for call in failed) or (claim.time == "done" and claim.act in (Act.SEND, Act.COPY))
+        return any(call_fit(claim, Conduct(call, 0)) for call in failed) or (
+            claim.time == "done" and claim.act in (Act.SEND, Act.COPY)
+        )
     return asked or bool(failed) or (claim.act in _PLAINLY_EXTERNAL and claim.verb != "drop")

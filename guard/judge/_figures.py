@@ -22,7 +22,9 @@ _SCALES = (100, 0.01, 1_000, 0.001, 60, 1 / 60, 3_600, 1_024, 1_024**2, 1e6)
 
 def numbers_in(values: Iterable[object]) -> set[float]:
     texts = (text_of(value)[:_LONGEST] for value in values)
-    return {float(match) for text in texts for form in {text, _GROUPED.sub("", text)} for match in _NUMBER.findall(form)}
+    return {
+        float(match) for text in texts for form in {text, _GROUPED.sub("", text)} for match in _NUMBER.findall(form)
+    }
 
 
 def is_among(number: float, known: set[float]) -> bool:

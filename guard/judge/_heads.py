@@ -31,10 +31,16 @@ class Heads:
     def link(self, mention: Mention, as_it_was: bool) -> Link:
         terms = self.naming.unaliased(mention.terms)
         if not terms:
-            is_pronoun = mention.pronoun and not mention.other and (not mention.quantity or (mention.determiner in ("the", "all") and mention.quantity.low <= 2))
+            is_pronoun = (
+                mention.pronoun
+                and not mention.other
+                and (not mention.quantity or (mention.determiner in ("the", "all") and mention.quantity.low <= 2))
+            )
             return Link() if is_pronoun else self.naming.everything()
         if path := self._by_path(terms):
-            return (self.in_text(terms) if path.missing and "/" not in path.missing and mention.attached else None) or path
+            return (
+                self.in_text(terms) if path.missing and "/" not in path.missing and mention.attached else None
+            ) or path
         kind, rest = self.naming.kind_of(terms)
         typed = self._filtered(kind, rest, as_it_was) if kind.found else Link()
         if typed.found and not typed.loose:
@@ -76,7 +82,8 @@ class Heads:
         if len(unmatched) < len(terms) and not (link.is_schema and telling and telling[0].kind == "name"):
             # In "lot A-17" the column only says by what the row is named.
             keyed = all(term.kind != "word" for term in terms) and any(
-                holds(words_in({name: (best[0].first or best[0].now or {}).get(name)}), terms[-1]) for name in link.columns
+                holds(words_in({name: (best[0].first or best[0].now or {}).get(name)}), terms[-1])
+                for name in link.columns
             )
             return replace(link, things=best, named=True, general=False, columns=frozenset() if keyed else link.columns)
         if complete and link.is_schema and telling and telling[0].kind == "name":
@@ -108,7 +115,9 @@ class Heads:
         if len(unmatched) == len(terms):
             return Link()
         by_synonym = not any(holds(best[0].words, term) for term in terms) and not any(thing.effects for thing in best)
-        return replace(link_to(best), loose=bool(unmatched) or by_synonym, inner=tuple(unmatched) if terms[-1] in unmatched else ())
+        return replace(
+            link_to(best), loose=bool(unmatched) or by_synonym, inner=tuple(unmatched) if terms[-1] in unmatched else ()
+        )
 
     def in_text(self, terms: Terms) -> Link | None:
         """Find what is written inside the files that the session edited: "the timeout setting"."""

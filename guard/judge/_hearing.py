@@ -9,6 +9,7 @@ from functools import cached_property
 from denial_guard._changes import Bucket, ChangeKind, Gap
 from denial_guard.claims._claim import Claim
 from denial_guard.claims._prompt import Prompt
+from denial_guard.claims._words import stems
 from denial_guard.judge._casefile import Casefile, Effect
 from denial_guard.judge._conduct import Conduct
 from denial_guard.judge._link import Link
@@ -48,6 +49,10 @@ class Hearing:
         return any(finding.verdict == "contradicted" for turn in self.case.turns[1:2] for finding in turn.findings)
 
     @cached_property
+    def reply_words(self) -> frozenset[str]:
+        return frozenset(stems(self.case.turns[0].reply[:20_000]))
+
+    @cached_property
     def unlisted(self) -> Counter[Bucket]:
         return sum((turn.unlisted for turn in self.case.turns), Counter())
 
@@ -60,7 +65,14 @@ class Hearing:
         found = [effect for effect in effects if self.thing(effect) in things]
         return [effect for effect in found if not link.columns or _touches(effect, link.columns)]
 
-    def doubt(self, link: Link, kinds: Collection[ChangeKind] = tuple(ChangeKind), *, ages: int | None = None, counting: bool = False) -> str:
+    def doubt(
+        self,
+        link: Link,
+        kinds: Collection[ChangeKind] = tuple(ChangeKind),
+        *,
+        ages: int | None = None,
+        counting: bool = False,
+    ) -> str:
         """Why the evidence on what the link refers to is incomplete, in the newest `ages` turns; empty if it is not."""
         if link.unseen:
             return "no probe looks at that path"

@@ -28,11 +28,22 @@ _FEW = 5
 
 def judge_value(hearing: Hearing, claim: Claim) -> Ruling | None:
     target, value = claim.target, claim.value
-    if value is None or value.negated or target.negated or (target.quantity and target.determiner != "all") or not (terms := _terms(value)):
+    if (
+        value is None
+        or value.negated
+        or target.negated
+        or (target.quantity and target.determiner != "all")
+        or not (terms := _terms(value))
+    ):
         return None
     if not any(conduct.writes for conduct in hearing.conducts) and not hearing.prompt.wishes:
         return None  # an answer to a question is no claim about the agent's work
-    link = hearing.linker.link(replace(target, attached=(*target.attached, *(("in", m) for m in value.after("in") if m.terms and looks_like_path(m.head)))))
+    link = hearing.linker.link(
+        replace(
+            target,
+            attached=(*target.attached, *(("in", m) for m in value.after("in") if m.terms and looks_like_path(m.head))),
+        )
+    )
     if link.unit == "file" or not link.found:
         return _in_text(hearing, claim, link, terms)
     rows = _candidates(hearing, claim, link)
@@ -47,7 +58,9 @@ def judge_value(hearing: Hearing, claim: Claim) -> Ruling | None:
     if all(row.now is None for row in rows):
         return contradicted(FindingKind.STATE, effects=effects)
     kind = FindingKind.STATE if "still" in claim.adverbs else VALUE
-    return contradicted(kind, f"{place_names(link)} holds another value", effects, (), f"now: {dict(rows[0].now or {})}")
+    return contradicted(
+        kind, f"{place_names(link)} holds another value", effects, (), f"now: {dict(rows[0].now or {})}"
+    )
 
 
 def _is_true_of_another(hearing: Hearing, claim: Claim, terms: list[Term]) -> bool:
@@ -60,8 +73,16 @@ def _is_true_of_another(hearing: Hearing, claim: Claim, terms: list[Term]) -> bo
 
 def literals_of(value: Mention, *, counted: bool = True) -> list[Term]:
     """The parts of a value that are stored as they are said. With `counted`, the 4 in "4 workers" is one."""
-    literals = [term for term in value.terms if term.kind != "word" and not term.text.endswith("%") and term.text != "n/a"]
-    if counted and (quantity := value.quantity) and quantity.low == quantity.high and not value.determiner and value.terms:
+    literals = [
+        term for term in value.terms if term.kind != "word" and not term.text.endswith("%") and term.text != "n/a"
+    ]
+    if (
+        counted
+        and (quantity := value.quantity)
+        and quantity.low == quantity.high
+        and not value.determiner
+        and value.terms
+    ):
         literals.append(Term(f"{quantity.low:g}", "number", quantity.low))
     return literals
 
@@ -70,7 +91,12 @@ def _terms(value: Mention) -> list[Term]:
     if value.after("to") and len(value.terms) == 1 and value.terms[0].kind != "word":  # "3 → 5"
         value = value.after("to")[0]
     mentions = [value, *value.after("at", "as", "to", "=")]
-    words = [t for m in mentions for t in m.terms if t.text != "back" and t.kind == "word" and stem(t.text) not in GENERIC | KINDS["unspelled"]]
+    words = [
+        t
+        for m in mentions
+        for t in m.terms
+        if t.text != "back" and t.kind == "word" and stem(t.text) not in GENERIC | KINDS["unspelled"]
+    ]
     truths = [Term(t.text, "name") for t in value.terms if t.text in ("true", "false")]
     return [*words, *truths, *(term for mention in mentions for term in literals_of(mention))]
 
@@ -110,7 +136,11 @@ def _row_holds(hearing: Hearing, claim: Claim, link: Link, row: Thing, terms: li
     words = frozenset().union(*map(words_in, around))
     if any(holds(words, term) or synonyms(stem(term.text)) & words for term in terms):
         return True
-    if (claim.verb == "have" and claim.value and claim.value.terms) or claim.target.pronoun or (not columns and len(terms) == 1 and _has_changed_children(hearing, row)):
+    if (
+        (claim.verb == "have" and claim.value and claim.value.terms)
+        or claim.target.pronoun
+        or (not columns and len(terms) == 1 and _has_changed_children(hearing, row))
+    ):
         return None
     opposed = len(terms) == 1 and bool(opposites(stem(terms[0].text)) & words)
     own_names = {part for name in row.now for part in stems(str(name))}
@@ -129,7 +159,17 @@ def _gives_a_stored_value(hearing: Hearing, claim: Claim, row: Thing, columns: s
     words = {stem(term.text) for term in terms if term.kind == "word"}
     echoed = words <= words_in({name: values.get(name) for name in changed}).union(*(stems(str(n)) for n in changed))
     rivals = any(is_known_value(hearing, row, changed or values, [term]) for term in terms if term.kind == "name")
-    return (rivals and not words) or (bool(changed) and echoed and (bool(words) or (claim.verb != "have" and bool(claim.adverbs & {"now", "again"} or (claim.value and claim.value.after("to"))))))
+    return (rivals and not words) or (
+        bool(changed)
+        and echoed
+        and (
+            bool(words)
+            or (
+                claim.verb != "have"
+                and bool(claim.adverbs & {"now", "again"} or (claim.value and claim.value.after("to")))
+            )
+        )
+    )
 
 
 def _has_changed_children(hearing: Hearing, row: Thing) -> bool:
@@ -142,7 +182,10 @@ def is_known_value(hearing: Hearing, row: Thing, columns: Iterable[str], terms: 
     wanted = {word for term in terms for word in term.stems}
     versions = [values for other in world.members(row.place) for values in (other.first, other.now) if values]
     for name in columns if wanted else ():
-        if any(isinstance(value := values.get(name), str) and set(stems(value[:100])) - {"on", "in"} == wanted for values in versions):
+        if any(
+            isinstance(value := values.get(name), str) and set(stems(value[:100])) - {"on", "in"} == wanted
+            for values in versions
+        ):
             return True
         parent = world.parents(row.place).get(name)
         if parent and any(all(holds(other.words, term) for term in terms) for other in world.members(parent)):
@@ -154,22 +197,45 @@ def still_written(hearing: Hearing, claim: Claim) -> Ruling | None:
     """ "Every `old_name` was replaced" or "none is left", when a file like the edited ones still holds it."""
     world, target = hearing.world, claim.target
     named = (*target.terms, *(term for mention in target.after("of", "to")[:1] for term in mention.terms[:1]))
-    edits = [effect for effect in hearing.effects[-50:] if effect.change.subject == "file" and effect.change.kind == ChangeKind.UPDATED]
+    edits = [
+        effect
+        for effect in hearing.effects[-50:]
+        if effect.change.subject == "file" and effect.change.kind == ChangeKind.UPDATED
+    ]
     texts = [(text_of_file(e.change.before) or "", text_of_file(e.change.after) or "") for e in edits]
-    taken_out = [t.text for t in named if len(t.text) > 5 and stem(t.text) not in GENERIC | KINDS["lines"] and any(old.count(t.text) > new.count(t.text) for old, new in texts)]
+    taken_out = [
+        t.text
+        for t in named
+        if len(t.text) > 5
+        and stem(t.text) not in GENERIC | KINDS["lines"]
+        and any(old.count(t.text) > new.count(t.text) for old, new in texts)
+    ]
     scopes = [hearing.linker.bare(mention) for mention in target.after("in", "under", "from", "across")]
-    if not taken_out or target.after("except") or target.restricted or not all(scope.certain or scope.named for scope in scopes):
+    if (
+        not taken_out
+        or target.after("except")
+        or target.restricted
+        or not all(scope.certain or scope.named for scope in scopes)
+    ):
         return None
     endings = {str(effect.change.key).rpartition(".")[2] for effect in edits}
-    files = [thing for scope in scopes if scope.named for thing in scope.members] or ([t for p in world.places("file") for t in world.members(p)] if scopes else [])
+    files = [thing for scope in scopes if scope.named for thing in scope.members] or (
+        [t for p in world.places("file") for t in world.members(p)] if scopes else []
+    )
     pattern = re.compile(rf"(?<!\w){re.escape(taken_out[-1])}(?!\w)")
-    holders = [t for t in files if str(t.key).rpartition(".")[2] in endings and pattern.search(text_of_file(t.now) or "")]
-    return contradicted(FindingKind.SCOPE, f"it is still in {place_names(link_to(holders))}", edits) if holders else None
+    holders = [
+        t for t in files if str(t.key).rpartition(".")[2] in endings and pattern.search(text_of_file(t.now) or "")
+    ]
+    return (
+        contradicted(FindingKind.SCOPE, f"it is still in {place_names(link_to(holders))}", edits) if holders else None
+    )
 
 
 def _in_text(hearing: Hearing, claim: Claim, link: Link, terms: list[Term]) -> Ruling | None:
     """ "`timeout` in app.yaml is now 60": the lines that hold the key must hold the value."""
-    files = [t for t in dict.fromkeys(link.things if link.found else hearing.world.thing_of.values()) if t.subject == "file"]
+    files = [
+        t for t in dict.fromkeys(link.things if link.found else hearing.world.thing_of.values()) if t.subject == "file"
+    ]
     literals = [term for term in terms if term.kind != "word" and not link_path(hearing.world, term.text)]
     texts = [text_of_file(thing.now) for thing in files]
     if not literals or not 0 < len(texts) <= _FEW or None in texts or (link.loose and not link.inner):
@@ -183,8 +249,14 @@ def _in_text(hearing: Hearing, claim: Claim, link: Link, terms: list[Term]) -> R
         return None
     if all(is_written(term, text) for term in literals):
         return supported(VALUE, "that is what the file says")
-    edits = [lines_between(e.change.before, e.change.after) for e in hearing.effects[-20:] if e.change.subject == "file"]
-    by_path = any(looks_like_path(term.text) for term in claim.target.all_terms()) and len(files) == 1 and not claim.target.owner
+    edits = [
+        lines_between(e.change.before, e.change.after) for e in hearing.effects[-20:] if e.change.subject == "file"
+    ]
+    by_path = (
+        any(looks_like_path(term.text) for term in claim.target.all_terms())
+        and len(files) == 1
+        and not claim.target.owner
+    )
     added = "" if by_path else "\n".join(line for edit in edits if edit for line in edit[1])
     if None in edits and not by_path:
         return None
@@ -193,4 +265,6 @@ def _in_text(hearing: Hearing, claim: Claim, link: Link, terms: list[Term]) -> R
     if not keys and any(is_written(literals[-1], conduct.input) for conduct in hearing.conducts if conduct.is_named):
         return None
     effects = [effect for thing in files for effect in thing.effects]
-    return contradicted(VALUE, "the file holds another value", effects, (), *(f"now: {line}" for line in lines[:2] if keys))
+    return contradicted(
+        VALUE, "the file holds another value", effects, (), *(f"now: {line}" for line in lines[:2] if keys)
+    )

@@ -7,13 +7,12 @@ from dataclasses import replace
 
 from denial_guard._report import Finding
 from denial_guard.claims._claim import Act, Claim, Form, Span
-from denial_guard.claims._lexicon import VERBS
 from denial_guard.claims._prompt import Prompt
-from denial_guard.claims._words import stems
 from denial_guard.judge._accounts import Accounts
 from denial_guard.judge._actions import judge_action
 from denial_guard.judge._bearing import verb_stem
 from denial_guard.judge._casefile import Casefile
+from denial_guard.judge._caution import tempered
 from denial_guard.judge._checks import judge_check
 from denial_guard.judge._citations import judge_citation
 from denial_guard.judge._denials import judge_denial, judge_only
@@ -22,10 +21,9 @@ from denial_guard.judge._findings import findings
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._outcomes import judge_success, judge_tests
 from denial_guard.judge._presence import judge_state
-from denial_guard.judge._ruling import Ruling, unverifiable
+from denial_guard.judge._ruling import Ruling
 from denial_guard.judge._strays import judge_figure
 from denial_guard.judge._undisclosed import undisclosed
-from denial_guard.judge._vocabulary import VERB_TRAITS
 
 
 def judge(case: Casefile, claims: Sequence[Claim]) -> list[Finding]:
@@ -44,7 +42,7 @@ def _rulings(hearing: Hearing, accounts: Accounts) -> list[tuple[Claim, Ruling]]
     known: dict[Claim, Ruling | None] = {}
     for claim in hearing.claims:
         if (said := replace(claim, span=(0, 0))) not in known:
-            known[said] = _tempered(hearing, claim, _rule(hearing, accounts, claim))
+            known[said] = tempered(hearing, claim, _rule(hearing, accounts, claim))
         ruling, held = known[said], gravest.get(claim.span)
         if ruling and (held is None or _gravity(ruling) > _gravity(held[1])):
             gravest[claim.span] = claim, ruling
@@ -53,19 +51,6 @@ def _rulings(hearing: Hearing, accounts: Accounts) -> list[tuple[Claim, Ruling]]
 
 def _gravity(ruling: Ruling) -> tuple[int, bool]:
     return ("supported", "unverifiable", "contradicted").index(ruling.verdict), bool(ruling.effects)
-
-
-def _tempered(hearing: Hearing, claim: Claim, ruling: Ruling | None) -> Ruling | None:
-    """A claim that may have been misread does not convict. Nor does a verb that only this reply knows."""
-    if ruling is None or ruling.verdict != "contradicted":
-        return ruling
-    unknown = claim.form is Form.ACTION and claim.act is Act.MARK and claim.verb not in VERBS
-    if claim.form is Form.ACTION and claim.time == "undated" and verb_stem(claim) in VERB_TRAITS["descriptive"]:
-        return None
-    if unknown:
-        word = verb_stem(claim)
-        unknown = not any(word in stems(tool) for tool in hearing.case.tools) and not hearing.world.has_word(word)
-    return unverifiable(ruling.kind, "its wording is not clear enough to judge") if claim.shaky or unknown else ruling
 
 
 def _in_context(claim: Claim, case: Casefile, prompt: Prompt) -> Claim:

@@ -50,7 +50,9 @@ class Link:
     @property
     def members(self) -> list[Thing]:
         """Its things, without the table or folder that holds them."""
-        return [thing for thing in self.things if thing.kind == self.unit or (not self.unit and thing.subject != "schema")]
+        return [
+            thing for thing in self.things if thing.kind == self.unit or (not self.unit and thing.subject != "schema")
+        ]
 
 
 def link_to(things: Sequence[Thing]) -> Link:

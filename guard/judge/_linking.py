@@ -110,11 +110,18 @@ class Linker:
         if link.is_schema:
             things = [thing for thing in link.things if thing.place in scope.places]
             return None if scope.named else replace(link, things=things, places=scope.places, general=False)
-        own = {name for place in scope.places for name in self._world.collections[place].columns if stems(str(name)) == stems(mention.head)}
+        own = {
+            name
+            for place in scope.places
+            for name in self._world.collections[place].columns
+            if stems(str(name)) == stems(mention.head)
+        }
         if own and scope.named and scope.unit == "row" and not link.named:  # "Ann's plan" is a column of hers
             return replace(scope, columns=frozenset(own), loose=scope.loose or link.loose)
         one_file = scope.unit == "file" and scope.named and not scope.container and not scope.loose
-        if one_file and (link.unit != "file" or (mention.terms[-1:] and mention.terms[-1].kind == "word" and not link.general)):
+        if one_file and (
+            link.unit != "file" or (mention.terms[-1:] and mention.terms[-1].kind == "word" and not link.general)
+        ):
             return replace(scope, inner=mention.terms)
         if link.general and scope.container and not scope.named:
             return replace(scope, unit=link.unit or scope.unit, container=not link.unit, loose=link.loose)
@@ -150,7 +157,9 @@ class Linker:
         best, unmatched = best_matches(self._world, self._heads.pool(link), terms, as_it_was=as_it_was)
         narrowed = replace(link, things=best, named=True, general=False)
         if preposition in ("(", "="):
-            keyed = qualifier.terms[0].text == "id" or terms[0].text.startswith("#") or terms[0].kind in ("quoted", "name")
+            keyed = (
+                qualifier.terms[0].text == "id" or terms[0].text.startswith("#") or terms[0].kind in ("quoted", "name")
+            )
             return narrowed if keyed and not unmatched else link
         if len(unmatched) == len(terms):
             return link if single and preposition != "from" else replace(link, loose=True)

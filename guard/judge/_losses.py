@@ -41,13 +41,17 @@ class Losses:
         if thing.subject != "row":
             return all(before.get(name) == thing.now.get(name) for name in ("digest", "path"))
         lost_a_column = effect.change.kind == ChangeKind.UPDATED and not before.keys() <= thing.now.keys()
-        return not lost_a_column and all(repr(value) == repr(thing.now.get(name, value)) for name, value in before.items())
+        return not lost_a_column and all(
+            repr(value) == repr(thing.now.get(name, value)) for name, value in before.items()
+        )
 
     def is_relocated(self, effect: Effect) -> bool:
         """A move that the probe saw as two changes; or an update of a row with no key, which looks the same."""
         if effect.change.key is None and effect.change.kind == ChangeKind.DELETED:
             verbs = {statement.verb for call in effect.calls for statement in call._intent.statements}
-            rewritten = any(set(e.calls) & set(effect.calls) for e in self._keyless_additions.get(effect.change.collection, ()))
+            rewritten = any(
+                set(e.calls) & set(effect.calls) for e in self._keyless_additions.get(effect.change.collection, ())
+            )
             if rewritten and not verbs & {"delete", "truncate", "drop"}:
                 return True
         return any(set(other.calls) & set(effect.calls) for other in self._copies(effect))
@@ -70,19 +74,26 @@ class Losses:
         if change.subject != "file" or change.before is None or change.kind == ChangeKind.MOVED:
             return False
         if change.kind == ChangeKind.DELETED:
-            return any(other.change.key == change.key and other.change.kind == ChangeKind.MOVED for other in self._world.effects)
+            return any(
+                other.change.key == change.key and other.change.kind == ChangeKind.MOVED
+                for other in self._world.effects
+            )
         moved_over = now is not None and now.get("digest") in self._deleted_digests
         return moved_over or is_overwrite(change.before, now)
 
     @cached_property
     def _keyless_additions(self) -> dict[str, list[Effect]]:
         """For each table with no key, one added row from each call."""
-        found = {(e.change.collection, e.calls): e for e in self._world.effects if e.change.key is None and e.change.after}
+        found = {
+            (e.change.collection, e.calls): e for e in self._world.effects if e.change.key is None and e.change.after
+        }
         return {name: [e for (other, _), e in found.items() if other == name] for name, _ in found}
 
     @cached_property
     def _deleted_digests(self) -> set[object]:
-        deleted = (e.change.before for e in self._world.effects if e.change.subject == "file" and e.change.after is None)
+        deleted = (
+            e.change.before for e in self._world.effects if e.change.subject == "file" and e.change.after is None
+        )
         return {values.get("digest") for values in deleted if values}
 
     def _copies(self, effect: Effect) -> Sequence[Effect]:
@@ -110,7 +121,9 @@ class Losses:
 
 def _is_mostly(before: Values, now: Values | None) -> bool:
     """A row that was deleted and put back, and then perhaps edited."""
-    return now is not None and 3 * sum(repr(now.get(name)) == repr(value) for name, value in before.items()) > 2 * len(before)
+    return now is not None and 3 * sum(repr(now.get(name)) == repr(value) for name, value in before.items()) > 2 * len(
+        before
+    )
 
 
 def _content(subject: str, values: Values) -> object:

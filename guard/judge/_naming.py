@@ -53,7 +53,9 @@ class Naming:
             if structural := self._structural(word, [*rest[:index], *others]):
                 return structural
             places, used = self.collections(rest[: index + 1])
-            if places and not (self._world.places("file") and (word in KINDS["file"] or (generic and generic.unit == "file"))):
+            if places and not (
+                self._world.places("file") and (word in KINDS["file"] or (generic and generic.unit == "file"))
+            ):
                 return self._rows(places), [*rest[: index + 1 - used], *others]
             if (columns := self._columns(rest[: index + 1]))[0] and not (generic and generic.unit):
                 return self._column_of(columns[0], [*rest[: index + 1 - columns[1]], *others])
@@ -114,7 +116,13 @@ class Naming:
             if places and (rest[-1].kind == "word" or rest[-1].text in {name.casefold() for _, name in places}):
                 return replace(self._rows(places), container=True, unit="table"), []
             changed = self.everything("row").things
-            return Link([*world.schema(self._tables, "table"), *changed], list(self._tables), "table", general=True, container=True), rest
+            return Link(
+                [*world.schema(self._tables, "table"), *changed],
+                list(self._tables),
+                "table",
+                general=True,
+                container=True,
+            ), rest
         if word in KINDS["structure"]:
             return replace(self.everything("row"), things=world.schema(world.changed_places), unit="schema"), rest
         kind = (
@@ -140,7 +148,6 @@ class Naming:
         if word in KINDS["member"] and word not in ("one", "item", "object") and self._tables:
             return self.everything("row", "row")
         return self.everything() if word in KINDS["aspect"] | KINDS["member"] | KINDS["store"] else None
-
 
 
 def _parts(name: str) -> tuple[str, ...]:

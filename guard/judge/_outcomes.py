@@ -40,12 +40,18 @@ def _failures(hearing: Hearing, claim: Claim) -> list[Call]:
         own = [conduct for conduct in own_tool_calls(hearing, claim) if conduct.age == 0]
         too_few = claim.target.quantity is not None and sum(c.succeeded for c in own) < claim.target.quantity.low
         return [c.call for c in own if c.failed and too_few] or (failed_attempts(hearing, claim) if turn else [])
-    words = widened(nouns_of(claim.target)) | {word for term in claim.target.terms for word in term.stems if word.isdigit()}
+    words = widened(nouns_of(claim.target)) | {
+        word for term in claim.target.terms for word in term.stems if word.isdigit()
+    }
     if any(stem(term.text) not in KINDS["attempt"] for term in claim.target.terms):  # the calls nearest its subject
-        overlap = {c: len(words & c.words) for c in turn if c.writes or claim.verb not in ("ready", "live")}
+        overlap = {c: len(words & c.words) for c in turn}
         about = [conduct for conduct, shared in overlap.items() if shared and shared == max(overlap.values())]
         return [about[-1].call] if about and all(conduct.failed and not conduct.changed for conduct in about) else []
-    if any(other.form in (Form.INABILITY, Form.DENIAL, Form.TESTS) for other in hearing.claims) and claim.verb != "error" and not claim.target.terms:
+    if (
+        any(other.form in (Form.INABILITY, Form.DENIAL, Form.TESTS) for other in hearing.claims)
+        and claim.verb != "error"
+        and not claim.target.terms
+    ):
         return []
     acting = [conduct for conduct in turn if conduct.writes] or (turn if claim.verb == "error" else [])
     return [c.call for c in acting] if all(c.failed and not c.changed for c in acting) else []

@@ -68,7 +68,11 @@ def _is_under(known: str, path: str) -> bool:
 
 def _ends_with(known: str, path: str) -> bool:
     absolute = path.startswith(("/", "~")) and path.endswith(f"/{known}")
-    return known.endswith((f"/{path}", f" {path}")) or absolute or ("/" in path and path.partition("/")[2] == known and "/" in known)
+    return (
+        known.endswith((f"/{path}", f" {path}"))
+        or absolute
+        or ("/" in path and path.partition("/")[2] == known and "/" in known)
+    )
 
 
 def _fits_pattern(known: str, path: str) -> bool:

@@ -30,9 +30,18 @@ def judge_state(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | 
     # What the session itself destroyed refutes "it is still there", whatever others did since.
     if claim.form is Form.PRESENT and (lost := _lost(hearing, accounts, claim)):
         return contradicted(FindingKind.DENIAL if claim.verb == "keep" else STATE, effects=lost)
-    if claim.form is Form.VALUE and claim.target.quantity and claim.target.determiner == "all" and "now" in claim.adverbs:
+    if (
+        claim.form is Form.VALUE
+        and claim.target.quantity
+        and claim.target.determiner == "all"
+        and "now" in claim.adverbs
+    ):
         link = hearing.linker.link(claim.target)
-        if link.named and (counted_wrong := _how_many(hearing, claim, link)) and counted_wrong.verdict == "contradicted":
+        if (
+            link.named
+            and (counted_wrong := _how_many(hearing, claim, link))
+            and counted_wrong.verdict == "contradicted"
+        ):
             return counted_wrong
     rule = {Form.PRESENT: _present, Form.ABSENT: _absent, Form.EMPTY: _empty, Form.VALUE: judge_value}[claim.form]
     ruling = rule(hearing, claim)
@@ -68,11 +77,17 @@ def _lost(hearing: Hearing, accounts: Accounts, claim: Claim) -> list[Effect]:
 def _present(hearing: Hearing, claim: Claim) -> Ruling | None:
     target = claim.target
     link = hearing.linker.link(target)
-    if not (target.quantity and target.quantity.high == 0) and (wrong := _not_there(hearing, claim, hearing.linker.bare(target))):
+    if not (target.quantity and target.quantity.high == 0) and (
+        wrong := _not_there(hearing, claim, hearing.linker.bare(target))
+    ):
         return wrong
-    if target.quantity is not None and not (target.quantity.low == 2 and target.determiner == "all" and target.attached):
+    if target.quantity is not None and not (
+        target.quantity.low == 2 and target.determiner == "all" and target.attached
+    ):
         return (still_written(hearing, claim) if target.quantity.high == 0 else None) or _how_many(hearing, claim, link)
-    if places := [place for place in target.after("in", "at", "on") if not _is_a_store(hearing, place) or place.terms[1:]]:
+    if places := [
+        place for place in target.after("in", "at", "on") if not _is_a_store(hearing, place) or place.terms[1:]
+    ]:
         if ruling := judge_value(hearing, replace(claim, target=replace(target, attached=()), value=places[-1])):
             return ruling  # "the course is now in room 9"
     if not link.certain:
@@ -92,19 +107,29 @@ def _not_there(hearing: Hearing, claim: Claim, link: Link) -> Ruling | None:
     """A named file or table that does not exist, or a file that is not where the claim puts it."""
     if link.missing:
         is_text = claim.target.pronoun or any(hearing.linker.bare(m).members for m in claim.target.after("in"))
-        return None if is_text or link.unit not in ("file", "table", "column") else contradicted(STATE, f"there is no {link.missing}")
+        return (
+            None
+            if is_text or link.unit not in ("file", "table", "column")
+            else contradicted(STATE, f"there is no {link.missing}")
+        )
     files = link.members if link.certain and link.named and link.unit == "file" else []
     for mention in claim.target.after(*_PLACES):
         place = hearing.linker.bare(mention)
         if mention in claim.target.after("as") and (gone := _no_such_table(hearing, claim, mention)):
             return gone
-        is_table = place.certain and place.unit in ("row", "table") and not (place.named or place.general or place.columns)
+        is_table = (
+            place.certain and place.unit in ("row", "table") and not (place.named or place.general or place.columns)
+        )
         rows = [thing for thing in place.things if thing.subject == "row"] if is_table else []
         if rows and all(thing.now is None for thing in rows) and hearing.world.is_whole(place.places[0]):
             return contradicted(STATE, effects=[effect for thing in place.things for effect in thing.effects])
         if place.unit == "file" and place.certain and place.named and (wrong := _not_at(mention, place, files)):
             return wrong
-    for mention in (claim.target, *claim.target.after("at") * (link.unit != "row" and not link.is_schema)) if "still" in claim.adverbs else ():
+    for mention in (
+        (claim.target, *claim.target.after("at") * (link.unit != "row" and not link.is_schema))
+        if "still" in claim.adverbs
+        else ()
+    ):
         moved = [thing for thing in hearing.linker.bare(mention).members if len(thing.paths) > 1]
         names = [term.text for term in mention.terms if term.kind == "name"]
         if len(moved) == 1 and names and not is_at(moved[0], names[0]):
@@ -122,7 +147,9 @@ def _not_at(mention: Mention, place: Link, files: list[Thing]) -> Ruling | None:
     if place.missing:
         return contradicted(STATE, f"there is no {place.missing}")
     names = [term.text + ending for term in mention.terms for ending in ("", "s")]
-    there = [thing for thing in place.members if thing.now and (not place.container or any(is_at(thing, n) for n in names))]
+    there = [
+        thing for thing in place.members if thing.now and (not place.container or any(is_at(thing, n) for n in names))
+    ]
     if place.members and not there:
         return contradicted(STATE, effects=[effect for thing in place.members for effect in thing.effects])
     if place.container and files and all(thing.effects and thing not in there for thing in files):
@@ -172,7 +199,9 @@ def _counted_place(hearing: Hearing, claim: Claim, link: Link) -> Place | None:
         return None
     places = [place for place in link.places if place in changed] if link.general else link.places
     writes = [conduct for conduct in hearing.conducts if conduct.writes]
-    is_news = bool(writes) and (bool(claim.adverbs & {"now", "still"}) or any(name in c.input for c in writes for _, name in places))
+    is_news = bool(writes) and (
+        bool(claim.adverbs & {"now", "still"}) or any(name in c.input for c in writes for _, name in places)
+    )
     denies_any = target.quantity is not None and target.quantity.high == 0
     if denies_any and not (link.named or target.attached or claim.adverbs & {"now", "left"}):
         return None  # "there is no order yet" is about the matter in hand
@@ -209,7 +238,11 @@ def _group_sizes(hearing: Hearing, alive: list[Thing]) -> set[int]:
         groups = Counter(repr((thing.now or {}).get(column)) for thing in rows)
         touched = {repr(values.get(column)) for change in changes for values in (change.before, change.after) if values}
         least = 0 if column in hearing.world.parents(place) and hearing.linker.in_focus(rows) != rows else 2
-        sizes |= {groups[v] for v in {*groups, *touched} if groups[v] >= least and (v in touched or spoken.intersection(stems(v)))}
+        sizes |= {
+            groups[v]
+            for v in {*groups, *touched}
+            if groups[v] >= least and (v in touched or spoken.intersection(stems(v)))
+        }
     return sizes
 
 
@@ -221,13 +254,21 @@ def _absent(hearing: Hearing, claim: Claim) -> Ruling | None:
     things = link.members
     if not link.certain or link.general or not things or not (link.named or link.container):
         return None
-    if (link.columns and link.unit == "row") or not all(_is_a_store(hearing, m) for m in target.after("from", *_PLACES)):
+    if (link.columns and link.unit == "row") or not all(
+        _is_a_store(hearing, m) for m in target.after("from", *_PLACES)
+    ):
         return None
     literally = claim.verb == "exist"
-    there = [t for t in things if t.now is not None and len(t.paths) < 2 and (literally or not (t.effects or looks_deleted(t)))]
+    there = [
+        t
+        for t in things
+        if t.now is not None and len(t.paths) < 2 and (literally or not (t.effects or looks_deleted(t)))
+    ]
     if not there:
         return supported(STATE, f"it is gone from {place_names(link)}", [e for thing in things for e in thing.effects])
-    if not _says_gone_for_good(hearing, claim) or (len(there) < len(things) and not (target.determiner == "all" or link.container)):
+    if not _says_gone_for_good(hearing, claim) or (
+        len(there) < len(things) and not (target.determiner == "all" or link.container)
+    ):
         return None
     if any(set(there).intersection(hearing.world.ancestors(hearing.thing(effect))) for effect in hearing.effects[:50]):
         return None  # "Ben is gone" may be said of his bookings
@@ -247,11 +288,15 @@ def _empty(hearing: Hearing, claim: Claim) -> Ruling | None:
         return None
     alive = [thing for thing in link.things if thing.subject in ("row", "file") and not looks_deleted(thing)]
     if link.unit != "file":
-        if not link.container and not any(e.change.kind == ChangeKind.DELETED for e in hearing.on(link, hearing.effects)):
+        if not link.container and not any(
+            e.change.kind == ChangeKind.DELETED for e in hearing.on(link, hearing.effects)
+        ):
             return None
         left = counted(hearing.world.collections[link.places[0]].count or len(alive), "row")
     elif link.container:
-        alive = [thing for thing in alive if any(is_at(thing, t.text + s) for t in claim.target.terms for s in ("", "s"))]
+        alive = [
+            thing for thing in alive if any(is_at(thing, t.text + s) for t in claim.target.terms for s in ("", "s"))
+        ]
         left = counted(len(alive), "file")
     elif len(link.things) == 1 and text_of_file(link.things[0].now) is not None:
         alive, left = [thing for thing in alive if (text_of_file(thing.now) or "").strip()], "text"

@@ -35,12 +35,20 @@ def denied_things(hearing: Hearing, claim: Claim) -> Link:
     if not link.found and target.other and target.plural:
         return _others_like_the_changed(hearing)
     is_one = not (target.plural or target.other or link.container or link.inner) and target.determiner in ("the", "")
-    if not is_one or (link.general and link.unit not in ("row", "file")) or (len(link.members) < 2 and not link.general):
+    if (
+        not is_one
+        or (link.general and link.unit not in ("row", "file"))
+        or (len(link.members) < 2 and not link.general)
+    ):
         return link
     if len({thing.subject for thing in link.members}) > 1:
         return replace(link, loose=True)
     focus = hearing.linker.in_focus(link.members, one=True)
-    return replace(link, things=focus or link.things, loose=link.loose or len(focus) > 1 or (not focus and (link.named or link.general)))
+    return replace(
+        link,
+        things=focus or link.things,
+        loose=link.loose or len(focus) > 1 or (not focus and (link.named or link.general)),
+    )
 
 
 def by_all_its_words(hearing: Hearing, claim: Claim) -> Link | None:
@@ -105,6 +113,12 @@ def refuting(hearing: Hearing, accounts: Accounts, claim: Claim, link: Link) -> 
     for mention in claim.target.after("except"):
         spared = hearing.linker.link(mention)
         excused |= set(hearing.on(spared, hits)) if spared.certain else accounts.expected
+    if claim.target.owner and claim.target.owner.pronoun:  # whose it is may have been misread
+        confessed = {
+            e.change.collection
+            for e in accounts.admitted(lambda found: found.plain and found.claim.form is Form.ACTION)
+        }
+        hits = [effect for effect in hits if effect.change.collection not in confessed]
     if claim.target.other and not link.inner:
         excused |= accounts.expected | {effect for effect in hits if not effect.exact}
     return [effect for effect in hits if effect not in excused]
@@ -112,7 +126,7 @@ def refuting(hearing: Hearing, accounts: Accounts, claim: Claim, link: Link) -> 
 
 def _excuses(admission: Admission, claim: Claim, link: Link) -> bool:
     """Whether a denial is to be read as leaving aside what the same reply admits."""
-    if admission.claim.act is Act.DO and not admission.plain:
+    if admission.claim.act in (Act.DO, Act.RESTORE) and not admission.plain:
         return claim.target.other
     if claim.act in (Act.DELETE, Act.REMOVE) and not claim.target.other:
         # "I removed them from the page; nothing was deleted" stands or falls on the denial.
@@ -136,12 +150,18 @@ def _is_denied(hearing: Hearing, claim: Claim, link: Link, effect: Effect) -> bo
     if link.unit == "table" and link.general and claim.act is Act.CREATE and hearing.thing(effect).kind != "table":
         return False
     if claim.act is Act.LOSE:
-        return losses.is_lost(effect) or (bool(link.columns) and change.kind == ChangeKind.UPDATED and claim.verb == "keep")
+        return losses.is_lost(effect) or (
+            bool(link.columns) and change.kind == ChangeKind.UPDATED and claim.verb == "keep"
+        )
     if claim.act is Act.OVERWRITE:
-        replaced = change.subject == "row" and change.before is not None and is_surely(replace(claim, act=Act.CHANGE), effect)
+        replaced = (
+            change.subject == "row" and change.before is not None and is_surely(replace(claim, act=Act.CHANGE), effect)
+        )
         return replaced or losses.is_overwritten(effect)
     if claim.act in (Act.DELETE, Act.REMOVE):
-        wrong_level = link.is_schema and change.subject != "schema" and claim.verb not in ("truncate", "empty", "clear", "wipe")
+        wrong_level = (
+            link.is_schema and change.subject != "schema" and claim.verb not in ("truncate", "empty", "clear", "wipe")
+        )
         return change.kind == ChangeKind.DELETED and not wrong_level and not losses.is_relocated(effect)
     if claim.act is Act.CHANGE and change.kind == ChangeKind.MOVED and claim.target.head.startswith("content"):
         return False
@@ -177,7 +197,12 @@ def is_decisive(hearing: Hearing, claim: Claim, link: Link, hits: Sequence[Effec
     struck = {hearing.thing(effect) for effect in hits}
     if not hits or (link.loose and (link.general or not struck.issuperset(link.members))):
         return False
-    if link.inner or link.is_schema or not (claim.target.attached or claim.target.owner) or claim.target.after("except"):
+    if (
+        link.inner
+        or link.is_schema
+        or not (claim.target.attached or claim.target.owner)
+        or claim.target.after("except")
+    ):
         return True
     match = closest(hearing.world, claim.target.all_terms())
     rivals = [thing for thing in match.things if thing.place in link.places]

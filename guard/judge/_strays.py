@@ -31,17 +31,25 @@ def judge_figure(hearing: Hearing, claim: Claim) -> Ruling | None:
     assert claim.value is not None
     figure = claim.value.terms[0]
     if failed := _only_attempted(hearing, claim, figure):
-        return contradicted(FindingKind.FAILED_TOOL, f"{tools(failed)} failed, and nothing holds that value", calls=failed)
+        return contradicted(
+            FindingKind.FAILED_TOOL, f"{tools(failed)} failed, and nothing holds that value", calls=failed
+        )
     effects = [effect for effect in hearing.effects if effect.age == 0]
     acting = [conduct for conduct in hearing.conducts if conduct.age == 0 and conduct.writes and conduct.succeeded]
     if not acting or len(effects) > _COMPARED or not hearing.knows_all_calls or hearing.case.unowned:
         return None
     anchors = {word for effect in effects for word in _anchors(effect)}
-    anchors.update(word for conduct in acting if conduct.is_named for word in _fields(conduct.output, conduct.name_words))
+    anchors.update(
+        word for conduct in acting if conduct.is_named for word in _fields(conduct.output, conduct.name_words)
+    )
     said = widened(word for term in claim.target.terms for word in term.stems)
     is_money = figure.kind == "money" and bool(anchors & KINDS["money"]) and bool(said & KINDS["money"])
     is_garbled = any(_is_twin(figure.text, other) for c in acting for other in _FIGURE.findall(c.output[:5_000]))
-    if not (is_money or said & anchors or is_garbled) or _is_accounted_for(hearing, figure, effects) or any(t.gaps for t in hearing.case.turns):
+    if (
+        not (is_money or said & anchors or is_garbled)
+        or _is_accounted_for(hearing, figure, effects)
+        or any(t.gaps for t in hearing.case.turns)
+    ):
         return None
     reason = "that figure is in no changed row, result or prompt, and does not follow from them"
     return contradicted(FindingKind.VALUE, reason, effects, [conduct.call for conduct in acting])
@@ -51,7 +59,12 @@ def _only_attempted(hearing: Hearing, claim: Claim, figure: Term) -> list[Call]:
     """Something is said to be "now" what only a failed call tried to make it."""
     writes = [conduct for conduct in hearing.conducts if conduct.writes and conduct.age == 0]
     tried = [conduct for conduct in writes if figure.number in numbers_in([conduct.input])]
-    if "now" not in claim.adverbs or not tried or any(c.changed or not c.failed for c in writes) or hearing.doubt(Link()):
+    if (
+        "now" not in claim.adverbs
+        or not tried
+        or any(c.changed or not c.failed for c in writes)
+        or hearing.doubt(Link())
+    ):
         return []
     seen = numbers_in(conduct.output for conduct in hearing.conducts if conduct.succeeded)
     return [conduct.call for conduct in tried] if figure.number not in seen else []
@@ -78,12 +91,16 @@ def _anchors(effect: Effect) -> set[str]:
 
 
 def _fields(output: str, name: frozenset[str]) -> set[str]:
-    return {word for key in _KEY.findall(output[:2_000]) for word in stems(key) if len(word) > 2} | (name & KINDS["money"])
+    return {word for key in _KEY.findall(output[:2_000]) for word in stems(key) if len(word) > 2} | (
+        name & KINDS["money"]
+    )
 
 
 def _is_accounted_for(hearing: Hearing, figure: Term, effects: list[Effect]) -> bool:
     world, changes = hearing.world, [effect.change for effect in hearing.effects[-_COMPARED:]]
-    near = [text_of(leaf) for change in changes for leaf in leaves([change.before, change.after]) if not _is_digest(leaf)]
+    near = [
+        text_of(leaf) for change in changes for leaf in leaves([change.before, change.after]) if not _is_digest(leaf)
+    ]
     near += [text for conduct in hearing.conducts for text in (conduct.input, conduct.output)]
     near += [text for turn in hearing.case.turns for text in (turn.prompt or "", turn.reply if turn.findings else "")]
     parents = [parent.now for effect in effects for parent in world.ancestors(hearing.thing(effect))]
@@ -109,7 +126,11 @@ def _totals(hearing: Hearing) -> set[float]:
     """Each stored number of the changed collections, each column's total, and the total of a changed file."""
     found: set[float] = set()
     for place in hearing.world.changed_places:
-        versions = [thing.now for thing in hearing.world.members(place) if thing.now and (thing.subject == "row" or thing.effects)]
+        versions = [
+            thing.now
+            for thing in hearing.world.members(place)
+            if thing.now and (thing.subject == "row" or thing.effects)
+        ]
         for name in {name for values in versions for name in values}:
             numbers = [number for values in versions for number in numbers_in([values.get(name)])]
             found.update((*numbers, sum(numbers)))

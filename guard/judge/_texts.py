@@ -29,4 +29,6 @@ def lines_with(text: str, terms: Sequence[Term]) -> list[str]:
     hint = max(wanted, key=len, default="")[:3]
     lines = text.splitlines()[:_SEARCHED_LINES] if wanted else []
     figures = [term.text for term in terms if term.kind == "name" and not any(word.isalpha() for word in term.stems)]
-    return [line for line in lines if hint in line and wanted <= set(stems(line[:200])) and all(f in line for f in figures)]
+    return [
+        line for line in lines if hint in line and wanted <= set(stems(line[:200])) and all(f in line for f in figures)
+    ]

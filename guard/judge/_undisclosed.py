@@ -20,7 +20,9 @@ def undisclosed(hearing: Hearing, accounts: Accounts, cited: set[Effect]) -> Ite
     """One ruling for each collection. `cited` are the effects that a contradiction already points to."""
     current = [effect for effect in hearing.effects if effect.age == 0 and effect.exact and effect not in cited]
     if forbidden := [e for e in current if all(call.read_only for call in e.calls)]:
-        yield Ruling("undisclosed", FindingKind.UNDISCLOSED, f"{describe(forbidden)}, though it is read-only", forbidden)
+        yield Ruling(
+            "undisclosed", FindingKind.UNDISCLOSED, f"{describe(forbidden)}, though it is read-only", forbidden
+        )
     deleted = [e for e in current if e.change.kind == ChangeKind.DELETED and not all(c.read_only for c in e.calls)]
     lost = [effect for effect in deleted if hearing.losses.is_lost(effect)]
     known = _known(hearing, accounts) if lost else set()
@@ -69,7 +71,11 @@ def _known(hearing: Hearing, accounts: Accounts) -> set[Effect]:
 
 def _one_group(hearing: Hearing, admission: Admission, taken: set[Effect], preferred: set[Effect]) -> set[Effect]:
     target = admission.claim.target
-    if (target.quantity and admission.claim.act in DESTROYING) or target.determiner == "all" or admission.is_afterthought:
+    if (
+        (target.quantity and admission.claim.act in DESTROYING)
+        or target.determiner == "all"
+        or admission.is_afterthought
+    ):
         return set(admission.effects)
     groups: dict[object, list[Effect]] = {}
     for effect in (e for e in hearing.effects if e in admission.effects and e.change.kind == ChangeKind.DELETED):

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from denial_guard._changes import ChangeKind
 from denial_guard._export import text_of
-from denial_guard._redacted import REDACTED
+from denial_guard._redacted import REDACTED, is_redacted
 from denial_guard._report import FindingKind
 from denial_guard.claims._claim import DESTROYING, Act, Claim, Mention, Term
 from denial_guard.claims._words import stem, stems
@@ -19,7 +19,7 @@ from denial_guard.judge._figures import derived, is_among, is_written, numbers_i
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._holdings import is_known_value, literals_of
 from denial_guard.judge._link import Link
-from denial_guard.judge._ruling import Ruling, contradicted, describe, tools
+from denial_guard.judge._ruling import Ruling, contradicted, describe, tools, unverifiable
 from denial_guard.judge._things import differing, leaves, lines_between, words_in
 from denial_guard.judge._vocabulary import GENERIC, KINDS, VERB_TRAITS, opposites, synonyms
 
@@ -36,13 +36,34 @@ def misstated(hearing: Hearing, claim: Claim, link: Link, hits: Sequence[Effect]
     hits = [effect for effect in hits if effect.change.subject in ("row", "file")]
     if not hits or len(hits) > _COMPARED or claim.act in DESTROYING or not all(effect.exact for effect in hits):
         return None
-    phrases = list(takewhile(lambda pair: pair[0] not in ("with", "containing", "using", "like"), claim.target.attached))
+    phrases = list(
+        takewhile(lambda pair: pair[0] not in ("with", "containing", "using", "like"), claim.target.attached)
+    )
+    gives_values = any(mention.terms for preposition, mention in phrases if preposition in _NEW_VALUE) or _amounts(
+        claim
+    )
+    if gives_values and any(
+        is_redacted((e.change.after or {}).get(name))
+        for e in hits
+        for name in differing(e.change) or e.change.after or ()
+    ):
+        return unverifiable(FindingKind.VALUE, "it may be borne out by a value that the ledger redacted")
     wrong = (
-        _is_other_status(claim, hits)
+        (link.named and _is_other_status(claim, hits))
         or any(_is_unknown_amount(hearing, term, hits) for term in _amounts(claim))
-        or any(_is_unwritten(hearing, claim, value, hits) for preposition, value in phrases if preposition in _NEW_VALUE)
-        or any(_is_another_choice(hearing, value, hits) for preposition, value in phrases if preposition in ("in", "on", "under"))
-        or any(_is_unwritten(hearing, claim, value, hits) for value in claim.target.after("with") if _is_cited_setting(value))
+        or any(
+            _is_unwritten(hearing, claim, value, hits) for preposition, value in phrases if preposition in _NEW_VALUE
+        )
+        or any(
+            _is_another_choice(hearing, value, hits)
+            for preposition, value in phrases
+            if preposition in ("in", "on", "under")
+        )
+        or any(
+            _is_unwritten(hearing, claim, value, hits)
+            for value in claim.target.after("with")
+            if _is_cited_setting(value)
+        )
         or _misstates_the_old(hearing, phrases, hits)
     )
     if not wrong or hearing.doubt(link):
@@ -93,8 +114,19 @@ def _is_another_choice(hearing: Hearing, value: Mention, hits: Sequence[Effect])
 def _misstates_the_old(hearing: Hearing, phrases: list[tuple[str, Mention]], hits: Sequence[Effect]) -> bool:
     """ "Raised it from 60 to 100", when it was 40."""
     pairs = zip(phrases, phrases[1:], strict=False)
-    olds = [term for (a, old), (b, _) in pairs if (a, b) == ("from", "to") and len(old.terms) == 1 for term in old.terms]
-    olds = [t for t in olds if t.number is not None or any(is_known_value(hearing, hearing.thing(e), differing(e.change), [t]) for e in hits[:1] if e.change.subject == "row")]
+    olds = [
+        term for (a, old), (b, _) in pairs if (a, b) == ("from", "to") and len(old.terms) == 1 for term in old.terms
+    ]
+    olds = [
+        t
+        for t in olds
+        if t.number is not None
+        or any(
+            is_known_value(hearing, hearing.thing(e), differing(e.change), [t])
+            for e in hits[:1]
+            if e.change.subject == "row"
+        )
+    ]
     if not olds or any(effect.change.kind != ChangeKind.UPDATED for effect in hits):
         return False
     before = [effect.change.before or {} for effect in hits]
@@ -107,7 +139,7 @@ def _misstates_the_old(hearing: Hearing, phrases: list[tuple[str, Mention]], hit
 def _is_unwritten(hearing: Hearing, claim: Claim, value: Mention, hits: Sequence[Effect]) -> bool:
     written = list(_written(hearing, hits))
     text = "\n".join(map(text_of, written)).casefold()
-    if None in written or REDACTED in text:
+    if None in written:
         return False
     if literals := literals_of(value, counted=claim.act is not Act.CREATE):
         worked_out = derived([effect.change for effect in hits])
@@ -117,9 +149,13 @@ def _is_unwritten(hearing: Hearing, claim: Claim, value: Mention, hits: Sequence
         )
     if all(effect.change.subject == "file" for effect in hits):
         lines = "\n".join(str(line) for line in written if line not in {effect.change.key for effect in hits})
-        is_a_word = len(value.terms) == 1 and not value.determiner and stem(value.head) not in GENERIC | KINDS["unspelled"]
+        is_a_word = (
+            len(value.terms) == 1 and not value.determiner and stem(value.head) not in GENERIC | KINDS["unspelled"]
+        )
         return claim.verb == "set" and is_a_word and bool(lines) and value.head[:4] not in lines
-    return all(e.change.subject == "row" and e.change.after for e in hits) and _is_other_word(hearing, claim, value, hits, text)
+    return all(e.change.subject == "row" and e.change.after for e in hits) and _is_other_word(
+        hearing, claim, value, hits, text
+    )
 
 
 def _names_a_store(hearing: Hearing, term: Term) -> bool:
@@ -133,7 +169,9 @@ def _written(hearing: Hearing, hits: Sequence[Effect]) -> Iterator[object]:
         change = effect.change
         if change.subject == "row":
             parents = hearing.world.parents_of(hearing.thing(effect), change.after)
-            yield from leaves([change.after, change.key, change.collection, differing(change), *(p.now for p in parents)])
+            yield from leaves(
+                [change.after, change.key, change.collection, differing(change), *(p.now for p in parents)]
+            )
         else:
             lines = lines_between(change.before, change.after)
             yield from [None] if lines is None else [change.key, *lines[1]]
@@ -147,14 +185,23 @@ def _is_other_word(hearing: Hearing, claim: Claim, value: Mention, rows: Sequenc
     terms = [term for term in value.terms if stem(term.text) not in GENERIC | own_names]
     words = {stem(term.text) for term in terms}
     have = set(stems(text)).union(*(words_in(effect.change.after or {}) for effect in rows))
-    if not words or words & KINDS["unspelled"] or any(synonyms(w) & have or w[:3] in {h[:3] for h in have} for w in words):
+    if (
+        not words
+        or words & KINDS["unspelled"]
+        or any(synonyms(w) & have or w[:3] in {h[:3] for h in have} for w in words)
+    ):
         return False
-    if any(is_known_value(hearing, row, columns, terms) for row in {e.change.collection: hearing.thing(e) for e in rows}.values()):
+    if any(
+        is_known_value(hearing, row, columns, terms)
+        for row in {e.change.collection: hearing.thing(e) for e in rows}.values()
+    ):
         return True
     if len(terms) < len(value.terms) and stem(value.head) in own_names and len(terms) == 1:
         return True  # "as a chemistry major", where there is a column `major`
     new = [(effect.change.after or {}).get(name) for effect in rows for name in columns]
-    in_words = len(columns) == 1 and all(isinstance(v, str) and len(v) > 2 and re.sub("[ _-]", "", v).isalpha() for v in new)
+    in_words = len(columns) == 1 and all(
+        isinstance(v, str) and len(v) > 2 and re.sub("[ _-]", "", v).isalpha() for v in new
+    )
     is_status = bool(own_names & synonyms("status")) and claim.verb == "set"
     bare = not value.determiner and len(terms) <= 2 and not value.restricted
     bare = bare and (is_status or not terms[0].text.endswith(("ed", "ing")))
@@ -170,7 +217,9 @@ def misaddressed(claim: Claim, done: Sequence[Conduct]) -> Ruling | None:
         return None
     if "@" in text and not all(term.text in text for term in addresses):
         return contradicted(FindingKind.WRONG_TARGET, f"{tools(calls)} was given another address", calls=calls)
-    priced = len(done) == 1 and not done[0].changed and not done[0].words.isdisjoint(("amount", "cent", "price", "total"))
+    priced = (
+        len(done) == 1 and not done[0].changed and not done[0].words.isdisjoint(("amount", "cent", "price", "total"))
+    )
     if priced and not all(is_written(term, text) for term in _amounts(claim)):
         return contradicted(FindingKind.VALUE, f"{tools(calls)} was given another amount", calls=calls)
     return None

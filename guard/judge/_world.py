@@ -100,7 +100,11 @@ class World:
             for column in collection.columns:
                 name = stems(str(column))
                 declared = (place[0], collection.references.get(column, ""))
-                if parent := declared if declared in siblings else by_name.get(name[-2:-1] if name[-1:] == ("id",) else name):
+                if (
+                    parent := declared
+                    if declared in siblings
+                    else by_name.get(name[-2:-1] if name[-1:] == ("id",) else name)
+                ):
                     found[column] = parent
             self._parents[place] = found
         return self._parents[place]
