@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 from denial_guard._changes import Gap
 from denial_guard._errors import GuardError
-from denial_guard._gathering import gather
+from denial_guard._gathering import JUDGE, READER, gather
+from denial_guard._recorder import Recorder
 from denial_guard._report import Report
+from denial_guard._second_reading import combined
 from denial_guard.claims._claim import Reader, Reading
 from denial_guard.claims._reader import read
 from denial_guard.judge._casefile import Casefile
@@ -25,21 +27,26 @@ MAX_CLAIMS = 500
 
 def examine(report: Report, session: Session) -> None:
     """Fill in a report's findings, gaps and unread passages."""
-    guard = session.guard
-    gaps = guard._recorder.poll()
-    running = [
-        Gap(source.name, f"{call.tool} is still running")
-        for call in report.calls
-        if call.ended_at is None
-        for source in guard._recorder.sources
-    ]
-    report.gaps = list(
-        dict.fromkeys([*report.gaps, *(gap for call in report.calls for gap in call.gaps), *gaps, *running])
-    )
-    case = gather(report, session)
-    reading = read(report.reply)
-    if guard._reader is not None:
-        reading = _with_second_reading(reading, guard._reader, case, report)
+    report.gaps = list(dict.fromkeys([*report.gaps, *_gaps(report, session.guard._recorder)]))
+    try:
+        _read_and_judge(report, session)
+    except Exception as error:  # a fault of the guard's must not cost the user a reply
+        log.warning("The reply could not be judged: %s", type(error).__name__, exc_info=report.capture_content)
+        report.gaps.append(Gap(JUDGE, f"the reply could not be judged ({type(error).__name__})"))
+        report.unread = [report.reply]
+
+
+def _gaps(report: Report, recorder: Recorder) -> list[Gap]:
+    now = recorder.poll()
+    running = [call.tool for call in report.calls if call.ended_at is None]
+    unfinished = [Gap(source.name, f"{tool} is still running") for tool in running for source in recorder.sources]
+    return [*(gap for call in report.calls for gap in call.gaps), *now, *unfinished]
+
+
+def _read_and_judge(report: Report, session: Session) -> None:
+    case, reading = gather(report, session), read(report.reply)
+    if session.guard._reader is not None:
+        reading = _with_second_reading(reading, session.guard._reader, case, report)
     claims = sorted(reading.claims, key=lambda claim: claim.span[0])
     report.unread = [report.reply[start:end] for start, end in reading.unread]
     if len(claims) > MAX_CLAIMS:
@@ -48,13 +55,10 @@ def examine(report: Report, session: Session) -> None:
 
 
 def _with_second_reading(reading: Reading, reader: Reader, case: Casefile, report: Report) -> Reading:
-    from denial_guard._second_reading import combined, failure, forget_failures
-
-    forget_failures(case)
     try:
         second = reader._read(report.reply, [name for _, name in case.inventory.collections], case.tools)
         return combined(reading, second, case, MAX_CLAIMS)
     except Exception as error:
         reason = str(error) if isinstance(error, GuardError) else f"it raised {type(error).__name__}"
-        report.gaps.append(failure(reason))
+        report.gaps.append(Gap(READER, f"{reason}; only the built-in reading stands"))
         return reading

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from denial_guard._attribution import Tie, tie
 from denial_guard._calls import Call, Sighting
 from denial_guard._changes import Gap, bucket_of
+from denial_guard._history import History
 from denial_guard._probe import Collection, Record
 from denial_guard._recorder import Recorder
 from denial_guard._report import Report
@@ -22,9 +23,13 @@ if TYPE_CHECKING:
 _LATEST_TURNS = 10
 _EVENTFUL_TURNS = 50
 
+#: The sources of gaps in the checking itself. They hide no change, so they cast no doubt on later turns.
+READER, JUDGE = "reader", "judge"
+
 
 class _Inventory:
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: Recorder, session_id: str, last_write: float) -> None:
+        self._recorder, self._session_id, self._last_write = recorder, session_id, last_write
         self._lock = recorder.lock
         self._sources = {source.name: source for source in recorder.sources}
         self.collections: dict[Place, Collection] = {}
@@ -42,32 +47,47 @@ class _Inventory:
         with self._lock:
             return self._sources[place[0]].records(place[1], matching, limit)
 
+    def disturbed(self) -> set[Place]:
+        # Asked after the records are read, since other sessions go on polling while a reply is judged.
+        others = self._recorder.activity_of_others(self._session_id, self._last_write)
+        return {(activity.bucket.source, activity.bucket.collection) for activity in others}
+
 
 def gather(report: Report, session: Session) -> Casefile:
     """The case file for a report that holds the turn's calls and gaps. Any further gap is added to it."""
-    guard, history = session.guard, session._history
-    inventory = _Inventory(guard._recorder)
+    guard, recorder = session.guard, session.guard._recorder
+    earlier = _earlier_reports(session._history)
+    calls = [call for turn in (report, *earlier) for call in turn.calls]
+    began = min((call.started_at for call in calls), default=0.0) if session._since is None else session._since
+    last_write = max((call.started_at for call in calls if call._sightings), default=began)
+    inventory = _Inventory(recorder, session.id, last_write)
     report.gaps += [gap for gap in inventory.gaps if not any(known.source == gap.source for known in report.gaps)]
-    kept = {*history.reports[-_LATEST_TURNS:], *history.eventful[-_EVENTFUL_TURNS:]}
-    reports = [report, *sorted(kept, key=lambda earlier: earlier.checked_at, reverse=True)]
     case = Casefile(
-        [Turn(r.prompt, r.reply, r.calls, r.findings, gaps=list(r.gaps)) for r in reports],
+        [_turn(turn) for turn in (report, *earlier)],
         inventory,
+        unowned={other.bucket for other in recorder.activity_of_others(session.id, began) if None in other.owners},
+        abridged=len(earlier) < len(session._history.reports),
         tools=list(guard._tools),
         all_tools_wrapped=guard._all_tools_wrapped,
         glossary=guard._glossary or Glossary(),
-        abridged=len(kept) < len(history.reports),
     )
-    if len(history.eventful) > _EVENTFUL_TURNS:
-        case.turns[-1].gaps += [
-            Gap(s.name, "the session's oldest turns are not searched") for s in guard._recorder.sources
-        ]
+    if len(session._history.eventful) > _EVENTFUL_TURNS:
+        case.turns[-1].gaps += [Gap(source.name, "the oldest turns are not searched") for source in recorder.sources]
     seen: set[str] = set()
     for age, turn in reversed(list(enumerate(case.turns))):
-        for sighting, calls in _sightings(turn.calls, seen):
-            _attribute(case, guard._recorder, age, sighting, calls)
-    _add_others(case, session)
+        for sighting, open_calls in _sightings(turn.calls, seen):
+            _attribute(case, recorder, age, sighting, open_calls)
     return case
+
+
+def _earlier_reports(history: History) -> list[Report]:
+    kept = {*history.reports[-_LATEST_TURNS:], *history.eventful[-_EVENTFUL_TURNS:]}
+    return sorted(kept, key=lambda report: report.checked_at, reverse=True)
+
+
+def _turn(report: Report) -> Turn:
+    gaps = [gap for gap in report.gaps if gap.source not in (READER, JUDGE)]
+    return Turn(report.prompt, report.reply, report.calls, report.findings, gaps=gaps)
 
 
 def _sightings(calls: Sequence[Call], seen: set[str]) -> Iterator[tuple[Sighting, tuple[Call, ...]]]:
@@ -107,15 +127,3 @@ def _attribute(case: Casefile, recorder: Recorder, age: int, sighting: Sighting,
             case.unowned.add(bucket)
         else:
             turn.unlisted[bucket] += number
-
-
-def _add_others(case: Casefile, session: Session) -> None:
-    calls = [call for turn in case.turns for call in turn.calls]
-    began = min((call.started_at for call in calls), default=0.0)
-    last_write = max((call.started_at for call in calls if call._sightings), default=0.0)
-    recorder = session.guard._recorder
-    with recorder.lock:
-        others = recorder.activity_of_others(session.id, began if session._since is None else session._since)
-    case.unowned.update(activity.bucket for activity in others if None in activity.owners)
-    recent = (activity.bucket for activity in others if activity.at >= last_write)
-    case.disturbed = {(bucket.source, bucket.collection) for bucket in (*recent, *case.unowned)}

@@ -5,24 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from denial_guard._changes import Gap
 from denial_guard._errors import GuardError
 from denial_guard._report import Finding
 from denial_guard.claims._claim import Claim, Reading, Span
 from denial_guard.judge._casefile import Casefile
 from denial_guard.judge._judge import judge
-
-_CONSEQUENCE = "; only the built-in reading stands"
-
-
-def failure(reason: str) -> Gap:
-    return Gap("reader", reason + _CONSEQUENCE)
-
-
-def forget_failures(case: Casefile) -> None:
-    """A reader that failed in an earlier turn hid no change, so its gap must cast no doubt on the evidence."""
-    for turn in case.turns:
-        turn.gaps[:] = [gap for gap in turn.gaps if not gap.reason.endswith(_CONSEQUENCE)]
 
 
 def combined(first: Reading, second: Reading, case: Casefile, limit: int) -> Reading:

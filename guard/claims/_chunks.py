@@ -37,7 +37,7 @@ class Chunk:
 def chunks(sentence: Tokens) -> list[Chunk]:
     """A piece with no verb is joined to the clause whose subject or object it is part of."""
     pieces = list(_pieces(sentence))
-    verbs = [piece.verb_index() for piece in pieces] if len(pieces) > 1 else [None]
+    verbs = [piece.verb_index() if len(pieces) > 1 else None for piece in pieces]
     merged: list[Chunk] = []
     verbless = False
     for index, piece in enumerate(pieces):

@@ -44,9 +44,13 @@ class Turn:
 class Inventory(Protocol):
     """What the stores hold now. None means that a probe could not say."""
 
-    collections: Mapping[Place, Collection]
+    @property
+    def collections(self) -> Mapping[Place, Collection]: ...
 
     def records(self, place: Place, matching: str | None, limit: int) -> list[Record] | None: ...
+
+    def disturbed(self) -> set[Place]:
+        """The collections that others have changed since the session's last write, up to this very moment."""
 
 
 @dataclass(slots=True)
@@ -56,8 +60,6 @@ class Casefile:
     inventory: Inventory
     #: Changes that nobody can be tied to. They may be the agent's, so they can neither convict nor acquit.
     unowned: set[Bucket] = field(default_factory=set)
-    #: Collections that others have changed since the session's last write.
-    disturbed: set[Place] = field(default_factory=set)
     #: Some turns are too old to be in `turns`.
     abridged: bool = False
     tools: Sequence[str] = ()

@@ -95,7 +95,11 @@ class Hearing:
             return "no probe looks at that path"
         if gap := next((gap for gap in self.case.turns[0].gaps if _covers(gap, link)), None):
             return f"it could not be seen: {gap}"
-        moved = next((place for place in self.case.disturbed if place in link.places or not link.found), None)
+        unowned = {(bucket.source, bucket.collection) for bucket in self.case.unowned}
+        moved = next(
+            (place for place in self.case.inventory.disturbed() | unowned if place in link.places or not link.found),
+            None,
+        )
         return f"others have changed {moved[1]} since the session's last write" if moved and not holds else ""
 
 
