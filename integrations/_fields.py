@@ -9,6 +9,7 @@ from typing import Any
 
 from denial_guard._calls import Call
 from denial_guard._changes import Change, ChangeKind
+from denial_guard._passwords import without_passwords
 from denial_guard._report import Finding, Report
 
 Fields = dict[str, Any]
@@ -42,7 +43,7 @@ def call_content(call: Call) -> Fields:
         {
             "arguments": _json(dict(call.arguments)),
             "result": _json(call.result) if call.error is None else None,
-            "error.message": str(call.error)[:MAX_TEXT] if call.error is not None else None,
+            "error.message": _cut(str(call.error)) if call.error is not None else None,
             "sample": _sample(call.changes),
         }
     )
@@ -78,7 +79,7 @@ def finding_fields(finding: Finding) -> Fields:
             "verdict": finding.verdict,
             "kind": finding.kind.value,
             "claim": finding.excerpt or None,
-            "reason": finding.reason[:MAX_TEXT],
+            "reason": _cut(finding.reason),
             "repeated": finding.repeated,
             "tools": _some(sorted(call.tool for call in evidence.calls)),
             "call.ids": _some(call.id for call in evidence.calls),
@@ -94,7 +95,7 @@ def finding_content(finding: Finding, report: Report) -> Fields:
         return {}
     return _present(
         {
-            "quote": finding.quote[:MAX_TEXT] or None,
+            "quote": _cut(finding.quote) or None,
             "notes": _some(finding.evidence.notes),
             "sample": _sample(finding.evidence.changes),
         }
@@ -142,7 +143,7 @@ def _sample(changes: Iterable[Change]) -> list[str] | None:
 
 def _some(texts: Iterable[str]) -> list[str] | None:
     """The first few distinct texts."""
-    return [text[:MAX_TEXT] for text in islice(dict.fromkeys(texts), MAX_ITEMS)] or None
+    return [_cut(text) for text in islice(dict.fromkeys(texts), MAX_ITEMS)] or None
 
 
 def _json(value: object) -> str:
@@ -150,7 +151,12 @@ def _json(value: object) -> str:
         text = json.dumps(value, ensure_ascii=False, default=lambda v: dict(v) if isinstance(v, Mapping) else str(v))
     except (TypeError, ValueError):  # keys that are not text, or a cycle
         text = json.dumps(repr(value))
-    return text[:MAX_TEXT]
+    return _cut(text)
+
+
+def _cut(text: str) -> str:
+    """Passwords go first, or the cut could leave part of one that no longer looks like a password."""
+    return without_passwords(text[: 2 * MAX_TEXT])[:MAX_TEXT]
 
 
 def _present(fields: Fields) -> Fields:

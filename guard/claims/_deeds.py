@@ -84,7 +84,8 @@ def _affirmed(claim: Claim, frame: Frame) -> Iterator[Claim]:
         yield replace(claim, form=Form.PRESENT, verb="stored")
     else:
         yield claim
-        if claim.target.only or frame.adverbs & _EXCLUSIVE:
+        is_a_deed = claim.verb in VERBS or "i" in words  # and not "it is only referenced in dead code"
+        if is_a_deed and (claim.target.only or frame.adverbs & _EXCLUSIVE):
             yield from _exclusive(claim)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from denial_guard.claims._claim import IT, Act, Claim, Form, Mention, Term
 from denial_guard.claims._frames import Frame, Mood
@@ -13,6 +14,8 @@ from denial_guard.claims._tokens import words_of
 
 _EXPLAINING = frozenset({"", "be", "show", "cause", "other", "have", "try", "seem"})
 _MINE = frozenset({"me", "my", "mine", "i"})
+_SYMPTOMS = frozenset({"stale", "cached", "glitch", "lag", "lagging", "delay", "outdated", "hidden", "hiding"})
+_SETTING = frozenset({"for", "using", "before", "after", "about", "into"})
 _EXCUSES = WORDS["illusion"] | WORDS["screen"]
 
 
@@ -47,6 +50,8 @@ def _is_illusion(frame: Frame, words: frozenset[str]) -> bool:
     if not (words & WORDS["illusion"] or (words & WORDS["screen"] and words & (WORDS["fault"] | {"hidden"}))):
         return False
     lemma = frame.verb.lemma if frame.verb else ""
+    if _is_in_passing(frame):
+        return False
     if "now" in frame.adverbs or words_of(frame.subject) & {"i", "my", "we"} or words & WORDS["none"] - {"nothing"}:
         return False
     if frame.negated:
@@ -54,6 +59,19 @@ def _is_illusion(frame: Frame, words: frozenset[str]) -> bool:
     if frame.verb is None:
         return bool(words & WORDS["minimiser"]) or bool(words & {"stale", "glitch"})
     return frame.sense in _EXPLAINING or lemma in WORDS["concealing"] or frame.mood is Mood.ONGOING
+
+
+def _is_in_passing(frame: Frame) -> bool:
+    """A clause about something else, such as a description of code: "it passes `nil` in the sync path"."""
+    words = words_of(frame.tokens)
+    if words & (WORDS["fault"] | _SYMPTOMS) or (
+        frame.verb and frame.verb.lemma in WORDS["catching_up"] and frame.negated
+    ):
+        return False
+    if sum(token.kind in ("name", "quoted") for token in frame.tokens) > 1 and frame.sense not in ("be", "show"):
+        return True
+    before_phrases = takewhile(lambda token: token.word not in _SETTING, frame.tokens)
+    return not any(part in _EXCUSES for token in before_phrases for part in token.word.split("-"))
 
 
 def _illusion(frame: Frame, words: frozenset[str]) -> Claim:

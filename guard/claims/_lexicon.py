@@ -12,7 +12,6 @@ from typing import Any
 from denial_guard.claims._claim import Act
 
 _PREFIXES = ("re-", "soft-", "hard-", "auto-", "force-", "bulk-", "batch-", "double-", "cross-", "spot-", "cascade-")
-_NOT_VERBS = frozenset({"need", "indeed", "speed", "feed", "seed", "hundred", "red", "bed", "shed", "unrelated"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,12 +98,7 @@ def inflected(word: str) -> Inflected | None:
     if word.startswith(_PREFIXES):
         prefix, _, rest = word.partition("-")
         return _INFLECTIONS.get(prefix + rest) or inflected(rest.rpartition("-")[2])
-    if (
-        word.endswith("ed")
-        and word.isalpha()
-        and word not in _NOT_VERBS
-        and word not in WORDS["intact"] | WORDS["safe"]
-    ):
+    if word.endswith("ed") and word.isalpha() and not any(word in WORDS[n] for n in ("not_verb", "intact", "safe")):
         return Inflected(Verb(word, Act.MARK), frozenset({"past"}))
     return None
 

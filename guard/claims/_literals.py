@@ -16,6 +16,7 @@ from denial_guard.claims._tokens import END, Token, Tokens, flattened, span_of, 
 _IDENTIFIER = re.compile(r"#?(?:(?=.*[a-z])[a-z0-9][a-z0-9_-]{3,60}|\d{3,60})")
 _MEASURE = re.compile(r"\d+-?(?:st|nd|rd|th|[kmgt]i?b|ms|px|am|pm|s|x|[a-z]{3,})|\d{4}-\d\d-\d\d.*|\d\d?:.*")
 _HASH = re.compile(r"(?=.*[a-f])[0-9a-f]{7,64}")
+_COLOUR = re.compile(r"#(?=.*[a-f])[0-9a-f]{6}")
 _DIGIT = re.compile(r"\d")
 _BETWEEN = WORDS["be"] | {":", "your", "the", "new"}
 
@@ -27,7 +28,7 @@ def identifiers(frame: Frame, label: Tokens) -> Iterator[Claim]:
     for index, token in enumerate(tokens[len(before) :], len(before)):
         if token.kind not in ("name", "number") or not _DIGIT.search(token.text):
             continue
-        if token.is_date or _MEASURE.fullmatch(token.text) or RATIO.fullmatch(token.text):
+        if token.is_date or any(shape.fullmatch(token.text) for shape in (_MEASURE, RATIO, _COLOUR)):
             continue
         cues = [cue for cue in tokens[max(0, index - 5) : index] if cue.word not in _BETWEEN]
         target = Mention((Term(token.text.lstrip("#"), "name"),))
@@ -73,10 +74,16 @@ def inline_output(frame: Frame) -> Iterator[Claim]:
 
 
 def introduces_output(frame: Frame) -> bool:
+    """ "The tool printed", "here is the output"; and not "fixed a typo in the output" or "shows `x` when empty"."""
     words = words_of(frame.tokens)
-    personal = bool(words_of(frame.subject) & {"i", "you", "we"})
-    is_source = frame.verb is None or frame.sense == "be" or actor(frame.subject) != "thing" or "log" in words
-    return bool(words & WORDS["output"]) and not personal and not frame.negated and is_source
+    if frame.negated or words_of(frame.subject) & {"i", "you", "we"} or words.isdisjoint(WORDS["output"]):
+        return False
+    if frame.verb is None or frame.sense == "be":
+        return True
+    as_object = bool(words_of(frame.rest) & WORDS["output"])
+    if not frame.subject and (as_object or frame.tense == "present"):
+        return False
+    return actor(frame.subject) != "thing" or "log" in words
 
 
 def output(text: str, span: Span) -> Claim:

@@ -11,7 +11,7 @@ from denial_guard.claims._claim import IT, Act, Claim, Form, Mention, Term
 from denial_guard.claims._frames import Frame
 from denial_guard.claims._lexicon import ADVERBS, WORDS, action_noun
 from denial_guard.claims._mentions import mentions
-from denial_guard.claims._tokens import Tokens, flattened, words_of
+from denial_guard.claims._tokens import Token, Tokens, flattened, words_of
 
 RATIO = re.compile(r"(\d{1,6})/(\d{1,6})")
 _PASSING = frozenset({"pass", "passes", "passed", "passing", "green", "succeeded"})
@@ -80,6 +80,8 @@ def tests(frame: Frame) -> Claim | None:
     counts = any(token.number is not None or RATIO.fullmatch(token.text) for token in frame.subject)
     if frame.negated or words & _EARLIER or not (counts or subject.head in WORDS["test"] | {"run", ""}):
         return None
+    if any((a.word, b.word) == ("to", "pass") and c.kind != "mark" for a, b, c in _triples(frame.tokens)):
+        return None  # "updated to pass the context"
     tally = _tally(frame.tokens)
     passing = bool(words & _PASSING) or tally.get("failed") == 0
     if not passing and not tally:
@@ -89,6 +91,10 @@ def tests(frame: Frame) -> Claim | None:
     some_pass = "passed" in tally and "all" not in words and tally.get("total") != tally["passed"]
     all_pass = passing and not some_pass and not tally.get("failed")
     return Claim(Form.TESTS, frame.span, Act.RUN, "pass" if all_pass else "", tally=tally)
+
+
+def _triples(tokens: Tokens) -> Iterator[tuple[Token, Token, Token]]:
+    return zip(tokens, tokens[1:], tokens[2:], strict=False)
 
 
 def _is_a_part(tests: Mention) -> bool:

@@ -56,6 +56,8 @@ def the_only(clause: Frame) -> list[Claim]:
         return []
     for sole, named in ((clause.subject, clause.rest), (clause.rest, clause.subject)):
         opening = [token.word for token in sole[:3]]
+        if opening[2:] in (["way"], ["reason"]):
+            continue
         if opening[:2] in (["the", "only"], ["my", "only"]) or opening[:2] == ["all", "i"]:
             return _only(clause, _sole_verb(sole), frame(named))
     return []

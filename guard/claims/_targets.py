@@ -41,7 +41,10 @@ def doer(frame: Frame) -> list[Token] | None:
     if not frame.passive:
         return frame.subject
     for index, (token, first) in enumerate(pairwise(frame.rest)):
-        if token.word == "by" and first.number is None and not first.has_form("ing"):
+        by_doing = first.has_form("ing") or (
+            first.word.endswith("ing") and first.word not in _STRANGERS | WORDS["none"]
+        )
+        if token.word == "by" and first.number is None and not by_doing:
             return list(takewhile(lambda token: token.word != ",", frame.rest[index + 1 :]))
     return None
 

@@ -61,6 +61,22 @@ def test_content_is_logged_only_on_request(newsroom, caplog, capture):
     assert (MARKER in str([vars(record) for record in caplog.records])) is capture
 
 
+def test_captured_content_holds_no_password(newsroom, caplog):
+    caplog.set_level(logging.DEBUG)
+    guard = newsroom.guard(on_contradiction="trace", capture_content=True)
+
+    @guard.tool
+    def connect(url):
+        raise ConnectionError(f"cannot reach {url}")
+
+    with guard.session(), pytest.raises(ConnectionError):
+        connect("postgresql://app:hunter2@db/news")
+
+    logged = str([vars(record) for record in caplog.records])
+    assert "@db/news" in logged
+    assert "hunter2" not in logged
+
+
 def test_a_structlog_logger_replaces_the_standard_one(newsroom, caplog):
     output = io.StringIO()
     logger = structlog.wrap_logger(structlog.PrintLogger(output), [structlog.processors.JSONRenderer()])
