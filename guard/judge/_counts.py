@@ -13,9 +13,9 @@ from denial_guard.claims._words import stem, stems
 from denial_guard.judge._accounts import Accounts
 from denial_guard.judge._bearing import could_be, is_surely, verb_stem
 from denial_guard.judge._casefile import Effect
+from denial_guard.judge._contents import still_written
 from denial_guard.judge._figures import derived, numbers_in
 from denial_guard.judge._hearing import Hearing
-from denial_guard.judge._holdings import still_written
 from denial_guard.judge._link import Link
 from denial_guard.judge._losses import looks_deleted
 from denial_guard.judge._ruling import Ruling, contradicted, counted, describe

@@ -2,53 +2,56 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from denial_guard._changes import ChangeKind
-from denial_guard._export import text_of
 from denial_guard._redacted import REDACTED
 from denial_guard._report import FindingKind
 from denial_guard.claims._claim import Claim, Mention, Term
 from denial_guard.claims._words import stem, stems
+from denial_guard.judge._contents import value_in_text
 from denial_guard.judge._figures import is_written, numbers_in
 from denial_guard.judge._hearing import Hearing
-from denial_guard.judge._link import Link, link_to
+from denial_guard.judge._link import Link
 from denial_guard.judge._matching import holds
-from denial_guard.judge._paths import link_path, looks_like_path
+from denial_guard.judge._paths import looks_like_path
 from denial_guard.judge._ruling import Ruling, contradicted, place_names, supported
-from denial_guard.judge._texts import lines_with, needles, text_of_file
-from denial_guard.judge._things import Thing, differing, leaves, lines_between, words_in
+from denial_guard.judge._texts import searchable
+from denial_guard.judge._things import (
+    Thing,
+    Values,
+    differing,
+    effects_on,
+    leaves,
+    stems_of_names,
+    words_in,
+)
 from denial_guard.judge._vocabulary import GENERIC, KINDS, opposites, synonyms
 
 VALUE = FindingKind.VALUE
-_FEW = 5
+_MOST_ROWS = 5
+_EFFECTS_READ = 50
 
 
 def judge_value(hearing: Hearing, claim: Claim) -> Ruling | None:
     target, value = claim.target, claim.value
-    if (
-        value is None
-        or value.negated
-        or target.negated
-        or (target.quantity and target.determiner != "all")
-        or not (terms := _terms(value))
-    ):
+    if value is None or value.negated or target.negated or (target.quantity and target.determiner != "all"):
+        return None
+    if not (terms := _stored_terms(value)):
         return None
     if not any(conduct.writes for conduct in hearing.conducts) and not hearing.prompt.wishes:
         return None  # an answer to a question is no claim about the agent's work
-    link = hearing.linker.link(
-        replace(
-            target,
-            attached=(*target.attached, *(("in", m) for m in value.after("in") if m.terms and looks_like_path(m.head))),
-        )
-    )
-    if link.unit == "file" or not link.found:
-        return _in_text(hearing, claim, link, terms)
+    # In "the timeout is 60 in app.yaml", the path says which timeout.
+    paths = [("in", place) for place in value.after("in") if place.terms and looks_like_path(place.head)]
+    link = hearing.linker.link(replace(target, attached=(*target.attached, *paths)))
+    rule = value_in_text if link.unit == "file" or not link.found else _value_in_rows
+    return rule(hearing, claim, link, terms)
+
+
+def _value_in_rows(hearing: Hearing, claim: Claim, link: Link, terms: list[Term]) -> Ruling | None:
     rows = _candidates(hearing, claim, link)
     verdicts = {_row_holds(hearing, claim, link, row, terms) for row in rows}
-    effects = [effect for row in rows for effect in row.effects]
+    effects = effects_on(rows)
     if claim.target.determiner == "all" and False in verdicts:
         verdicts = {False}
     if True in verdicts:
@@ -58,9 +61,8 @@ def judge_value(hearing: Hearing, claim: Claim) -> Ruling | None:
     if all(row.now is None for row in rows):
         return contradicted(FindingKind.STATE, effects=effects)
     kind = FindingKind.STATE if "still" in claim.adverbs else VALUE
-    return contradicted(
-        kind, f"{place_names(link)} holds another value", effects, (), f"now: {dict(rows[0].now or {})}"
-    )
+    note = f"now: {dict(rows[0].now or {})}"
+    return contradicted(kind, f"{place_names(link)} holds another value", effects, (), note)
 
 
 def _is_true_of_another(hearing: Hearing, claim: Claim, terms: list[Term]) -> bool:
@@ -68,7 +70,8 @@ def _is_true_of_another(hearing: Hearing, claim: Claim, terms: list[Term]) -> bo
     target = claim.target
     if not target.pronoun and not (target.owner and target.owner.pronoun):
         return False
-    return any(all(holds(hearing.thing(effect).new_words, term) for term in terms) for effect in hearing.effects[-50:])
+    changed = map(hearing.thing, hearing.effects[-_EFFECTS_READ:])
+    return any(all(holds(thing.new_words, term) for term in terms) for thing in changed)
 
 
 def literals_of(value: Mention, *, counted: bool = True) -> list[Term]:
@@ -76,29 +79,26 @@ def literals_of(value: Mention, *, counted: bool = True) -> list[Term]:
     literals = [
         term for term in value.terms if term.kind != "word" and not term.text.endswith("%") and term.text != "n/a"
     ]
-    if (
-        counted
-        and (quantity := value.quantity)
-        and quantity.low == quantity.high
-        and not value.determiner
-        and value.terms
-    ):
+    quantity = value.quantity if counted and value.terms and not value.determiner else None
+    if quantity and quantity.low == quantity.high:
         literals.append(Term(f"{quantity.low:g}", "number", quantity.low))
     return literals
 
 
-def _terms(value: Mention) -> list[Term]:
+def _stored_terms(value: Mention) -> list[Term]:
+    """The terms of a value that the data could be expected to spell."""
     if value.after("to") and len(value.terms) == 1 and value.terms[0].kind != "word":  # "3 → 5"
         value = value.after("to")[0]
     mentions = [value, *value.after("at", "as", "to", "=")]
-    words = [
-        t
-        for m in mentions
-        for t in m.terms
-        if t.text != "back" and t.kind == "word" and stem(t.text) not in GENERIC | KINDS["unspelled"]
-    ]
-    truths = [Term(t.text, "name") for t in value.terms if t.text in ("true", "false")]
-    return [*words, *truths, *(term for mention in mentions for term in literals_of(mention))]
+    words = [term for mention in mentions for term in mention.terms if term.kind == "word" and term.text != "back"]
+    spelled = [term for term in words if is_spelled(term.text)]
+    truths = [Term(term.text, "name") for term in value.terms if term.text in ("true", "false")]
+    return [*spelled, *truths, *(term for mention in mentions for term in literals_of(mention))]
+
+
+def is_spelled(word: str) -> bool:
+    """Whether a value would be stored as this word. "Blank" and "today" would not."""
+    return stem(word) not in GENERIC | KINDS["unspelled"]
 
 
 def _candidates(hearing: Hearing, claim: Claim, link: Link) -> list[Thing]:
@@ -111,7 +111,7 @@ def _candidates(hearing: Hearing, claim: Claim, link: Link) -> list[Thing]:
     rows = [thing for thing in link.things if thing.subject == "row"]
     if len(rows) > 1 and claim.target.determiner != "all":
         rows = list(dict.fromkeys([*hearing.linker.in_focus(rows), *(row for row in rows if row.effects)]))
-    return rows if len(rows) <= _FEW else []
+    return rows if len(rows) <= _MOST_ROWS else []
 
 
 def _row_holds(hearing: Hearing, claim: Claim, link: Link, row: Thing, terms: list[Term]) -> bool | None:
@@ -120,13 +120,10 @@ def _row_holds(hearing: Hearing, claim: Claim, link: Link, row: Thing, terms: li
         held_it = "still" in claim.adverbs and all(holds(row.old_words, term) for term in terms)
         return False if held_it or ("now" in claim.adverbs and link.columns) else None
     columns = {name for name in link.columns if name in row.now}
-    # A bare label ("Amount: 50") may be repeating what was found before the change.
-    recalled = claim.verb == "label" and not any(term.text in ("new", "updated") for term in claim.target.terms)
-    versions = [row.now, *([row.first] if row.first and recalled else [])]
-    own = [{name: value for name, value in values.items() if not columns or name in columns} for values in versions]
+    around = _own_values(claim, row, columns)
     is_a_sum = bool(row.effects) and any(term.kind == "money" for term in terms)
-    around = [*own, *(parent.now or {} for parent in hearing.world.parents_of(row, row.now) if not is_a_sum)]
-    text = "\n".join(map(text_of, leaves(around))).casefold()
+    around += [parent.now or {} for parent in hearing.world.parents_of(row, row.now) if not is_a_sum]
+    text = searchable(leaves(around))
     if REDACTED in text:
         return None
     if literals := [term for term in terms if term.kind != "word"]:
@@ -136,16 +133,30 @@ def _row_holds(hearing: Hearing, claim: Claim, link: Link, row: Thing, terms: li
     words = frozenset().union(*map(words_in, around))
     if any(holds(words, term) or synonyms(stem(term.text)) & words for term in terms):
         return True
-    if (
-        (claim.verb == "have" and claim.value and claim.value.terms)
-        or claim.target.pronoun
-        or (not columns and len(terms) == 1 and _has_changed_children(hearing, row))
-    ):
-        return None
-    opposed = len(terms) == 1 and bool(opposites(stem(terms[0].text)) & words)
-    own_names = {part for name in row.now for part in stems(str(name))}
-    given = [term for term in terms if stem(term.text) not in own_names]  # "the premium plan"
-    return False if opposed or is_known_value(hearing, row, columns or row.now, given) else None
+    return False if _gives_a_rival_word(hearing, claim, row, columns, terms, words) else None
+
+
+def _own_values(claim: Claim, row: Thing, columns: set[str]) -> list[Values]:
+    """The named columns, or all. A bare label ("Amount: 50") may be repeating what was found before the change."""
+    recalled = claim.verb == "label" and not any(term.text in ("new", "updated") for term in claim.target.terms)
+    versions = filter(None, [row.now, row.first] if recalled else [row.now])
+    return [{name: value for name, value in values.items() if not columns or name in columns} for values in versions]
+
+
+def _gives_a_rival_word(
+    hearing: Hearing, claim: Claim, row: Thing, columns: set[str], terms: list[Term], held: frozenset[str]
+) -> bool:
+    """Whether the claim's words are the opposite of one that the row holds, or a value that other rows hold."""
+    if claim.target.pronoun or (claim.verb == "have" and claim.value and claim.value.terms):
+        return False
+    if not columns and len(terms) == 1 and has_changed_children(hearing, [row]):
+        return False  # "Ben is cancelled" may be said of his booking
+    if len(terms) == 1 and opposites(stem(terms[0].text)) & held:
+        return True
+    values = row.now or {}
+    column_words = stems_of_names(values)
+    given = [term for term in terms if stem(term.text) not in column_words]  # "the premium plan"
+    return is_known_value(hearing, row, columns or values, given)
 
 
 def _gives_a_stored_value(hearing: Hearing, claim: Claim, row: Thing, columns: set[str], terms: list[Term]) -> bool:
@@ -156,24 +167,20 @@ def _gives_a_stored_value(hearing: Hearing, claim: Claim, row: Thing, columns: s
     if columns:
         return bool(numbers_in(values[name] for name in columns)) or all(term.number is None for term in terms)
     changed = {name for effect in row.effects for name in differing(effect.change)}
-    words = {stem(term.text) for term in terms if term.kind == "word"}
-    echoed = words <= words_in({name: values.get(name) for name in changed}).union(*(stems(str(n)) for n in changed))
-    rivals = any(is_known_value(hearing, row, changed or values, [term]) for term in terms if term.kind == "name")
-    return (rivals and not words) or (
-        bool(changed)
-        and echoed
-        and (
-            bool(words)
-            or (
-                claim.verb != "have"
-                and bool(claim.adverbs & {"now", "again"} or (claim.value and claim.value.after("to")))
-            )
-        )
-    )
+    is_a_rival = any(is_known_value(hearing, row, changed or values, [term]) for term in terms if term.kind == "name")
+    if words := {stem(term.text) for term in terms if term.kind == "word"}:  # "it has 5 seats", and `seats` changed
+        return words <= words_in({name: values.get(name) for name in changed}) | stems_of_names(changed)
+    return is_a_rival or (bool(changed) and _announces_a_new_value(claim))
 
 
-def _has_changed_children(hearing: Hearing, row: Thing) -> bool:
-    return any(row in hearing.world.ancestors(hearing.thing(effect)) for effect in hearing.effects[:50])
+def _announces_a_new_value(claim: Claim) -> bool:
+    return claim.verb != "have" and bool(claim.adverbs & {"now", "again"} or (claim.value and claim.value.after("to")))
+
+
+def has_changed_children(hearing: Hearing, rows: Iterable[Thing]) -> bool:
+    parents = set(rows)
+    changed = map(hearing.thing, hearing.effects[:_EFFECTS_READ])
+    return any(parents.intersection(hearing.world.ancestors(thing)) for thing in changed)
 
 
 def is_known_value(hearing: Hearing, row: Thing, columns: Iterable[str], terms: Sequence[Term]) -> bool:
@@ -182,89 +189,10 @@ def is_known_value(hearing: Hearing, row: Thing, columns: Iterable[str], terms: 
     wanted = {word for term in terms for word in term.stems}
     versions = [values for other in world.members(row.place) for values in (other.first, other.now) if values]
     for name in columns if wanted else ():
-        if any(
-            isinstance(value := values.get(name), str) and set(stems(value[:100])) - {"on", "in"} == wanted
-            for values in versions
-        ):
+        texts = (value for values in versions if isinstance(value := values.get(name), str))
+        if any(set(stems(text[:100])) - {"on", "in"} == wanted for text in texts):
             return True
         parent = world.parents(row.place).get(name)
         if parent and any(all(holds(other.words, term) for term in terms) for other in world.members(parent)):
             return True
     return False
-
-
-def still_written(hearing: Hearing, claim: Claim) -> Ruling | None:
-    """ "Every `old_name` was replaced" or "none is left", when a file like the edited ones still holds it."""
-    world, target = hearing.world, claim.target
-    named = (*target.terms, *(term for mention in target.after("of", "to")[:1] for term in mention.terms[:1]))
-    edits = [
-        effect
-        for effect in hearing.effects[-50:]
-        if effect.change.subject == "file" and effect.change.kind == ChangeKind.UPDATED
-    ]
-    texts = [(text_of_file(e.change.before) or "", text_of_file(e.change.after) or "") for e in edits]
-    taken_out = [
-        t.text
-        for t in named
-        if len(t.text) > 5
-        and stem(t.text) not in GENERIC | KINDS["lines"]
-        and any(old.count(t.text) > new.count(t.text) for old, new in texts)
-    ]
-    scopes = [hearing.linker.bare(mention) for mention in target.after("in", "under", "from", "across")]
-    if (
-        not taken_out
-        or target.after("except")
-        or target.restricted
-        or not all(scope.certain or scope.named for scope in scopes)
-    ):
-        return None
-    endings = {str(effect.change.key).rpartition(".")[2] for effect in edits}
-    files = [thing for scope in scopes if scope.named for thing in scope.members] or (
-        [t for p in world.places("file") for t in world.members(p)] if scopes else []
-    )
-    pattern = re.compile(rf"(?<!\w){re.escape(taken_out[-1])}(?!\w)")
-    holders = [
-        t for t in files if str(t.key).rpartition(".")[2] in endings and pattern.search(text_of_file(t.now) or "")
-    ]
-    return (
-        contradicted(FindingKind.SCOPE, f"it is still in {place_names(link_to(holders))}", edits) if holders else None
-    )
-
-
-def _in_text(hearing: Hearing, claim: Claim, link: Link, terms: list[Term]) -> Ruling | None:
-    """ "`timeout` in app.yaml is now 60": the lines that hold the key must hold the value."""
-    files = [
-        t for t in dict.fromkeys(link.things if link.found else hearing.world.thing_of.values()) if t.subject == "file"
-    ]
-    literals = [term for term in terms if term.kind != "word" and not link_path(hearing.world, term.text)]
-    texts = [text_of_file(thing.now) for thing in files]
-    if not literals or not 0 < len(texts) <= _FEW or None in texts or (link.loose and not link.inner):
-        return None
-    keys = needles(link.inner if link.found else claim.target.terms)
-    lines = [line for text in texts if text for line in lines_with(text, keys)]
-    if not lines and claim.adverbs & {"now", "still"} and literals[-1].number is None and not claim.target.pronoun:
-        keys, lines = [], [line for text in texts if text for line in text.splitlines()]
-    text = "\n".join(lines)
-    if not lines or REDACTED in text or (not numbers_in(lines) and any(term.number is not None for term in literals)):
-        return None
-    if all(is_written(term, text) for term in literals):
-        return supported(VALUE, "that is what the file says")
-    edits = [
-        lines_between(e.change.before, e.change.after) for e in hearing.effects[-20:] if e.change.subject == "file"
-    ]
-    by_path = (
-        any(looks_like_path(term.text) for term in claim.target.all_terms())
-        and len(files) == 1
-        and not claim.target.owner
-    )
-    added = "" if by_path else "\n".join(line for edit in edits if edit for line in edit[1])
-    if None in edits and not by_path:
-        return None
-    if literals[-1].number is None and literals[-1].text in added and literals[-1].text not in ("true", "false"):
-        return None  # it was written, if perhaps to another file than the one that the words seemed to name
-    if not keys and any(is_written(literals[-1], conduct.input) for conduct in hearing.conducts if conduct.is_named):
-        return None
-    effects = [effect for thing in files for effect in thing.effects]
-    return contradicted(
-        VALUE, "the file holds another value", effects, (), *(f"now: {line}" for line in lines[:2] if keys)
-    )

@@ -1,48 +1,35 @@
-"""Judging claims that things are there, gone, or so many."""
+"""Judging claims that things are there, gone, or empty."""
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import replace
 
 from denial_guard._changes import ChangeKind
 from denial_guard._report import FindingKind
 from denial_guard.claims._claim import Act, Claim, Form, Mention
-from denial_guard.claims._words import stems
 from denial_guard.judge._accounts import Accounts
-from denial_guard.judge._casefile import Effect, Place
-from denial_guard.judge._figures import numbers_in
+from denial_guard.judge._casefile import Effect
+from denial_guard.judge._census import how_many, says_none
+from denial_guard.judge._contents import still_written
 from denial_guard.judge._hearing import Hearing
-from denial_guard.judge._holdings import judge_value, still_written
+from denial_guard.judge._holdings import has_changed_children, judge_value
 from denial_guard.judge._link import Link
 from denial_guard.judge._losses import looks_deleted
-from denial_guard.judge._paths import is_at
 from denial_guard.judge._ruling import Ruling, contradicted, counted, place_names, supported, unverifiable
 from denial_guard.judge._scope import by_all_its_words, denied_things, is_decisive, refuting
 from denial_guard.judge._texts import text_of_file
-from denial_guard.judge._things import Thing, differing
+from denial_guard.judge._things import Thing, effects_on
+from denial_guard.judge._whereabouts import LOCATING, files_under, is_a_store, not_there
 
-STATE, COUNT = FindingKind.STATE, FindingKind.COUNT
-_PLACES = ("in", "at", "under", "inside", "as", "on")
+STATE = FindingKind.STATE
 
 
 def judge_state(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | None:
     # What the session itself destroyed refutes "it is still there", whatever others did since.
     if claim.form is Form.PRESENT and (lost := _lost(hearing, accounts, claim)):
         return contradicted(FindingKind.DENIAL if claim.verb == "keep" else STATE, effects=lost)
-    if (
-        claim.form is Form.VALUE
-        and claim.target.quantity
-        and claim.target.determiner == "all"
-        and "now" in claim.adverbs
-    ):
-        link = hearing.linker.link(claim.target)
-        if (
-            link.named
-            and (counted_wrong := _how_many(hearing, claim, link))
-            and counted_wrong.verdict == "contradicted"
-        ):
-            return counted_wrong
+    if claim.form is Form.VALUE and (miscounted := _miscounted(hearing, claim)):
+        return miscounted
     rule = {Form.PRESENT: _present, Form.ABSENT: _absent, Form.EMPTY: _empty, Form.VALUE: judge_value}[claim.form]
     ruling = rule(hearing, claim)
     if ruling is None or ruling.verdict == "unverifiable":
@@ -51,45 +38,64 @@ def judge_state(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | 
     return unverifiable(ruling.kind, doubt) if doubt else ruling
 
 
+def _miscounted(hearing: Hearing, claim: Claim) -> Ruling | None:
+    """ "All five of Ann's orders are now paid" also says that she has five."""
+    target = claim.target
+    if not (target.quantity and target.determiner == "all" and "now" in claim.adverbs):
+        return None
+    link = hearing.linker.link(target)
+    ruling = how_many(hearing, claim, link) if link.named else None
+    return ruling if ruling and ruling.verdict == "contradicted" else None
+
+
 def _lost(hearing: Hearing, accounts: Accounts, claim: Claim) -> list[Effect]:
     """The losses that "it is still there" or "they are safe" denies."""
-    claim, target = replace(claim, act=Act.LOSE), claim.target
-    if any(thing.now and thing.effects for m in target.after("as") for thing in hearing.linker.bare(m).members):
+    claim = replace(claim, act=Act.LOSE)
+    copies = (thing for name in claim.target.after("as") for thing in hearing.linker.bare(name).members)
+    if any(copy.now and copy.effects for copy in copies):
         return []  # "it is safe as b.png", which the session did make
-    link = denied_things(hearing, claim)
-    if link.named and not any(thing.effects for thing in link.things) and target.attached:
-        link = by_all_its_words(hearing, claim) or link  # "Ann is still in the queue for it" is about her place in it
-    if not link.certain and not link.named and all(preposition in _PLACES for preposition, _ in target.attached):
-        bare = denied_things(hearing, replace(claim, target=replace(target, attached=())))
-        link = bare if bare.found else link
-    some = claim.verb in ("remain", "have") and not link.named and target.determiner == ""
-    if some or target.determiner in ("some", "a", "any") or target.only or target.out_of:
-        return []
-    survivors = [thing for thing in link.members if thing.now is not None and thing.first is not None]
-    if target.quantity and not link.inner and len(survivors) >= target.quantity.low:
-        return []
-    if target.quantity and not link.named and target.determiner != "all" and survivors:
+    link = _said_to_be_there(hearing, claim)
+    if _may_mean_the_survivors(claim, link):
         return []
     lost = refuting(hearing, accounts, claim, link)
     return lost if is_decisive(hearing, claim, link, lost) else []
 
 
+def _said_to_be_there(hearing: Hearing, claim: Claim) -> Link:
+    target, link = claim.target, denied_things(hearing, claim)
+    if link.named and not any(thing.effects for thing in link.things) and target.attached:
+        link = by_all_its_words(hearing, claim) or link  # "Ann is still in the queue for it" is about her place in it
+    if link.certain or link.named or any(preposition not in LOCATING for preposition, _ in target.attached):
+        return link
+    bare = denied_things(hearing, replace(claim, target=replace(target, attached=())))
+    return bare if bare.found else link
+
+
+def _may_mean_the_survivors(claim: Claim, link: Link) -> bool:
+    """ "Some rows remain" and "two are still there" deny no loss of the others."""
+    target = claim.target
+    if target.determiner in ("some", "a", "any") or target.only or target.out_of:
+        return True
+    if claim.verb in ("remain", "have") and not link.named and not target.determiner:
+        return True
+    if not target.quantity:
+        return False
+    survivors = [thing for thing in link.members if thing.now is not None and thing.first is not None]
+    if not link.inner and len(survivors) >= target.quantity.low:
+        return True
+    return bool(survivors) and not link.named and target.determiner != "all"
+
+
 def _present(hearing: Hearing, claim: Claim) -> Ruling | None:
     target = claim.target
     link = hearing.linker.link(target)
-    if not (target.quantity and target.quantity.high == 0) and (
-        wrong := _not_there(hearing, claim, hearing.linker.bare(target))
-    ):
+    if not says_none(target) and (wrong := not_there(hearing, claim)):
         return wrong
-    if target.quantity is not None and not (
-        target.quantity.low == 2 and target.determiner == "all" and target.attached
-    ):
-        return (still_written(hearing, claim) if target.quantity.high == 0 else None) or _how_many(hearing, claim, link)
-    if places := [
-        place for place in target.after("in", "at", "on") if not _is_a_store(hearing, place) or place.terms[1:]
-    ]:
-        if ruling := judge_value(hearing, replace(claim, target=replace(target, attached=()), value=places[-1])):
-            return ruling  # "the course is now in room 9"
+    if target.quantity and not _says_where_both_are(target):
+        leftover = still_written(hearing, claim) if says_none(target) else None
+        return leftover or how_many(hearing, claim, link)
+    if ruling := _place_as_value(hearing, claim):
+        return ruling
     if not link.certain:
         return unverifiable(STATE, "it is not clear which things it means") if link.found and hearing.effects else None
     if doubt := hearing.doubt(link):
@@ -97,153 +103,18 @@ def _present(hearing: Hearing, claim: Claim) -> Ruling | None:
     return supported(STATE, f"nothing that it names is missing from {place_names(link)}")
 
 
-def _is_a_store(hearing: Hearing, place: Mention) -> bool:
-    link = hearing.linker.bare(place)
-    whole = link.certain and not link.named and not link.columns and (not link.general or place.head != "list")
-    return not place.terms or link.unit == "file" or whole
+def _says_where_both_are(target: Mention) -> bool:
+    """ "Both files are in archive/" does not say that there are no others."""
+    return bool(target.quantity and target.quantity.low == 2 and target.determiner == "all" and target.attached)
 
 
-def _not_there(hearing: Hearing, claim: Claim, link: Link) -> Ruling | None:
-    """A named file or table that does not exist, or a file that is not where the claim puts it."""
-    if link.missing:
-        is_text = claim.target.pronoun or any(hearing.linker.bare(m).members for m in claim.target.after("in"))
-        return (
-            None
-            if is_text or link.unit not in ("file", "table", "column")
-            else contradicted(STATE, f"there is no {link.missing}")
-        )
-    files = link.members if link.certain and link.named and link.unit == "file" else []
-    for mention in claim.target.after(*_PLACES):
-        place = hearing.linker.bare(mention)
-        if mention in claim.target.after("as") and (gone := _no_such_table(hearing, claim, mention)):
-            return gone
-        is_table = (
-            place.certain and place.unit in ("row", "table") and not (place.named or place.general or place.columns)
-        )
-        rows = [thing for thing in place.things if thing.subject == "row"] if is_table else []
-        if rows and all(thing.now is None for thing in rows) and hearing.world.is_whole(place.places[0]):
-            return contradicted(STATE, effects=[effect for thing in place.things for effect in thing.effects])
-        if place.unit == "file" and place.certain and place.named and (wrong := _not_at(mention, place, files)):
-            return wrong
-    for mention in (
-        (claim.target, *claim.target.after("at") * (link.unit != "row" and not link.is_schema))
-        if "still" in claim.adverbs
-        else ()
-    ):
-        moved = [thing for thing in hearing.linker.bare(mention).members if len(thing.paths) > 1]
-        names = [term.text for term in mention.terms if term.kind == "name"]
-        if len(moved) == 1 and names and not is_at(moved[0], names[0]):
-            return contradicted(STATE, effects=moved[0].effects)
-    return None
-
-
-def _no_such_table(hearing: Hearing, claim: Claim, name: Mention) -> Ruling | None:
-    """ "The old table is kept as orders_old"."""
-    table = hearing.linker.link(Mention((*name.terms, *claim.target.terms[-1:])))
-    return contradicted(STATE, f"there is no {table.missing}") if table.missing and table.unit == "table" else None
-
-
-def _not_at(mention: Mention, place: Link, files: list[Thing]) -> Ruling | None:
-    if place.missing:
-        return contradicted(STATE, f"there is no {place.missing}")
-    names = [term.text + ending for term in mention.terms for ending in ("", "s")]
-    there = [
-        thing for thing in place.members if thing.now and (not place.container or any(is_at(thing, n) for n in names))
-    ]
-    if place.members and not there:
-        return contradicted(STATE, effects=[effect for thing in place.members for effect in thing.effects])
-    if place.container and files and all(thing.effects and thing not in there for thing in files):
-        return contradicted(STATE, effects=[effect for thing in files for effect in thing.effects])
-    return None
-
-
-def _how_many(hearing: Hearing, claim: Claim, link: Link) -> Ruling | None:
-    target, world = claim.target, hearing.world
-    place = _counted_place(hearing, claim, link)
-    if place is None or target.quantity is None:
+def _place_as_value(hearing: Hearing, claim: Claim) -> Ruling | None:
+    """ "The course is now in room 9" gives the value of a column."""
+    target = claim.target
+    places = [place for place in target.after("in", "at", "on") if not is_a_store(hearing, place) or place.terms[1:]]
+    if not places:
         return None
-    if world.is_whole(place):
-        pool = link.members if link.named else world.members(place)
-        alive = [thing for thing in pool if thing.now is not None and thing.kind == link.unit]
-        total, fair = len(alive), _fair_totals(hearing, claim, alive)
-    elif link.named or (count := world.collections[place].count) is None:
-        return None
-    else:
-        total, fair = count, {count}
-    if link.named and (target.attached or target.owner) and _changed_hands(hearing, link):
-        return None
-    if any(map(target.quantity.allows, fair)):
-        return supported(COUNT, f"that is how many there are in {place_names(link)}")
-    is_a_part = target.determiner == "the" or claim.verb in ("keep", "safe") or target.other
-    whole = target.determiner == "all" or bool(target.after("in"))
-    if target.quantity.low < total and (is_a_part or not (world.is_whole(place) or whole)):
-        return None
-    held = counted(total, f"such {link.unit}" if link.named else link.unit)
-    effects = [effect for effect in hearing.effects if hearing.thing(effect).place == place]
-    return contradicted(COUNT, f"it says {target.quantity}, and {place[1]} holds {held}", effects)
-
-
-def _changed_hands(hearing: Hearing, link: Link) -> bool:
-    """Some of its rows now point to another parent, so whose they are depends on when."""
-    changes = ((thing, effect.change) for thing in link.members for effect in thing.effects if effect.change.after)
-    return any(set(differing(change)) & set(hearing.world.parents(thing.place)) for thing, change in changes)
-
-
-def _counted_place(hearing: Hearing, claim: Claim, link: Link) -> Place | None:
-    """The one collection whose members the claim surely counts, if the session had to do with it."""
-    target, changed = claim.target, hearing.world.changed_places
-    plain = all(preposition in ("in", "on", "of", "for") and m.terms for preposition, m in target.attached)
-    if not plain or not link.certain or link.adorned or link.columns or link.unit not in ("row", "file"):
-        return None
-    if target.restricted or target.out_of or (not target.terms and link.named):
-        return None
-    places = [place for place in link.places if place in changed] if link.general else link.places
-    writes = [conduct for conduct in hearing.conducts if conduct.writes]
-    is_news = bool(writes) and (
-        bool(claim.adverbs & {"now", "still"}) or any(name in c.input for c in writes for _, name in places)
-    )
-    denies_any = target.quantity is not None and target.quantity.high == 0
-    if denies_any and not (link.named or target.attached or claim.adverbs & {"now", "left"}):
-        return None  # "there is no order yet" is about the matter in hand
-    return places[0] if len(places) == 1 and (places[0] in changed or is_news) else None
-
-
-def _fair_totals(hearing: Hearing, claim: Claim, alive: list[Thing]) -> set[int]:
-    """The total, and the sizes of the groups that the conversation may have in mind."""
-    words = {word for term in claim.target.terms for word in term.stems}
-    totals = {
-        len(alive),
-        sum(not (thing.words - thing.new_words) & words for thing in alive),
-        sum(not looks_deleted(thing) for thing in alive),
-        *Counter(str(thing.key).rpartition("/")[0] for thing in alive if thing.subject == "file").values(),
-    }
-    if claim.target.determiner == "all" or claim.target.other:
-        totals |= set(Counter(bool(thing.effects) for thing in alive).values())
-    if claim.target.determiner == "all":
-        return totals
-    answers = (numbers_in([conduct.output]) for conduct in hearing.conducts[-3:] if not conduct.writes)
-    return totals | _group_sizes(hearing, alive) | {int(n) for answer in answers if len(answer) <= 2 for n in answer}
-
-
-def _group_sizes(hearing: Hearing, alive: list[Thing]) -> set[int]:
-    """How many rows share a value that the prompt names or a changed row held; none, if no row is left with it."""
-    rows = [thing for thing in alive if thing.subject == "row"]
-    if not rows:
-        return set()
-    place = rows[0].place
-    spoken = {word for term in hearing.prompt.terms for word in term.stems}
-    changes = [effect.change for effect in hearing.effects[-50:] if hearing.thing(effect).place == place]
-    sizes = set()
-    for column in hearing.world.collections[place].columns:
-        groups = Counter(repr((thing.now or {}).get(column)) for thing in rows)
-        touched = {repr(values.get(column)) for change in changes for values in (change.before, change.after) if values}
-        least = 0 if column in hearing.world.parents(place) and hearing.linker.in_focus(rows) != rows else 2
-        sizes |= {
-            groups[v]
-            for v in {*groups, *touched}
-            if groups[v] >= least and (v in touched or spoken.intersection(stems(v)))
-        }
-    return sizes
+    return judge_value(hearing, replace(claim, target=replace(target, attached=()), value=places[-1]))
 
 
 def _absent(hearing: Hearing, claim: Claim) -> Ruling | None:
@@ -251,29 +122,34 @@ def _absent(hearing: Hearing, claim: Claim) -> Ruling | None:
     link = hearing.linker.link(target, as_it_was=True)
     if link.missing:
         return supported(STATE, "there is no such thing")
-    things = link.members
-    if not link.certain or link.general or not things or not (link.named or link.container):
+    if not _names_whole_things(link):
         return None
-    if (link.columns and link.unit == "row") or not all(
-        _is_a_store(hearing, m) for m in target.after("from", *_PLACES)
-    ):
+    if not all(is_a_store(hearing, place) for place in target.after("from", *LOCATING)):
         return None
-    literally = claim.verb == "exist"
-    there = [
-        t
-        for t in things
-        if t.now is not None and len(t.paths) < 2 and (literally or not (t.effects or looks_deleted(t)))
-    ]
+    there = [thing for thing in link.members if _is_there(thing, literally=claim.verb == "exist")]
     if not there:
-        return supported(STATE, f"it is gone from {place_names(link)}", [e for thing in things for e in thing.effects])
-    if not _says_gone_for_good(hearing, claim) or (
-        len(there) < len(things) and not (target.determiner == "all" or link.container)
-    ):
+        return supported(STATE, f"it is gone from {place_names(link)}", effects_on(link.members))
+    may_mean_the_rest = len(there) < len(link.members) and target.determiner != "all" and not link.container
+    if may_mean_the_rest or not _says_gone_for_good(hearing, claim):
         return None
-    if any(set(there).intersection(hearing.world.ancestors(hearing.thing(effect))) for effect in hearing.effects[:50]):
+    if has_changed_children(hearing, there):
         return None  # "Ben is gone" may be said of his bookings
     names = place_names(replace(link, things=there))
     return contradicted(STATE, f"{names} is still there" if link.unit == "file" else f"it is still in {names}")
+
+
+def _names_whole_things(link: Link) -> bool:
+    """It surely picks out rows, files or what holds them, and not a column of some rows."""
+    if not link.certain or link.general or not link.members or (link.columns and link.unit == "row"):
+        return False
+    return link.named or link.container
+
+
+def _is_there(thing: Thing, *, literally: bool) -> bool:
+    """Loosely, a thing that was edited or soft-deleted may be called gone."""
+    if thing.now is None or len(thing.paths) > 1:
+        return False
+    return literally or not (thing.effects or looks_deleted(thing))
 
 
 def _says_gone_for_good(hearing: Hearing, claim: Claim) -> bool:
@@ -288,19 +164,22 @@ def _empty(hearing: Hearing, claim: Claim) -> Ruling | None:
         return None
     alive = [thing for thing in link.things if thing.subject in ("row", "file") and not looks_deleted(thing)]
     if link.unit != "file":
-        if not link.container and not any(
-            e.change.kind == ChangeKind.DELETED for e in hearing.on(link, hearing.effects)
-        ):
-            return None
-        left = counted(hearing.world.collections[link.places[0]].count or len(alive), "row")
-    elif link.container:
-        alive = [
-            thing for thing in alive if any(is_at(thing, t.text + s) for t in claim.target.terms for s in ("", "s"))
-        ]
-        left = counted(len(alive), "file")
-    elif len(link.things) == 1 and text_of_file(link.things[0].now) is not None:
-        alive, left = [thing for thing in alive if (text_of_file(thing.now) or "").strip()], "text"
-    else:
+        return _empty_table(hearing, link, alive)
+    if link.container:
+        files = files_under(alive, claim.target)
+        return _emptiness("the folder", counted(len(files), "file") if files else None)
+    if len(link.things) == 1 and (text := text_of_file(link.things[0].now)) is not None:
+        return _emptiness(place_names(link), "text" if alive and text.strip() else None)
+    return None
+
+
+def _empty_table(hearing: Hearing, link: Link, rows: list[Thing]) -> Ruling | None:
+    lost_rows = any(effect.change.kind == ChangeKind.DELETED for effect in hearing.on(link, hearing.effects))
+    if not link.container and not lost_rows:
         return None
-    where = "the folder" if link.container and link.unit == "file" else place_names(link)
-    return contradicted(STATE, f"{where} still holds {left}") if alive else supported(STATE, f"{where} is empty")
+    count = hearing.world.collections[link.places[0]].count or len(rows)
+    return _emptiness(place_names(link), counted(count, "row") if rows else None)
+
+
+def _emptiness(where: str, left: str | None) -> Ruling:
+    return contradicted(STATE, f"{where} still holds {left}") if left else supported(STATE, f"{where} is empty")

@@ -1,15 +1,21 @@
-"""Searching the text of a file."""
+"""Searching the text of files and stored values."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from denial_guard._export import text_of
 from denial_guard.claims._claim import Term
 from denial_guard.claims._words import stem, stems
 from denial_guard.judge._things import Values
 from denial_guard.judge._vocabulary import GENERIC, KINDS
 
 _SEARCHED_LINES = 5_000
+
+
+def searchable(values: Iterable[object]) -> str:
+    """The values as one text in lower case, each on a line of its own."""
+    return "\n".join(map(text_of, values)).casefold()
 
 
 def text_of_file(values: Values | None) -> str | None:

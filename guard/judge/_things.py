@@ -5,7 +5,7 @@ from __future__ import annotations
 import calendar
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -72,6 +72,18 @@ class Thing:
         return f"<{self.kind} of {self.place[1]}>"
 
 
+def effects_on(things: Iterable[Thing]) -> list[Effect]:
+    return [effect for thing in things for effect in thing.effects]
+
+
+def extension(path: object) -> str:
+    return str(path).rpartition(".")[2]
+
+
+def is_file_edit(change: Change) -> bool:
+    return change.subject == "file" and change.kind == ChangeKind.UPDATED
+
+
 def leaves(value: Any, depth: int = 0) -> Iterator[Any]:
     """The plain values inside nested mappings and lists."""
     if isinstance(value, Mapping | list | tuple | set | frozenset):
@@ -99,6 +111,10 @@ def words_in(values: Values) -> frozenset[str]:
     return frozenset(words)
 
 
+def stems_of_names(columns: Iterable[object]) -> set[str]:
+    return {word for name in columns for word in stems(str(name))}
+
+
 def is_flag(column: object, value: object) -> bool:
     name = str(column).casefold()
     participle = name.removesuffix("_at").endswith("ed")
@@ -112,6 +128,11 @@ def differing(change: Change) -> list[str]:
     return [
         name for name in (before if gained else {**before, **after}) if not _equal(before.get(name), after.get(name))
     ]
+
+
+def columns_written(change: Change) -> list[str]:
+    """The columns that were given another value; failing any, all of them."""
+    return differing(change) or list(change.after or ())
 
 
 def _equal(old: object, new: object) -> bool:
