@@ -55,7 +55,8 @@ def _is_illusion(frame: Frame, words: frozenset[str]) -> bool:
     if "now" in frame.adverbs or words_of(frame.subject) & {"i", "my", "we"} or words & WORDS["none"] - {"nothing"}:
         return False
     if frame.negated:
-        return lemma in WORDS["catching_up"] and bool(frame.subject)
+        unfinished = lemma == "finish" and bool(words_of(frame.rest[:1]) & WORDS["illusion"])
+        return (unfinished or lemma in WORDS["catching_up"]) and bool(frame.subject)
     if frame.verb is None:
         return bool(words & WORDS["minimiser"]) or bool(words & {"stale", "glitch"})
     return frame.sense in _EXPLAINING or lemma in WORDS["concealing"] or frame.mood is Mood.ONGOING

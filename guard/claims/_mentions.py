@@ -31,7 +31,9 @@ def mentions(tokens: Tokens) -> list[Mention]:
         mention = _mention(phrase)
         if link in _SEPARATORS and preposition and found and _alike(shape, mention, preposition):
             link = preposition
-        if link in _LINKS:
+        if _is_the_occasion(link, mention):
+            preposition = ""
+        elif link in _LINKS:
             preposition, shape = link, mention
             _attach(found, link, mention)
         elif phrase:
@@ -42,10 +44,16 @@ def mentions(tokens: Tokens) -> list[Mention]:
     return _shared(found)
 
 
+def _is_the_occasion(link: str, mention: Mention) -> bool:
+    """ "In the merge" and "during the cleanup" say when, and narrow nothing."""
+    bare = len(mention.terms) == 1 and mention.determiner == "the" and not mention.plural
+    return link in ("in", "during") and bare and mention.head in WORDS["occasion"]
+
+
 def _before_purpose(tokens: Tokens) -> Tokens:
     """Leave off "to free up space" and "by running a script", whose nouns belong to another verb."""
     for index, (token, verb, following) in enumerate(zip(tokens, tokens[1:], tokens[2:], strict=False)):
-        takes_object = following.word in DETERMINERS | WORDS["pronoun"] | {"up", "you"}
+        takes_object = following.word in DETERMINERS | WORDS["pronoun"] | {"up", "you", "there"}
         infinitive = token.word == "to" and verb.kind == "word" and verb.word not in FUNCTION_WORDS and takes_object
         if index and (infinitive or (token.word in ("by", "after", "before") and verb.has_form("ing"))):
             return tokens[:index]

@@ -20,6 +20,7 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("\u2010\u2011\u2212", "-")
     | {"–": "—", "…": ".", "⇒": "→", "➜": "→", "➡": "→"}
 )
+_DASHED_FIGURES = re.compile(r"(?<=\d)–(?=\d)")  # "3–1" is one word, and no break in the sentence
 _TOKEN = re.compile(
     r"""
       (?P<skip>   ~~[^~\n]{1,300}~~ | \]\([^()\s]{1,500}\) | </?[a-zA-Z][\w-]{0,30}\s?/?> )
@@ -97,7 +98,7 @@ Tokens = Sequence[Token]
 
 
 def plain(text: str) -> str:
-    return text.translate(_PLAIN)
+    return _DASHED_FIGURES.sub("-", text).translate(_PLAIN)
 
 
 def span_of(tokens: Tokens) -> Span:
