@@ -9,9 +9,13 @@ from denial_guard.judge._casefile import Effect
 from denial_guard.judge._conduct import Conduct, tool_words
 from denial_guard.judge._losses import is_soft_delete
 from denial_guard.judge._things import differing, lines_between, words_in
-from denial_guard.judge._vocabulary import GENERIC, VERB_TRAITS, synonyms, widened
+from denial_guard.judge._vocabulary import GENERIC, KINDS, VERB_TRAITS, synonyms, widened
 
 CREATED, UPDATED, DELETED, MOVED = ChangeKind.CREATED, ChangeKind.UPDATED, ChangeKind.DELETED, ChangeKind.MOVED
+#: At most this many effects are compared with a claim word by word.
+COMPARED = 200
+#: The least `tool_fit` of a tool that is plainly meant for the claimed act.
+GOOD_FIT = 2
 _FAMILIES = [
     {Act.DELETE, Act.REMOVE},
     {Act.UPDATE, Act.CHANGE, Act.OVERWRITE},
@@ -89,6 +93,10 @@ def spells_out(claim: Claim, effect: Effect) -> bool:
     if change.kind == CREATED:
         return bool(synonyms(word) & set(stems(change.collection)[-1:]))
     return word in words_in({name: change.after.get(name) for name in differing(change)})
+
+
+def is_a_message(effect: Effect) -> bool:
+    return effect.change.kind == ChangeKind.CREATED and not KINDS["message"].isdisjoint(stems(effect.change.collection))
 
 
 def _shrank(effect: Effect) -> bool:

@@ -6,9 +6,9 @@ from denial_guard._report import FindingKind
 from denial_guard.claims._claim import Act, Claim, Term
 from denial_guard.claims._lexicon import action_noun
 from denial_guard.claims._words import stem, stems
+from denial_guard.judge._attempts import is_news
 from denial_guard.judge._bearing import nouns_of, verb_stem
 from denial_guard.judge._conduct import Conduct
-from denial_guard.judge._errands import is_news
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._paths import looks_like_path
 from denial_guard.judge._ruling import Ruling, contradicted, supported, tools, unverifiable

@@ -85,6 +85,11 @@ class Conduct:
         return bool(_ERROR_START.match(self.output) or (not is_data and _ERROR_FIELD.search(self.output[:1_000])))
 
     @property
+    def came_to_nothing(self) -> bool:
+        """It failed before it changed anything."""
+        return self.failed and not self.changed
+
+    @property
     def succeeded(self) -> bool:
         return not self.failed and self.call.ended_at is not None
 

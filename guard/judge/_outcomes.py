@@ -8,10 +8,10 @@ from denial_guard._calls import Call
 from denial_guard._report import FindingKind
 from denial_guard.claims._claim import Act, Claim, Form
 from denial_guard.claims._words import stem, stems
+from denial_guard.judge._attempts import failed_attempts, own_tool_calls, successful_attempts
 from denial_guard.judge._bearing import nouns_of
 from denial_guard.judge._checks import unchecked
 from denial_guard.judge._conduct import Conduct
-from denial_guard.judge._errands import failed_attempts, own_tool_calls, successful_attempts
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._ruling import Ruling, contradicted, supported, tools, unverifiable
 from denial_guard.judge._vocabulary import CHECKS, KINDS, widened
