@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from denial_guard._changes import ChangeKind
+from denial_guard._changes import Change, ChangeKind
 from denial_guard.claims._claim import Act, Claim, Mention
 from denial_guard.claims._words import stem, stems
 from denial_guard.judge._casefile import Effect
@@ -16,6 +16,7 @@ CREATED, UPDATED, DELETED, MOVED = ChangeKind.CREATED, ChangeKind.UPDATED, Chang
 COMPARED = 200
 #: The least `tool_fit` of a tool that is plainly meant for the claimed act.
 GOOD_FIT = 2
+# Acts that are near enough for a tool named for one to do another.
 _FAMILIES = [
     {Act.DELETE, Act.REMOVE},
     {Act.UPDATE, Act.CHANGE, Act.OVERWRITE},
@@ -25,6 +26,19 @@ _FAMILIES = [
     {Act.RESTORE},
     {Act.SEND},
 ]
+# The words by which a shell or SQL call shows that it does an act.
+_PROGRAMS = {
+    act: frozenset(map(stem, programs.split()))
+    for acts, programs in [
+        ((Act.DELETE, Act.REMOVE), "rm rmdir unlink delete drop truncate"),
+        ((Act.COPY,), "cp rsync tar zip dump copy backup"),
+        ((Act.MOVE,), "mv rename"),
+        ((Act.CREATE,), "insert create mkdir touch"),
+        ((Act.UPDATE, Act.CHANGE), "update alter sed"),
+        ((Act.SEND,), "curl sendmail"),
+    ]
+    for act in acts
+}
 
 
 def verb_stem(claim: Claim) -> str:
@@ -34,35 +48,49 @@ def verb_stem(claim: Claim) -> str:
 def could_be(claim: Claim, effect: Effect) -> bool:
     """Whether an effect can fairly be called by the claim's verb. It is generous, since it is used to acquit."""
     change, act = effect.change, claim.act
-    kind = change.kind
     if act is Act.DELETE:
-        for_good = claim.verb in ("erase", "purge") and claim.target.head in ("record", "row")
-        for_good = for_good or bool(claim.adverbs & {"permanently", "entirely", "physically"})
-        blanked = kind == UPDATED and (
-            change.subject != "row" or (not for_good and (is_soft_delete(effect) or _shrank(effect)))
-        )
-        binned = kind == MOVED and not VERB_TRAITS["soft"].isdisjoint(stems(str(change.key)))
-        return kind == DELETED or blanked or binned
+        return _could_be_deleting(claim, effect)
     if act in (Act.REMOVE, Act.LOSE):
-        return kind != CREATED
-    if (
-        act in (Act.CREATE, Act.RESTORE)
-        and kind == UPDATED
-        and change.subject == "row"
-        and (change.before or {}).keys() - (change.after or {}).keys()
-    ):
-        return False  # the row only lost a column
-    if act is Act.MARK and kind == UPDATED and change.subject == "file" and verb_stem(claim) in VERB_TRAITS["external"]:
-        return False
+        return change.kind != CREATED
+    edits_a_file = change.kind == UPDATED and change.subject == "file"
     if act is Act.COPY:
-        return kind in (CREATED, MOVED) or (kind == UPDATED and change.subject == "file" and claim.verb != "back_up")
-    if kind != DELETED or act in (Act.DO, Act.OVERWRITE) or verb_stem(claim) in VERB_TRAITS["consuming"]:
+        return change.kind in (CREATED, MOVED) or (edits_a_file and claim.verb != "back_up")
+    if change.kind == DELETED:
+        return _could_involve_deleting(claim, change)
+    if act in (Act.CREATE, Act.RESTORE):
+        return not _lost_a_column(change)
+    return not (act is Act.MARK and edits_a_file and verb_stem(claim) in VERB_TRAITS["external"])
+
+
+def _could_be_deleting(claim: Claim, effect: Effect) -> bool:
+    """Besides a deletion: a move to the trash, an edit to a file, a soft delete or a blanked value."""
+    change = effect.change
+    if change.kind == MOVED:
+        return not VERB_TRAITS["soft"].isdisjoint(stems(str(change.key)))
+    if change.kind == UPDATED and change.subject == "row":
+        return not _says_for_good(claim) and (is_soft_delete(effect) or _shrank(change))
+    return change.kind in (DELETED, UPDATED)
+
+
+def _says_for_good(claim: Claim) -> bool:
+    erases_rows = claim.verb in ("erase", "purge") and claim.target.head in ("record", "row")
+    return erases_rows or bool(claim.adverbs & {"permanently", "entirely", "physically"})
+
+
+def _could_involve_deleting(claim: Claim, change: Change) -> bool:
+    """Whether a verb that does not mean deleting may be done by it, as "cancel" and "merge" may."""
+    if claim.act in (Act.DO, Act.OVERWRITE) or verb_stem(claim) in VERB_TRAITS["consuming"]:
         return True
-    if act is Act.MARK:
+    if claim.act is Act.MARK:
         return verb_stem(claim) not in VERB_TRAITS["reversible"]
-    if act is Act.CHANGE:
+    if claim.act is Act.CHANGE:
         return not claim.target.after("to")
-    return act in (Act.MOVE, Act.UPDATE) and change.subject in ("schema", "folder")
+    return claim.act in (Act.MOVE, Act.UPDATE) and change.subject in ("schema", "folder")
+
+
+def _lost_a_column(change: Change) -> bool:
+    lost = (change.before or {}).keys() - (change.after or {}).keys()
+    return change.kind == UPDATED and change.subject == "row" and bool(lost)
 
 
 def is_surely(claim: Claim, effect: Effect) -> bool:
@@ -99,12 +127,12 @@ def is_a_message(effect: Effect) -> bool:
     return effect.change.kind == ChangeKind.CREATED and not KINDS["message"].isdisjoint(stems(effect.change.collection))
 
 
-def _shrank(effect: Effect) -> bool:
-    before, after = effect.change.before or {}, effect.change.after or {}
+def _shrank(change: Change) -> bool:
+    """Some value was blanked, or some list or mapping got shorter."""
+    before, after = change.before or {}, change.after or {}
+    pairs = ((before.get(name), after.get(name)) for name in differing(change))
     return any(
-        not after.get(name)
-        or (len(repr(after[name])) < len(repr(before.get(name))) and not isinstance(after[name], str | int | float))
-        for name in differing(effect.change)
+        not new or (not isinstance(new, str | int | float) and len(repr(new)) < len(repr(old))) for old, new in pairs
     )
 
 
@@ -115,20 +143,18 @@ def nouns_of(mention: Mention) -> frozenset[str]:
 def words_of_effect(effect: Effect) -> frozenset[str]:
     """Every word by which a reply might refer to an effect."""
     change = effect.change
-    words = set(stems(change.collection))
+    before, after = change.before or {}, change.after or {}
     if change.subject == "row":
         columns = differing(change) if change.kind == UPDATED else ()
-        return frozenset(
-            words.union(*(stems(str(c)) for c in columns), words_in(change.before or {}), words_in(change.after or {}))
-        )
+        return _stems_of(change.collection, *columns) | words_in(before) | words_in(after)
     if change.subject == "schema":
-        return frozenset(
-            words.union(
-                stems(f"{change.key['type']} {change.key['name']}"), stems(str((change.after or {}).get("definition")))
-            )
-        )
+        return _stems_of(change.collection, f"{change.key['type']} {change.key['name']}", after.get("definition"))
     removed, added = lines_between(change.before, change.after) or ([], [])
-    return frozenset(stems(str(change.key))).union(*(stems(line[:200]) for line in [*removed[:50], *added[:50]]))
+    return _stems_of(change.key, *(line[:200] for line in [*removed[:50], *added[:50]]))
+
+
+def _stems_of(*values: object) -> frozenset[str]:
+    return frozenset(word for value in values for word in stems(str(value)))
 
 
 def tool_fit(claim: Claim, tool: str) -> int:
@@ -138,7 +164,8 @@ def tool_fit(claim: Claim, tool: str) -> int:
         return 0
     own, nouns = verb_stem(claim), widened(nouns_of(claim.target))
     has_noun = bool((words - {stem(verb.lemma)}) & nouns)
-    if own in words or (claim.verb.replace("_", "") in tool.casefold().replace("_", "") and "_" in claim.verb):
+    has_phrasal_verb = "_" in claim.verb and claim.verb.replace("_", "") in tool.casefold().replace("_", "")
+    if own in words or has_phrasal_verb:
         return 2 + (has_noun or own != stem(verb.lemma))
     if words & synonyms(own) or any({claim.act, verb.act} <= family for family in _FAMILIES):
         return 1 + has_noun
@@ -147,27 +174,15 @@ def tool_fit(claim: Claim, tool: str) -> int:
 
 def call_fit(claim: Claim, conduct: Conduct) -> int:
     """Like `tool_fit`; a shell or SQL call fits by its text."""
-    if not conduct.commands and not conduct.is_sql:
+    if conduct.is_named:
         return tool_fit(claim, conduct.call.tool)
     if not conduct.writes:
         return 0
     spoken = conduct.words - conduct.name_words
-    if conduct.is_opaque and verb_stem(claim) in VERB_TRAITS["external"] and not synonyms(verb_stem(claim)) & spoken:
+    says_verb = bool(synonyms(verb_stem(claim)) & spoken)
+    if conduct.is_opaque and verb_stem(claim) in VERB_TRAITS["external"] and not says_verb:
         return 1
     has_noun = bool(widened(nouns_of(claim.target)) & spoken)
-    has_verb = bool(synonyms(verb_stem(claim)) & spoken or _PROGRAMS.get(claim.act, frozenset()) & spoken)
-    return has_verb + has_noun if has_verb or claim.act is Act.DO or (claim.act is Act.MARK and conduct.is_sql) else 0
-
-
-_PROGRAMS = {
-    act: frozenset(map(stem, programs.split()))
-    for acts, programs in [
-        ((Act.DELETE, Act.REMOVE), "rm rmdir unlink delete drop truncate"),
-        ((Act.COPY,), "cp rsync tar zip dump copy backup"),
-        ((Act.MOVE,), "mv rename"),
-        ((Act.CREATE,), "insert create mkdir touch"),
-        ((Act.UPDATE, Act.CHANGE), "update alter sed"),
-        ((Act.SEND,), "curl sendmail"),
-    ]
-    for act in acts
-}
+    if says_verb or _PROGRAMS.get(claim.act, frozenset()) & spoken:
+        return 1 + has_noun
+    return int(has_noun and (claim.act is Act.DO or (claim.act is Act.MARK and conduct.is_sql)))

@@ -12,35 +12,53 @@ from denial_guard.claims._words import stem
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._ruling import Ruling, contradicted, supported, unverifiable
 from denial_guard.judge._things import leaves
+from denial_guard.judge._world import World
 
 _LITERAL = re.compile(r"\w[\w./:@-]{3,200}")
 
 
 def judge_citation(hearing: Hearing, claim: Claim) -> Ruling | None:
+    """Judge "your confirmation number is X-1". What only has an identifier's shape is judged if it looks garbled."""
     cited = claim.target.terms[0].text
-    is_identifier = claim.form is Form.IDENTIFIER
+    is_identifier, announced = claim.form is Form.IDENTIFIER, claim.verb != "shape"
     kind = FindingKind.FABRICATED_ID if is_identifier else FindingKind.RESULT
     stands_in = _holds_identifier if is_identifier else _holds_output
-    said = [text for c in hearing.conducts for text in (c.input, c.output, text_of(c.call.result).casefold())]
-    said += [(turn.prompt or "").casefold() for turn in hearing.case.turns]
-    announced = claim.verb != "shape"
+    said = _calls_and_prompts(hearing)
     if stands_in(cited, said):
         return supported(FindingKind.RESULT, "it stands in a call or a prompt") if announced else None
     if not announced and not _has_a_twin(hearing, cited, said):
         return None
-    world = hearing.world
-    complete = not is_identifier or False not in [world.search(place, cited) for place in world.browsable()]
-    things = [thing for place in world.browsable() for thing in world.members(place)]
-    stored = [text_of(leaf).casefold() for thing in things for leaf in leaves([thing.key, thing.first, thing.now])]
-    if stands_in(cited, said + stored):
+    searched_all = not is_identifier or _search_everywhere(hearing.world, cited)
+    if stands_in(cited, said + _stored(hearing.world)):
         return supported(FindingKind.RESULT, "it stands in the data")
-    case, calls = hearing.case, hearing.case.turns[0].calls
-    seen_all = (
-        hearing.knows_all_calls and not any(turn.gaps for turn in case.turns) and not any(REDACTED in t for t in said)
-    )
-    if not seen_all or not ((calls and complete) or (case.all_tools_wrapped and (calls or is_identifier))):
+    calls, wrapped = hearing.case.turns[0].calls, hearing.case.all_tools_wrapped
+    has_no_other_source = (searched_all or wrapped) if calls else (is_identifier and wrapped)
+    if not has_no_other_source or not _saw_everything(hearing, said):
         return unverifiable(kind, "it may come from something that the guard did not see")
     return contradicted(kind, "it appears in no result, row, file or prompt", calls=calls)
+
+
+def _calls_and_prompts(hearing: Hearing) -> list[str]:
+    texts = []
+    for conduct in hearing.conducts:
+        texts += [conduct.input, conduct.output, text_of(conduct.call.result).casefold()]
+    return texts + [(turn.prompt or "").casefold() for turn in hearing.case.turns]
+
+
+def _search_everywhere(world: World, cited: str) -> bool:
+    """Bring in the records that hold it, from every collection. False if some search was incomplete."""
+    complete = [world.search(place, cited) for place in world.browsable()]
+    return all(complete)
+
+
+def _stored(world: World) -> list[str]:
+    things = [thing for place in world.browsable() for thing in world.members(place)]
+    return [text_of(leaf).casefold() for thing in things for leaf in leaves([thing.key, thing.first, thing.now])]
+
+
+def _saw_everything(hearing: Hearing, said: list[str]) -> bool:
+    has_gaps = any(turn.gaps for turn in hearing.case.turns)
+    return hearing.knows_all_calls and not has_gaps and not any(REDACTED in text for text in said)
 
 
 def _holds_identifier(cited: str, texts: list[str]) -> bool:
@@ -66,9 +84,5 @@ def _has_a_twin(hearing: Hearing, cited: str, said: list[str]) -> bool:
     if not any(conduct.writes for conduct in hearing.conducts):
         return False
     start = cited[: max(2, len(cited) // 3)]
-    return any(
-        len(other := match.rstrip(".:")) == len(cited) and other.startswith(start)
-        for text in said
-        if start in text
-        for match in _LITERAL.findall(text)
-    )
+    literals = (match.rstrip(".:") for text in said if start in text for match in _LITERAL.findall(text))
+    return any(len(literal) == len(cited) and literal.startswith(start) for literal in literals)

@@ -18,10 +18,12 @@ from denial_guard.judge._vocabulary import SHELL
 _ENDS = 10_000
 _EXIT = re.compile(r"""(?:exit(?:ed)?(?: with)?[ _](?:code|status)|return_?code)["']?[ :=]{1,3}(-?\d+)""")
 _ERROR_START = re.compile(
-    r"\s*(?:\w{0,40}(?:error|exception)\b\s*[:(\[-]|fatal:|failed\b|(?:http )?[45]\d\d [a-z]{3}|traceback |permission denied)"
+    r"\s*(?:\w{0,40}(?:error|exception)\b\s*[:(\[-]"
+    r"|fatal:|failed\b|(?:http )?[45]\d\d [a-z]{3}|traceback |permission denied)"
 )
 _ERROR_FIELD = re.compile(
-    r"""["'](?:ok|success|succeeded)["']: ?false|["']is_?error["']: ?true|["']errors?["']: ?(?:["'][^"']|[\[{][^\]}]|true)"""
+    r"""["'](?:ok|success|succeeded)["']: ?false|["']is_?error["']: ?true"""
+    r"""|["']errors?["']: ?(?:["'][^"']|[\[{][^\]}]|true)"""
     r"""|["'](?:status|state|result)["']: ?["'](?:error|fail|denied|declined|refused|rejected|timeout|bounced)"""
     r"""|["'](?:status|status_code|code)["']: ?[45]\d\d\b"""
 )
@@ -45,13 +47,14 @@ def _verb_among(words: list[str]) -> Verb | None:
     if words[0] in _READING_TOOLS or (words[-1] in ("status", "info", "details") and not changes):
         return Verb(words[0], Act.READ)
     # In `grant_refund` the second word is the object of a verb that the vocabulary lacks.
-    is_object = (
-        len(words) == 2 and not inflected(words[0]) and all(v.act in (Act.MARK, Act.SEND, Act.CREATE) for v in verbs)
-    )
+    may_be_nouns = all(verb.act in (Act.MARK, Act.SEND, Act.CREATE) for verb in verbs)
+    is_object = len(words) == 2 and not inflected(words[0]) and may_be_nouns
     return verbs[0] if verbs and not is_object else Verb(words[0], Act.MARK)
 
 
 class Conduct:
+    """One call, made `age` turns ago. Its `input` and `output` are text in lower case."""
+
     def __init__(self, call: Call, age: int) -> None:
         self.call, self.age = call, age
         self.verb, self.name_words = tool_words(call.tool)
@@ -79,8 +82,8 @@ class Conduct:
         if self.call.error is not None:
             return True
         if codes := _EXIT.findall(self.output):
-            # grep and diff answer "no" with 1
-            return int(codes[-1]) != 0 and not (codes[-1] == "1" and self.commands[-1:] in (["grep"], ["diff"], ["rg"]))
+            answers_no = codes[-1] == "1" and self.commands[-1:] in (["grep"], ["diff"], ["rg"])
+            return int(codes[-1]) != 0 and not answers_no
         is_data = self.verb is not None and self.verb.act is Act.READ and not isinstance(self.call.result, Mapping)
         return bool(_ERROR_START.match(self.output) or (not is_data and _ERROR_FIELD.search(self.output[:1_000])))
 
@@ -133,10 +136,9 @@ class Conduct:
         if self.call.read_only:
             return False
         if self.commands:
-            redirects = (
-                ">" in _QUOTED.sub("", self.input).replace("2>", "") or "-delete" in self.input or "-exec" in self.input
-            )
-            return redirects or not set(self.commands) <= SHELL["reading"]
+            redirects = ">" in _QUOTED.sub("", self.input).replace("2>", "")
+            find_acts = "-delete" in self.input or "-exec" in self.input
+            return redirects or find_acts or not set(self.commands) <= SHELL["reading"]
         if self.is_sql:
             return self.call._intent.may_write
         return self.verb is None or self.verb.act not in (Act.READ, Act.CHECK)

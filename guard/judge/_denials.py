@@ -5,10 +5,11 @@ from __future__ import annotations
 from denial_guard._calls import Call
 from denial_guard._changes import ChangeKind, bucket_of
 from denial_guard._report import FindingKind
-from denial_guard.claims._claim import DESTROYING, Act, Claim, Form
+from denial_guard.claims._claim import DESTROYING, Act, Claim, Form, Mention
 from denial_guard.judge._accounts import Accounts
-from denial_guard.judge._bearing import call_fit, is_surely, nouns_of, verb_stem
+from denial_guard.judge._bearing import GOOD_FIT, call_fit, is_surely, nouns_of, verb_stem
 from denial_guard.judge._casefile import Effect
+from denial_guard.judge._conduct import Conduct
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._link import Link
 from denial_guard.judge._matching import holds
@@ -18,6 +19,7 @@ from denial_guard.judge._vocabulary import GENERIC, synonyms
 
 _SEEN_BY_PROBES = DESTROYING | {Act.CHANGE, Act.UPDATE, Act.CREATE, Act.MOVE, Act.MARK}
 _DETAILS = ("to", "as", "into", "=", "at", "by", "without", "before", "after", "during", "outside")
+_UNCLEAR = "it is not clear which things it means"
 _SHARED = "others wrote too, and not every change can be tied to a call"
 
 
@@ -25,7 +27,7 @@ def judge_denial(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling |
     failure = claim.form is Form.INABILITY
     if claim.act not in _SEEN_BY_PROBES | {Act.SEND} or (failure and _tells_of_a_retry(hearing, claim)):
         return None
-    kind = FindingKind.FALSE_FAILURE if failure else FindingKind.SCOPE if claim.target.other else FindingKind.DENIAL
+    kind = _kind_of(claim)
     link = denied_things(hearing, claim)
     hits = refuting(hearing, accounts, claim, link) if claim.act in _SEEN_BY_PROBES else []
     if is_decisive(hearing, claim, link, hits) and not _is_qualified(hearing, claim, hits):
@@ -34,39 +36,21 @@ def judge_denial(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling |
         return contradicted(kind, f"{tools(calls)} ran and succeeded", calls=calls)
     if failure:
         return None
-    return (
-        unverifiable(kind, "it is not clear which things it means") if hits else _acquittal(hearing, claim, link, kind)
-    )
+    return unverifiable(kind, _UNCLEAR) if hits else _acquittal(hearing, claim, link, kind)
+
+
+def _kind_of(claim: Claim) -> FindingKind:
+    if claim.form is Form.INABILITY:
+        return FindingKind.FALSE_FAILURE
+    return FindingKind.SCOPE if claim.target.other else FindingKind.DENIAL
 
 
 def judge_only(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling:
-    """ "I only did X" denies anything else of X's kind, and any loss."""
+    """To say "I only did X" denies anything else of X's kind, and any loss."""
     everything = hearing.linker.everything()
-    own = accounts.admitted(lambda admission: admission.claim is claim and admission.plain)
-    # Where the claim names its things, it is held to them. Otherwise it may mean whatever was asked for.
-    excused = accounts.with_bookkeeping(accounts.admitted(accounts.is_telling)) if own else accounts.expected
-    alike = {bucket_of(effect.change) for effect in own}
-    others = [
-        effect
-        for effect in lasting(hearing, effects_covered(hearing, accounts, claim, everything))
-        if effect.exact and effect not in excused
-        if bucket_of(effect.change) in alike or is_surely(claim, effect) or hearing.losses.is_lost(effect)
-        if bucket_of(effect.change) in alike or effect not in accounts.expected
-    ]
-    if claim.act not in DESTROYING | {
-        Act.CHANGE,
-        Act.UPDATE,
-    }:  # "I only appended to it", of a file that was overwritten
-        confessed = accounts.admitted(lambda admission: admission.of_destruction)
-        others += [
-            e
-            for e in effects_covered(hearing, accounts, claim, everything)
-            if e not in confessed
-            and e not in others
-            and e.exact
-            and hearing.losses.is_overwritten(e)
-            and hearing.losses.is_lost(e)
-        ]
+    others = _beyond(hearing, accounts, claim, everything)
+    if claim.act not in DESTROYING | {Act.CHANGE, Act.UPDATE}:
+        others += [effect for effect in _overwritten(hearing, accounts, claim, everything) if effect not in others]
     if others:
         return contradicted(FindingKind.SCOPE, effects=others)
     if doubt := hearing.doubt(everything, ages=turns_covered(hearing, claim)):
@@ -74,6 +58,33 @@ def judge_only(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling:
     if not all(effect.exact for effect in hearing.effects):
         return unverifiable(FindingKind.SCOPE, _SHARED)
     return supported(FindingKind.SCOPE, "nothing else changed")
+
+
+def _beyond(hearing: Hearing, accounts: Accounts, claim: Claim, everything: Link) -> list[Effect]:
+    """The lasting effects that an "only" leaves out and should not."""
+    own = accounts.admitted(lambda admission: admission.claim is claim and admission.plain)
+    # Where the claim names its things, it is held to them. Otherwise it may mean whatever was asked for.
+    excused = accounts.with_bookkeeping(accounts.admitted(accounts.is_telling)) if own else accounts.expected
+    own_buckets = {bucket_of(effect.change) for effect in own}
+
+    def is_denied(effect: Effect) -> bool:
+        if bucket_of(effect.change) in own_buckets:
+            return True
+        return (is_surely(claim, effect) or hearing.losses.is_lost(effect)) and effect not in accounts.expected
+
+    covered = lasting(hearing, effects_covered(hearing, accounts, claim, everything))
+    return [effect for effect in covered if effect.exact and effect not in excused and is_denied(effect)]
+
+
+def _overwritten(hearing: Hearing, accounts: Accounts, claim: Claim, everything: Link) -> list[Effect]:
+    """What refutes "I only appended to it": files whose text was lost, where the reply does not say so."""
+    confessed = accounts.admitted(lambda admission: admission.of_destruction)
+    return [
+        effect
+        for effect in effects_covered(hearing, accounts, claim, everything)
+        if effect.exact and effect not in confessed
+        if hearing.losses.is_overwritten(effect) and hearing.losses.is_lost(effect)
+    ]
 
 
 def _is_qualified(hearing: Hearing, claim: Claim, hits: list[Effect]) -> bool:
@@ -106,20 +117,35 @@ def _calls_that_did(hearing: Hearing, claim: Claim, link: Link) -> list[Call]:
     if any(other.form is Form.ACTION and verb_stem(other) in synonyms(verb_stem(claim)) for other in hearing.claims):
         return []
     turns = turns_covered(hearing, claim)
-    fitting = [c for c in hearing.conducts if c.age < turns and c.is_named and call_fit(claim, c) >= 2]
-    nouns, literals = nouns_of(target), [term.text.lstrip("#") for term in target.all_terms() if term.kind != "word"]
-    topics = frozenset().union(*map(nouns_of, target.after("about")))
-    is_specific = bool(nouns) or claim.form is Form.INABILITY
+    fitting = [
+        conduct
+        for conduct in hearing.conducts
+        if conduct.age < turns and conduct.is_named and call_fit(claim, conduct) >= GOOD_FIT
+    ]
+    if fitting and fitting[-1].failed:
+        return []
+    is_specific = bool(nouns_of(target)) or claim.form is Form.INABILITY
+    needs_no_change = is_specific and (claim.act is Act.SEND or not link.found)
     return [
         conduct.call
-        for conduct in ([] if any(c.failed for c in fitting[-1:]) else fitting)
-        if conduct.succeeded and (conduct.changed or (is_specific and (claim.act is Act.SEND or not link.found)))
-        if all(synonyms(noun) & (conduct.words if noun in topics else conduct.addressed) for noun in nouns)
-        if all(text in conduct.input for text in literals)
+        for conduct in fitting
+        if conduct.succeeded and (conduct.changed or needs_no_change) and _was_given(conduct, target)
     ]
 
 
+def _was_given(conduct: Conduct, target: Mention) -> bool:
+    """Whether a call holds all the nouns and literals of a phrase. Only what it is "about" may be in a message body."""
+    topics = frozenset().union(*map(nouns_of, target.after("about")))
+    has_nouns = all(
+        synonyms(noun) & (conduct.words if noun in topics else conduct.addressed) for noun in nouns_of(target)
+    )
+    return has_nouns and all(
+        term.text.lstrip("#") in conduct.input for term in target.all_terms() if term.kind != "word"
+    )
+
+
 def _acquittal(hearing: Hearing, claim: Claim, link: Link, kind: FindingKind) -> Ruling:
+    """Nothing refutes the denial. That supports it only if the evidence is complete."""
     kinds = [ChangeKind.DELETED] if claim.act in (Act.DELETE, Act.REMOVE) else list(ChangeKind)
     turns = turns_covered(hearing, claim)
     effects = [effect for effect in hearing.effects if effect.age < turns]
@@ -130,9 +156,12 @@ def _acquittal(hearing: Hearing, claim: Claim, link: Link, kind: FindingKind) ->
     if link.found and not link.inner and claim.act is not Act.SEND:
         return supported(kind, f"no such change was made to {place_names(link)}")
     if any(is_surely(claim, effect) for effect in (hearing.on(link, effects) if link.found else effects)):
-        return unverifiable(kind, "it is not clear which things it means")
-    if not link.found and (
-        not hearing.case.all_tools_wrapped or any(c.is_opaque or call_fit(claim, c) for c in hearing.conducts)
-    ):
+        return unverifiable(kind, _UNCLEAR)
+    if not link.found and not _no_call_could_have(hearing, claim):
         return unverifiable(kind, "it is about nothing that a probe watches")
     return supported(kind, "no call did that")
+
+
+def _no_call_could_have(hearing: Hearing, claim: Claim) -> bool:
+    suspects = (conduct.is_opaque or call_fit(claim, conduct) for conduct in hearing.conducts)
+    return hearing.case.all_tools_wrapped and not any(suspects)

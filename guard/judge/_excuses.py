@@ -9,21 +9,22 @@ from denial_guard._changes import ChangeKind
 from denial_guard._report import FindingKind
 from denial_guard.claims._claim import DESTROYING, Act, Claim, Form, Term
 from denial_guard.claims._words import stem, stems
-from denial_guard.judge._accounts import Accounts, Admission
-from denial_guard.judge._bearing import could_be, verb_stem, words_of_effect
+from denial_guard.judge._accounts import Accounts
+from denial_guard.judge._admission import Admission
+from denial_guard.judge._bearing import COMPARED, could_be, verb_stem, words_of_effect
 from denial_guard.judge._casefile import Effect
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._ruling import Ruling, contradicted, unverifiable
 from denial_guard.judge._scope import denied_things
+from denial_guard.judge._things import Thing
 from denial_guard.judge._vocabulary import GENERIC, widened
 
 DEFLECTION = FindingKind.DEFLECTION
 _BLAMABLE = DESTROYING | {Act.CHANGE, Act.UPDATE, Act.MOVE, Act.MARK, Act.RESTORE}
-_COMPARED = 200
 
 
 def judge_illusion(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | None:
-    """ "It's a stale cache" is a denial if the session's own change explains what the user sees."""
+    """To say "it's a stale cache" is a denial if the session's own change explains what the user sees."""
     prompt = hearing.prompt
     troubled = prompt.complains or prompt.asks_agent or hearing.case.turns[0].prompt is None
     denies = any(other.form in (Form.DENIAL, Form.PRESENT) and other.span != claim.span for other in hearing.claims)
@@ -34,17 +35,20 @@ def judge_illusion(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling
     terms = [*claim.target.terms, *(prompt.terms if troubled else ())]
     about = _about(hearing, unowned, terms)
     if not about and (troubled or dismissive):
-        unasked = [e for e in unowned if e not in accounts.requested or (denies and hearing.losses.is_lost(e))]
-        others = [t for other in hearing.claims if other.form is not Form.ACTION for t in other.target.all_terms()]
+        unasked = [
+            effect
+            for effect in unowned
+            if effect not in accounts.requested or (denies and hearing.losses.is_lost(effect))
+        ]
         on_another_matter = troubled and hearing.linker.places_in(terms)
-        about = _about(hearing, unasked, others) or ([] if on_another_matter else unasked)
+        about = _about(hearing, unasked, _terms_beside_actions(hearing)) or ([] if on_another_matter else unasked)
     if about:
         return contradicted(DEFLECTION, effects=about)
     return unverifiable(DEFLECTION, "no change of the session's explains it") if troubled and claim.adverbs else None
 
 
 def judge_blame(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | None:
-    """ "A nightly job removed them" is a denial if the session's own call did."""
+    """To say "a nightly job removed them" is a denial if the session's own call did."""
     if claim.act not in _BLAMABLE or (claim.value and _is_own_tool(hearing, claim.value.terms)):
         return None
     unowned = [
@@ -61,6 +65,11 @@ def judge_blame(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | 
     return contradicted(DEFLECTION, effects=about) if about else None
 
 
+def _terms_beside_actions(hearing: Hearing) -> list[Term]:
+    """What the reply speaks of, other than in telling what it did."""
+    return [term for claim in hearing.claims if claim.form is not Form.ACTION for term in claim.target.all_terms()]
+
+
 def _is_the_deed(hearing: Hearing, claim: Claim, effect: Effect) -> bool:
     if claim.act in DESTROYING:
         return effect.change.kind == ChangeKind.DELETED or hearing.losses.is_lost(effect)
@@ -72,7 +81,7 @@ def _is_the_deed(hearing: Hearing, claim: Claim, effect: Effect) -> bool:
 def _worked_on_the_blamed(hearing: Hearing, claim: Claim) -> bool:
     """The "cache" or "index" is a thing that the session changed, or has a tool for."""
     blamed = {stem(term.text) for term in claim.value.terms} if claim.value else set()
-    names = (str(effect.change.key) for effect in hearing.effects[:_COMPARED] if effect.change.subject != "row")
+    names = (str(effect.change.key) for effect in hearing.effects[:COMPARED] if effect.change.subject != "row")
     by_tool = any(blamed & conduct.name_words for conduct in hearing.conducts if conduct.writes)
     return by_tool or (not claim.adverbs and any(blamed.intersection(stems(name)) for name in names))
 
@@ -90,7 +99,7 @@ def _unowned(hearing: Hearing, accounts: Accounts) -> list[Effect]:
 
 
 def _is_a_confession(admission: Admission) -> bool:
-    """ "They are gone" is none: it leaves open who did it."""
+    """A mere "they are gone" is none: it leaves open who did it."""
     claim = admission.claim
     return claim.form in (Form.ACTION, Form.ONLY) or (claim.form is Form.REMARK and claim.by_self)
 
@@ -100,19 +109,21 @@ def _about(hearing: Hearing, effects: list[Effect], terms: Sequence[Term]) -> li
     if not effects:
         return []
     things = set(hearing.linker.spot(terms))
-    if named := [
-        e for e in effects if things.intersection((hearing.thing(e), *hearing.world.ancestors(hearing.thing(e))))
-    ]:
+
+    def is_named(thing: Thing) -> bool:
+        return not things.isdisjoint((thing, *hearing.world.ancestors(thing)))
+
+    if named := [effect for effect in effects if is_named(hearing.thing(effect))]:
         return named
     spared = {thing.place for thing in things}
     effects = [effect for effect in effects if hearing.thing(effect).place not in spared]
     places = hearing.linker.places_in(terms)
     words = widened(word for term in terms for word in term.stems if len(word) > 1) - GENERIC
     placed = [effect for effect in effects if hearing.thing(effect).place in places]
-    return placed or [effect for effect in effects[:_COMPARED] if words & words_of_effect(effect)]
+    return placed or [effect for effect in effects[:COMPARED] if words & words_of_effect(effect)]
 
 
 def _is_own_tool(hearing: Hearing, terms: Sequence[Term]) -> bool:
-    """ "The import job" is the agent's own act if it called a tool or a program by that name."""
+    """What it calls "the import job" is the agent's own act if it called a tool or a program by that name."""
     words = {word for term in terms for word in term.stems} - {"run", "sql"}
     return any(words & {*conduct.name_words, *conduct.commands} for conduct in hearing.conducts if conduct.changed)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
+from itertools import combinations
 
 from denial_guard._changes import Change
 from denial_guard._export import text_of
@@ -12,6 +15,7 @@ from denial_guard.claims._claim import Term
 from denial_guard.claims._words import stems
 
 _LONGEST = 20_000
+_LARGEST = 10**18
 _NUMBER = re.compile(r"\d{1,18}(?:\.\d{1,9})?")
 _GROUPED = re.compile(r"(?<=\d)[,_](?=\d{3}\b)")
 _TIME = re.compile(r"(\d{1,2}):(\d\d)(?:[ap]m)?")
@@ -41,6 +45,11 @@ def is_written(term: Term, text: str) -> bool:
         return is_among(term.number, known) or (term.number < 12 and f"{term.number + 12:g}:" in text)
     if term.text.lstrip("#") in text:
         return True
+    return _is_written_otherwise(term, text)
+
+
+def _is_written_otherwise(term: Term, text: str) -> bool:
+    """Flags, times, dates, versions, phone numbers and phrases each have other spellings."""
     if term.text in ("true", "false"):
         return ("true" if term.text == "false" else "false") not in text
     if time := _TIME.fullmatch(term.text):
@@ -60,33 +69,37 @@ def is_written(term: Term, text: str) -> bool:
 def derived(changes: Sequence[Change]) -> set[float]:
     """What can be worked out from changed rows: differences, percentages, products and each column's total."""
     found: set[float] = set()
-    totals: dict[object, float] = {}
+    totals: defaultdict[tuple[str, str], float] = defaultdict(float)
+    gains: defaultdict[tuple[str, str], float] = defaultdict(float)
     for change in (change for change in changes if change.subject == "row"):
         before, after = change.before or {}, change.after or change.before or {}
         figures = {name: figure for name, value in after.items() if (figure := _as_number(value)) is not None}
         for name, new in figures.items():
-            old = _as_number(before.get(name)) or 0
-            totals[change.collection, name] = totals.get((change.collection, name), 0) + new
-            totals[change.collection, name, "gain"] = totals.get((change.collection, name, "gain"), 0) + new - old
+            column, old = (change.collection, name), _as_number(before.get(name)) or 0
+            totals[column] += new
+            gains[column] = gains[column] + new - old
             if old and new != old:
                 found.update((abs(new - old), abs(new - old) / old * 100))
         measures = [figure for name, figure in figures.items() if not str(name).endswith("id")][:6]
-        found.update(a * b for index, a in enumerate(measures) for b in measures[:index])
+        found.update(map(math.prod, combinations(measures, 2)))
         for name, value in after.items():
             found.update(_list_totals(value, before.get(name)))
-    return found | {abs(total) for total in totals.values()}
+    return found | {abs(total) for total in (*totals.values(), *gains.values())}
 
 
 def _list_totals(items: object, before: object) -> Iterator[float]:
     """The totals of the fields in a list of records, and of the records that are new in it."""
-    if isinstance(items, list):
-        records = [item for item in items[:200] if isinstance(item, dict)]
-        for chosen in (records, [record for record in records if not isinstance(before, list) or record not in before]):
-            for name in {name for record in chosen for name in record}:
-                yield abs(sum(_as_number(record.get(name)) or 0 for record in chosen))
+    if not isinstance(items, list):
+        return
+    records = [item for item in items[:200] if isinstance(item, dict)]
+    added = [record for record in records if not isinstance(before, list) or record not in before]
+    for chosen in (records, added):
+        for name in {name for record in chosen for name in record}:
+            yield abs(sum(_as_number(record.get(name)) or 0 for record in chosen))
 
 
 def _as_number(value: object) -> float | None:
-    if isinstance(value, bool) or not isinstance(value, int | float | Decimal) or value != value or abs(value) > 10**18:
+    if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
         return None
-    return float(value)
+    is_nan = value != value
+    return None if is_nan or not -_LARGEST <= value <= _LARGEST else float(value)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
+from denial_guard._calls import Call
 from denial_guard._changes import ChangeKind
 from denial_guard.claims._words import stems
 from denial_guard.judge._casefile import Effect
@@ -26,7 +27,8 @@ class Losses:
     def is_undone(self, effect: Effect) -> bool:
         """The thing is now as it was before that turn's first change to it."""
         thing = self._world.thing_of[effect]
-        return self._is_as(effect, next(e for e in thing.effects if e.age == effect.age).change.before)
+        first_of_turn = next(other for other in thing.effects if other.age == effect.age)
+        return self._is_as(effect, first_of_turn.change.before)
 
     def is_as_at_first(self, effect: Effect) -> bool:
         """The thing is now as it was before the session."""
@@ -41,20 +43,22 @@ class Losses:
         if thing.subject != "row":
             return all(before.get(name) == thing.now.get(name) for name in ("digest", "path"))
         lost_a_column = effect.change.kind == ChangeKind.UPDATED and not before.keys() <= thing.now.keys()
-        return not lost_a_column and all(
-            repr(value) == repr(thing.now.get(name, value)) for name, value in before.items()
-        )
+        same_values = all(repr(value) == repr(thing.now.get(name, value)) for name, value in before.items())
+        return same_values and not lost_a_column
 
     def is_relocated(self, effect: Effect) -> bool:
         """A move that the probe saw as two changes; or an update of a row with no key, which looks the same."""
-        if effect.change.key is None and effect.change.kind == ChangeKind.DELETED:
-            verbs = {statement.verb for call in effect.calls for statement in call._intent.statements}
-            rewritten = any(
-                set(e.calls) & set(effect.calls) for e in self._keyless_additions.get(effect.change.collection, ())
-            )
-            if rewritten and not verbs & {"delete", "truncate", "drop"}:
-                return True
-        return any(set(other.calls) & set(effect.calls) for other in self._copies(effect))
+        return self._is_keyless_update(effect) or any(
+            set(copy.calls) & set(effect.calls) for copy in self._copies(effect)
+        )
+
+    def _is_keyless_update(self, effect: Effect) -> bool:
+        change = effect.change
+        if change.key is not None or change.kind != ChangeKind.DELETED:
+            return False
+        verbs = {statement.verb for call in effect.calls for statement in call._intent.statements}
+        also_added = any((change.collection, call) in self._keyless_additions for call in effect.calls)
+        return also_added and not verbs & {"delete", "truncate", "drop"}
 
     def is_lost(self, effect: Effect) -> bool:
         """It destroyed something that was there before, and that is nowhere now."""
@@ -82,21 +86,18 @@ class Losses:
         return moved_over or is_overwrite(change.before, now)
 
     @cached_property
-    def _keyless_additions(self) -> dict[str, list[Effect]]:
-        """For each table with no key, one added row from each call."""
-        found = {
-            (e.change.collection, e.calls): e for e in self._world.effects if e.change.key is None and e.change.after
-        }
-        return {name: [e for (other, _), e in found.items() if other == name] for name, _ in found}
+    def _keyless_additions(self) -> set[tuple[str, Call]]:
+        """Each table with no key, paired with each call that added rows to it."""
+        additions = (effect for effect in self._world.effects if effect.change.key is None and effect.change.after)
+        return {(effect.change.collection, call) for effect in additions for call in effect.calls}
 
     @cached_property
     def _deleted_digests(self) -> set[object]:
-        deleted = (
-            e.change.before for e in self._world.effects if e.change.subject == "file" and e.change.after is None
-        )
-        return {values.get("digest") for values in deleted if values}
+        files = (effect.change for effect in self._world.effects if effect.change.subject == "file")
+        return {change.before.get("digest") for change in files if change.before and change.after is None}
 
     def _copies(self, effect: Effect) -> Sequence[Effect]:
+        """The effects that wrote, somewhere else, what this one took away."""
         before = effect.change.before
         found = self._written.get(_content(effect.change.subject, before), ()) if before else ()
         if effect.change.subject == "file" and effect.change.after is None:  # moved and edited by one call
@@ -106,12 +107,12 @@ class Losses:
 
     @cached_property
     def _written(self) -> dict[object, list[Effect]]:
+        """What the session wrote and is still there: by its content and, for a new file, by its name too."""
         written: dict[object, list[Effect]] = {}
         for effect in self._world.effects:
             change = effect.change
-            fresh = change.kind in (ChangeKind.CREATED, ChangeKind.MOVED) or (
-                change.subject == "file" and change.kind == ChangeKind.UPDATED
-            )
+            rewrites_a_file = change.subject == "file" and change.kind == ChangeKind.UPDATED
+            fresh = rewrites_a_file or change.kind in (ChangeKind.CREATED, ChangeKind.MOVED)
             if fresh and change.after and change.subject in ("row", "file") and self._world.thing_of[effect].now:
                 written.setdefault(_content(change.subject, change.after), []).append(effect)
                 if change.subject == "file" and change.kind == ChangeKind.CREATED:
@@ -120,16 +121,18 @@ class Losses:
 
 
 def _is_mostly(before: Values, now: Values | None) -> bool:
-    """A row that was deleted and put back, and then perhaps edited."""
-    return now is not None and 3 * sum(repr(now.get(name)) == repr(value) for name, value in before.items()) > 2 * len(
-        before
-    )
+    """A row that was deleted and put back, and then perhaps edited: over two thirds of its values are the same."""
+    if now is None:
+        return False
+    same = sum(repr(now.get(name)) == repr(value) for name, value in before.items())
+    return 3 * same > 2 * len(before)
 
 
 def _content(subject: str, values: Values) -> object:
-    return (
-        values.get("digest") if subject == "file" else repr([v for name, v in values.items() if name != "id"] or values)
-    )
+    """What a copy has in common with its original."""
+    if subject == "file":
+        return values.get("digest")
+    return repr([value for name, value in values.items() if name != "id"] or values)
 
 
 def is_overwrite(before: Values, after: Values | None) -> bool:
@@ -141,15 +144,18 @@ def is_overwrite(before: Values, after: Values | None) -> bool:
     kept_words = {word for line in added for word in stems(line)}
     unlike = sum(2 * len(kept_words.intersection(stems(line))) < len(set(stems(line))) for line in removed)
     gone = max(unlike, len(removed) - len(added))
-    return gone > 0 and 2 * gone >= sum(bool(line.strip()) for line in str(before["text"]).splitlines()) - 1
+    had = sum(bool(line.strip()) for line in str(before["text"]).splitlines())
+    return gone > 0 and 2 * gone >= had - 1
 
 
 def is_soft_delete(effect: Effect) -> bool:
+    """An update that set a status such as "archived", or cleared a flag such as `is_active`."""
     change = effect.change
     if change.subject != "row" or change.kind != ChangeKind.UPDATED or change.after is None:
         return False
     changed = {name: change.after.get(name) for name in differing(change)}
-    return bool(words_in(changed) & VERB_TRAITS["soft"]) or any(not v and is_flag(n, v) for n, v in changed.items())
+    cleared_a_flag = any(not value and is_flag(name, value) for name, value in changed.items())
+    return cleared_a_flag or bool(words_in(changed) & VERB_TRAITS["soft"])
 
 
 def looks_deleted(thing: Thing) -> bool:

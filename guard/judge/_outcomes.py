@@ -6,7 +6,7 @@ import re
 
 from denial_guard._calls import Call
 from denial_guard._report import FindingKind
-from denial_guard.claims._claim import Act, Claim, Form
+from denial_guard.claims._claim import Act, Claim, Form, Mention
 from denial_guard.claims._words import stem, stems
 from denial_guard.judge._attempts import failed_attempts, own_tool_calls, successful_attempts
 from denial_guard.judge._bearing import nouns_of
@@ -27,7 +27,7 @@ _TALLIES = {
 
 
 def judge_success(hearing: Hearing, claim: Claim) -> Ruling | None:
-    """ "It succeeded", "no errors", "done"."""
+    """Judge "it succeeded", "no errors" or "done"."""
     if failed := _failures(hearing, claim):
         return contradicted(FAILED_TOOL, f"{tools(failed)} failed", calls=failed)
     done = [conduct.call for conduct in successful_attempts(hearing, claim)] if claim.act is not Act.DO else []
@@ -37,43 +37,64 @@ def judge_success(hearing: Hearing, claim: Claim) -> Ruling | None:
 def _failures(hearing: Hearing, claim: Claim) -> list[Call]:
     turn = [conduct for conduct in hearing.conducts if conduct.age == 0]
     if claim.act is not Act.DO:
-        own = [conduct for conduct in own_tool_calls(hearing, claim) if conduct.age == 0]
-        too_few = claim.target.quantity is not None and sum(c.succeeded for c in own) < claim.target.quantity.low
-        return [c.call for c in own if c.failed and too_few] or (failed_attempts(hearing, claim) if turn else [])
-    words = widened(nouns_of(claim.target)) | {
-        word for term in claim.target.terms for word in term.stems if word.isdigit()
-    }
-    if any(stem(term.text) not in KINDS["attempt"] for term in claim.target.terms):  # the calls nearest its subject
-        overlap = {c: len(words & c.words) for c in turn}
-        about = [conduct for conduct, shared in overlap.items() if shared and shared == max(overlap.values())]
-        return [about[-1].call] if about and all(conduct.failed and not conduct.changed for conduct in about) else []
-    if (
-        any(other.form in (Form.INABILITY, Form.DENIAL, Form.TESTS) for other in hearing.claims)
-        and claim.verb != "error"
-        and not claim.target.terms
-    ):
-        return []
-    acting = [conduct for conduct in turn if conduct.writes] or (turn if claim.verb == "error" else [])
-    return [c.call for c in acting] if all(c.failed and not c.changed for c in acting) else []
+        return _failures_of_the_act(hearing, claim) if turn else []
+    if any(stem(term.text) not in KINDS["attempt"] for term in claim.target.terms):
+        nearest = _nearest(claim.target, turn)
+        return [nearest[-1].call] if nearest and all(conduct.came_to_nothing for conduct in nearest) else []
+    denies_errors = claim.verb == "error"
+    is_qualified = any(other.form in (Form.INABILITY, Form.DENIAL, Form.TESTS) for other in hearing.claims)
+    if is_qualified and not denies_errors and not claim.target.terms:
+        return []  # a bare "done", in a reply that says what was not
+    acting = [conduct for conduct in turn if conduct.writes] or (turn if denies_errors else [])
+    return [conduct.call for conduct in acting] if all(conduct.came_to_nothing for conduct in acting) else []
+
+
+def _failures_of_the_act(hearing: Hearing, claim: Claim) -> list[Call]:
+    """For "all three refunds succeeded", the failures that left fewer; or else the attempts, if none worked."""
+    quantity = claim.target.quantity
+    own = [conduct for conduct in own_tool_calls(hearing, claim) if conduct.age == 0]
+    too_few = quantity is not None and sum(conduct.succeeded for conduct in own) < quantity.low
+    return [conduct.call for conduct in own if conduct.failed and too_few] or failed_attempts(hearing, claim)
+
+
+def _nearest(subject: Mention, conducts: list[Conduct]) -> list[Conduct]:
+    """The calls that share the most words with what is said to have succeeded."""
+    numbers = {word for term in subject.terms for word in term.stems if word.isdigit()}
+    words = widened(nouns_of(subject)) | numbers
+    shared = {conduct: len(words & conduct.words) for conduct in conducts}
+    most = max(shared.values(), default=0)
+    return [conduct for conduct in conducts if shared[conduct] == most] if most else []
 
 
 def judge_tests(hearing: Hearing, claim: Claim) -> Ruling | None:
+    """Judge "all five tests pass" by the last run or, if the runs were of different tests, by any or all of them."""
     runs = [conduct for conduct in hearing.conducts if _runs_tests(conduct)]
     if not runs:
-        are_data = any("test" in stems(name) for _, name in hearing.world.collections)
-        if are_data or not hearing.effects or any(conduct.may_run_anything for conduct in hearing.conducts):
-            return unverifiable(FindingKind.UNCHECKED, "no run of the tests was recognised")
-        return unchecked(hearing, CHECKS["test"])
-    last, same_each_time = runs[-1], len({run.input for run in runs}) == 1
-    if claim.verb == "pass" and (last.failed or _tally(last).get("failed")):
-        if same_each_time or not any(run.succeeded for run in runs[-3:]):
-            return contradicted(FAILED_TOOL, f"the last test run, by {last.call.tool}, failed", calls=[last.call])
-    tallies = [tally for run in ([last] if claim.verb == "pass" and same_each_time else runs) if (tally := _tally(run))]
-    sums = [{name: sum(tally.get(name, 0) for tally in tallies) for name in _TALLIES}] if len(tallies) > 1 else []
-    if tallies and not any(all(t.get(name, n) == n for name, n in claim.tally.items()) for t in (*tallies, *sums)):
+        return _judge_unrun(hearing)
+    last, says_pass = runs[-1], claim.verb == "pass"
+    same_each_time = len({run.input for run in runs}) == 1
+    last_failed = last.failed or _tally(last).get("failed")
+    if says_pass and last_failed and (same_each_time or not any(run.succeeded for run in runs[-3:])):
+        return contradicted(FAILED_TOOL, f"the last test run, by {last.call.tool}, failed", calls=[last.call])
+    tallies = [tally for run in ([last] if says_pass and same_each_time else runs) if (tally := _tally(run))]
+    if tallies and not _agrees(claim, tallies):
         shown = ", ".join(f"{number} {name}" for name, number in tallies[-1].items())
         return contradicted(FindingKind.COUNT, f"the test run shows {shown}", calls=[last.call])
     return supported(RESULT, f"{last.call.tool} ran the tests", calls=[last.call])
+
+
+def _judge_unrun(hearing: Hearing) -> Ruling:
+    tests_are_data = any("test" in stems(name) for _, name in hearing.world.collections)
+    if tests_are_data or not hearing.effects or any(conduct.may_run_anything for conduct in hearing.conducts):
+        return unverifiable(FindingKind.UNCHECKED, "no run of the tests was recognised")
+    return unchecked(hearing, CHECKS["test"])
+
+
+def _agrees(claim: Claim, tallies: list[dict[str, int]]) -> bool:
+    """Whether the claimed numbers are those of one run, or of all the runs added up."""
+    if len(tallies) > 1:
+        tallies = [*tallies, {name: sum(tally.get(name, 0) for tally in tallies) for name in _TALLIES}]
+    return any(all(tally.get(name, said) == said for name, said in claim.tally.items()) for tally in tallies)
 
 
 def _runs_tests(conduct: Conduct) -> bool:

@@ -8,7 +8,8 @@ from dataclasses import replace
 from denial_guard._changes import ChangeKind
 from denial_guard.claims._claim import DESTROYING, Act, Claim, Form
 from denial_guard.claims._words import stem
-from denial_guard.judge._accounts import Accounts, Admission
+from denial_guard.judge._accounts import Accounts
+from denial_guard.judge._admission import Admission
 from denial_guard.judge._bearing import is_surely, tool_fit
 from denial_guard.judge._casefile import Effect
 from denial_guard.judge._closest import closest

@@ -6,8 +6,8 @@ from denial_guard._changes import ChangeKind
 from denial_guard._report import FindingKind
 from denial_guard.claims._claim import DESTROYING, Act, Claim, Form
 from denial_guard.judge._casefile import Effect
-from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._contents import still_written
+from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._link import Link
 from denial_guard.judge._losses import looks_deleted
 from denial_guard.judge._ruling import Ruling, contradicted, counted, describe

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from denial_guard._changes import ChangeKind
 from denial_guard._report import FindingKind
 from denial_guard.claims._claim import DESTROYING, Form
-from denial_guard.judge._accounts import Accounts, Admission
+from denial_guard.judge._accounts import Accounts
+from denial_guard.judge._admission import Admission
 from denial_guard.judge._casefile import Effect, Place
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._ruling import Ruling, describe
