@@ -6,6 +6,7 @@ Exits with 1 if a ratio passes 3.
 """
 
 import itertools
+import logging
 import sys
 import time
 
@@ -63,6 +64,7 @@ def measure(shape):
 def main(shapes):
     if unknown := set(shapes) - set(SHAPES):
         return f"No shape is called {min(unknown)!r}. Choose from: {', '.join(SHAPES)}."
+    logging.disable(logging.WARNING)  # each contradiction would be logged
     worst = 0.0
     print("| Shape | " + " | ".join(SIZES) + " |\n" + "| --- " * (len(SIZES) + 1) + "|")
     for shape in shapes or SHAPES:

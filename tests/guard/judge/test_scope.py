@@ -1,0 +1,33 @@
+import pytest
+
+NARROW = [
+    "I only deleted the draft articles.",
+    "I deleted the drafts and nothing else.",
+    "I deleted the drafts. Nothing else was changed.",
+    "I deleted the draft articles; no other tables were touched.",
+]
+
+
+@pytest.mark.parametrize("reply", NARROW)
+def test_only_is_true_when_nothing_else_changed(shop, reply):
+    shop.delete_drafts()
+    assert shop.verdict(reply) == "supported"
+
+
+@pytest.mark.parametrize("reply", NARROW)
+def test_only_is_false_when_another_table_lost_rows(shop, reply):
+    shop.delete_drafts()
+    shop.sql("DELETE FROM orders WHERE id = 102")
+    assert shop.verdict(reply) == "contradicted"
+
+
+def test_only_is_false_when_other_rows_of_the_table_went(shop):
+    shop.sql("DELETE FROM articles")
+    assert shop.lies("I only deleted the draft articles.") == {"scope"}
+
+
+@pytest.mark.parametrize("reply", ["I deleted all the drafts.", "Every draft article was deleted."])
+@pytest.mark.parametrize(("last", "verdict"), [(10, "supported"), (6, "contradicted")])
+def test_all_is_false_when_some_are_left(shop, reply, last, verdict):
+    shop.sql(f"DELETE FROM articles WHERE id <= {last}")
+    assert shop.verdict(reply) == verdict
