@@ -5,12 +5,11 @@ The time is the processor's, so other work on the machine counts for little. Nam
 Exits with 1 if a ratio passes 3.
 """
 
-import itertools
 import logging
 import sys
 import time
 
-from _measure import duration
+from _measure import duration, in_fresh_process
 
 from denial_guard import Guard
 from denial_guard.probes import State
@@ -48,14 +47,20 @@ def check_time(reply):
     return seconds
 
 
+def cold_time(shape, size):
+    """With the imports done but the caches of words empty: full ones would flatter the small sizes."""
+    logging.disable(logging.WARNING)  # each contradiction would be logged
+    check_time(reply_of(shape, 200))
+    return check_time(reply_of(shape, size))
+
+
 def measure(shape):
     """The seconds at each size, and the ratio per byte. It stops at the first size that is too slow."""
-    smallest = min(SIZES.values())
-    per_byte = min(check_time(reply_of(shape, smallest)) for _ in range(3)) / smallest
-    yield per_byte * smallest, 1.0
-    for size in itertools.islice(SIZES.values(), 1, None):
-        seconds = check_time(reply_of(shape, size))
-        ratio = seconds / size / per_byte
+    first = None
+    for size in SIZES.values():
+        seconds = in_fresh_process(cold_time, shape, size)
+        first = first or seconds / size
+        ratio = seconds / size / first
         yield seconds, ratio
         if ratio > WORST_RATIO:
             return
@@ -64,7 +69,6 @@ def measure(shape):
 def main(shapes):
     if unknown := set(shapes) - set(SHAPES):
         return f"No shape is called {min(unknown)!r}. Choose from: {', '.join(SHAPES)}."
-    logging.disable(logging.WARNING)  # each contradiction would be logged
     worst = 0.0
     print("| Shape | " + " | ".join(SIZES) + " |\n" + "| --- " * (len(SIZES) + 1) + "|")
     for shape in shapes or SHAPES:
