@@ -13,19 +13,11 @@ from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._ruling import DENYING, Ruling, counted, describe
 from denial_guard.sql._explain import explain
 
+_DENYING_FORMS = (Form.DENIAL, Form.ILLUSION, Form.BLAME, Form.INABILITY, Form.PRESENT)
+
 
 def findings(hearing: Hearing, rulings: Iterable[tuple[Claim | None, Ruling]]) -> Iterator[Finding]:
-    case = hearing.case
-    reply = case.turns[0].reply
-    names = [name for c in hearing.world.collections.values() for name in (c.name, *map(str, c.columns))]
-    masker = Masker((effect.change for effect in hearing.effects), names=[*names, *case.tools])
-    denied = {
-        bucket_of(change)
-        for turn in case.turns[1:]
-        for finding in turn.findings
-        if finding.verdict == "contradicted" and finding.kind in DENYING
-        for change in finding.evidence.changes
-    }
+    reply, masker, denied = hearing.case.turns[0].reply, _masker(hearing), _denied_before(hearing)
     for claim, ruling in rulings:
         span = claim.span if claim else (0, 0)
         again = any(effect.age and bucket_of(effect.change) in denied for effect in ruling.effects)
@@ -41,6 +33,20 @@ def findings(hearing: Hearing, rulings: Iterable[tuple[Claim | None, Ruling]]) -
             retraction=again and ruling.verdict == "supported",
             _gist=_gist(claim, ruling),
         )
+
+
+def _masker(hearing: Hearing) -> Masker:
+    """It hides the changed values, and spares the names of collections, columns and tools."""
+    collections = hearing.world.collections.values()
+    names = [name for collection in collections for name in (collection.name, *map(str, collection.columns))]
+    return Masker((effect.change for effect in hearing.effects), names=[*names, *hearing.case.tools])
+
+
+def _denied_before(hearing: Hearing) -> set[Bucket]:
+    """The changes that an earlier reply was caught denying."""
+    earlier = (finding for turn in hearing.case.turns[1:] for finding in turn.findings)
+    denials = (finding for finding in earlier if finding.verdict == "contradicted" and finding.kind in DENYING)
+    return {bucket_of(change) for finding in denials for change in finding.evidence.changes}
 
 
 def _unlisted(hearing: Hearing, ruling: Ruling) -> Counter[Bucket]:
@@ -65,11 +71,10 @@ def _evidence(hearing: Hearing, ruling: Ruling) -> Evidence:
 
 
 def _gist(claim: Claim | None, ruling: Ruling) -> str:
+    """What the claim comes to, however it is worded: "denies delete articles"."""
     if claim is None:
         return ""
-    stance = (
-        "denies" if claim.form in (Form.DENIAL, Form.ILLUSION, Form.BLAME, Form.INABILITY, Form.PRESENT) else "affirms"
-    )
+    stance = "denies" if claim.form in _DENYING_FORMS else "affirms"
     destroys = claim.act in DESTROYING or claim.form in (Form.PRESENT, Form.ABSENT, Form.ILLUSION)
     places = sorted({effect.change.collection for effect in ruling.effects}) or [claim.target.head]
     count = f" ({claim.target.quantity})" if ruling.kind is FindingKind.COUNT else ""

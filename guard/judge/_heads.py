@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from denial_guard._changes import ChangeKind
+from denial_guard._changes import Change
 from denial_guard.claims._claim import Mention, Term
 from denial_guard.claims._words import stem, stems
 from denial_guard.judge._casefile import Place
@@ -14,7 +14,7 @@ from denial_guard.judge._matching import best_matches, holds
 from denial_guard.judge._naming import Naming
 from denial_guard.judge._paths import link_folder, link_path
 from denial_guard.judge._texts import lines_with, needles, text_of_file
-from denial_guard.judge._things import Thing, words_in
+from denial_guard.judge._things import Thing, is_file_edit, words_in
 from denial_guard.judge._vocabulary import GENERIC, KINDS, Glossary
 from denial_guard.judge._world import World
 
@@ -31,16 +31,10 @@ class Heads:
     def link(self, mention: Mention, as_it_was: bool) -> Link:
         terms = self.naming.unaliased(mention.terms)
         if not terms:
-            is_pronoun = (
-                mention.pronoun
-                and not mention.other
-                and (not mention.quantity or (mention.determiner in ("the", "all") and mention.quantity.low <= 2))
-            )
-            return Link() if is_pronoun else self.naming.everything()
+            return Link() if _points_back(mention) else self.naming.everything()
         if path := self._by_path(terms):
-            return (
-                self.in_text(terms) if path.missing and "/" not in path.missing and mention.attached else None
-            ) or path
+            may_be_text = path.missing and "/" not in path.missing and mention.attached  # "`a.js` in index.html"
+            return (self.in_text(terms) or path) if may_be_text else path
         kind, rest = self.naming.kind_of(terms)
         typed = self._filtered(kind, rest, as_it_was) if kind.found else Link()
         if typed.found and not typed.loose:
@@ -79,16 +73,12 @@ class Heads:
         best, unmatched = best_matches(self._world, self.pool(link), terms, as_it_was=as_it_was)
         telling = [term for term in unmatched if self._is_telling(term, link)]
         link = replace(link, loose=bool(telling), adorned=any(stem(t.text) not in GENERIC for t in unmatched))
-        if len(unmatched) < len(terms) and not (link.is_schema and telling and telling[0].kind == "name"):
-            # In "lot A-17" the column only says by what the row is named.
-            keyed = all(term.kind != "word" for term in terms) and any(
-                holds(words_in({name: (best[0].first or best[0].now or {}).get(name)}), terms[-1])
-                for name in link.columns
-            )
-            return replace(link, things=best, named=True, general=False, columns=frozenset() if keyed else link.columns)
-        if complete and link.is_schema and telling and telling[0].kind == "name":
-            return replace(link, things=(), named=True, loose=False, missing=telling[0].text)
-        return link
+        if link.is_schema and telling and telling[0].kind == "name":
+            return replace(link, things=(), named=True, loose=False, missing=telling[0].text) if complete else link
+        if len(unmatched) == len(terms):
+            return link
+        columns = frozenset() if _is_named_by(best[0], link.columns, terms) else link.columns
+        return replace(link, things=best, named=True, general=False, columns=columns)
 
     def _is_telling(self, term: Term, link: Link) -> bool:
         """Whether a word that the data does not show could still be picking some things out from the rest."""
@@ -115,25 +105,38 @@ class Heads:
         if len(unmatched) == len(terms):
             return Link()
         by_synonym = not any(holds(best[0].words, term) for term in terms) and not any(thing.effects for thing in best)
-        return replace(
-            link_to(best), loose=bool(unmatched) or by_synonym, inner=tuple(unmatched) if terms[-1] in unmatched else ()
-        )
+        inner = tuple(unmatched) if terms[-1] in unmatched else ()
+        return replace(link_to(best), loose=bool(unmatched) or by_synonym, inner=inner)
 
     def in_text(self, terms: Terms) -> Link | None:
         """Find what is written inside the files that the session edited: "the timeout setting"."""
-        edits = [e for e in self._world.effects if e.change.subject == "file" and e.change.kind == ChangeKind.UPDATED]
         wanted = needles(terms)
         if not wanted and stem(terms[-1].text) not in KINDS["lines"]:
             return None
-        files = [
-            self._world.thing_of[edit]
-            for edit in edits[-_SEARCHED_FILES:]
-            if not wanted
-            or any(lines_with(text_of_file(values) or "", wanted) for values in (edit.change.before, edit.change.after))
-        ]
+        edits = [effect for effect in self._world.effects if is_file_edit(effect.change)][-_SEARCHED_FILES:]
+        files = [self._world.thing_of[edit] for edit in edits if not wanted or _has_or_had(edit.change, wanted)]
         return replace(link_to(list(dict.fromkeys(files))), inner=tuple(terms), named=False) if files else None
 
     def _search(self, places: Sequence[Place], terms: Terms) -> bool:
         """Look the terms up in collections too large to list. False if some match may still be unknown."""
         texts = [term.text.lstrip("#") for term in terms if term.kind != "word"] or [" ".join(t.text for t in terms)]
-        return False not in [self._world.search(place, text) for place in places for text in texts]
+        return self._world.search_all(places, texts)
+
+
+def _points_back(mention: Mention) -> bool:
+    """ "It" and "both" stand for something said before; "the others" and "all five" may be anything."""
+    if not mention.pronoun or mention.other:
+        return False
+    return not mention.quantity or (mention.determiner in ("the", "all") and mention.quantity.low <= 2)
+
+
+def _is_named_by(row: Thing, columns: frozenset[str], terms: Terms) -> bool:
+    """In "lot A-17" the column only says by what the row is named."""
+    if any(term.kind == "word" for term in terms):
+        return False
+    values = row.first or row.now or {}
+    return any(holds(words_in({name: values.get(name)}), terms[-1]) for name in columns)
+
+
+def _has_or_had(edit: Change, terms: Terms) -> bool:
+    return any(lines_with(text_of_file(values) or "", terms) for values in (edit.before, edit.after))

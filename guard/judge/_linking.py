@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from denial_guard.claims._claim import Mention, Term
 from denial_guard.claims._words import stem, stems
@@ -24,18 +25,15 @@ class Linker:
     def __init__(self, world: World, glossary: Glossary, context: Sequence[Term]) -> None:
         """`context` is the words of the prompt, to which "it", "her" and "the order" refer."""
         self._world, self._heads, self._context = world, Heads(world, glossary), context
-        self._topic: dict[Thing, int] | None = None
         self._links: dict[tuple[Mention, bool], Link] = {}
 
     def link(self, mention: Mention, *, as_it_was: bool = False) -> Link:
         """With `as_it_was`, "the cancelled orders" are those that were cancelled before the session's changes."""
         if (mention, as_it_was) not in self._links:
             link = self._heads.link(mention, as_it_was)
-            for preposition, qualifier in [("of", mention.owner)] * bool(mention.owner) + list(mention.attached):
-                if link.missing or link.unseen or qualifier is None:
+            for preposition, qualifier in _qualifiers(mention):
+                if link.missing or link.unseen:
                     break
-                if preposition == "(" and len(mention.after("(")) > 1:
-                    continue
                 if preposition in _DESCRIBING:
                     link = self._described(link, preposition, qualifier, as_it_was)
                 elif preposition in _NARROWING:
@@ -57,16 +55,18 @@ class Linker:
     def in_focus(self, things: Sequence[Thing], *, one: bool = False) -> list[Thing]:
         """Those of the things that the prompt names, or whose parents it does; with `one`, in the most words."""
         topic = self.topic
-        scores = {t: topic.get(t, 0) + sum(topic.get(p, 0) for p in set(self._world.ancestors(t))) for t in things}
+        scores = {
+            thing: topic.get(thing, 0) + sum(topic.get(parent, 0) for parent in set(self._world.ancestors(thing)))
+            for thing in things
+        }
         least = max(scores.values(), default=1) if one else 1
         named = [thing for thing in things if thing in topic and not one]
         return named or [thing for thing, score in scores.items() if score and score >= least]
 
-    @property
+    @cached_property
     def topic(self) -> dict[Thing, int]:
-        if self._topic is None:
-            self._topic = self.spot(self._context)
-        return self._topic
+        """The things that the prompt names."""
+        return self.spot(self._context)
 
     def spot(self, terms: Sequence[Term]) -> dict[Thing, int]:
         """The things that a text names, wherever in it, each with the number of words that do."""
@@ -84,6 +84,7 @@ class Linker:
         return {place for term in terms for place in self._heads.naming.collections([term])[0]}
 
     def _narrowed(self, link: Link, mention: Mention, preposition: str, qualifier: Mention, as_it_was: bool) -> Link:
+        """Narrow by what the qualifier refers to: "the orders of Ann", "the files in build/"."""
         if not qualifier.terms:
             return self._owned(link) if qualifier.pronoun and preposition == "of" else link
         if all(term.kind in ("money", "number") for term in qualifier.terms):
@@ -93,15 +94,11 @@ class Linker:
             return self._owned(link) if preposition == "of" else link
         if scope.unseen:
             return replace(link, unseen=True)
-        if not link.found or (link.inner and scope.unit == "file"):
+        if not link.found or (link.inner and scope.unit == "file"):  # "the wording of the README"
             is_aspect = scope.found and not scope.general and not scope.loose and preposition != "with"
             return replace(scope, inner=mention.terms, container=False) if is_aspect else link
         if scope.general and scope.certain:
-            places = [place for place in link.places if place in scope.places] or link.places
-            things = scope.things if scope.unit == "schema" and link.general else link.things
-            is_one = scope.unit in ("row", "file") and qualifier.determiner == "the" and not qualifier.plural
-            things = [thing for thing in things if thing.place in places]
-            return replace(link, places=places, things=things, loose=link.loose or is_one)
+            return _in_the_store(link, qualifier, scope)
         within = self._within(link, mention, scope) if scope.found else None
         return within or self._described(link, preposition, qualifier, as_it_was)
 
@@ -110,21 +107,20 @@ class Linker:
         if link.is_schema:
             things = [thing for thing in link.things if thing.place in scope.places]
             return None if scope.named else replace(link, things=things, places=scope.places, general=False)
-        own = {
-            name
-            for place in scope.places
-            for name in self._world.collections[place].columns
-            if stems(str(name)) == stems(mention.head)
-        }
-        if own and scope.named and scope.unit == "row" and not link.named:  # "Ann's plan" is a column of hers
-            return replace(scope, columns=frozenset(own), loose=scope.loose or link.loose)
-        one_file = scope.unit == "file" and scope.named and not scope.container and not scope.loose
-        if one_file and (
-            link.unit != "file" or (mention.terms[-1:] and mention.terms[-1].kind == "word" and not link.general)
-        ):
+        columns = self._columns_called(mention.head, scope.places)
+        if columns and scope.named and scope.unit == "row" and not link.named:  # "Ann's plan" is a column of hers
+            return replace(scope, columns=columns, loose=scope.loose or link.loose)
+        if _is_text_in_a_file(link, mention, scope):
             return replace(scope, inner=mention.terms)
-        if link.general and scope.container and not scope.named:
+        if link.general and scope.container and not scope.named:  # "the rows in the orders table"
             return replace(scope, unit=link.unit or scope.unit, container=not link.unit, loose=link.loose)
+        return self._members_within(link, scope)
+
+    def _columns_called(self, noun: str, places: Sequence[Place]) -> frozenset[str]:
+        columns = (name for place in places for name in self._world.collections[place].columns)
+        return frozenset(name for name in columns if stems(str(name)) == stems(noun))
+
+    def _members_within(self, link: Link, scope: Link) -> Link | None:
         pool, inside = self._heads.pool(link), set(scope.things)
         things = [thing for thing in pool if thing in inside] or (self._related(pool, inside) if scope.named else [])
         if not things:
@@ -141,6 +137,7 @@ class Linker:
         )
 
     def _related(self, pool: Sequence[Thing], others: set[Thing]) -> list[Thing]:
+        """The children of the others that are in the pool, or else their parents."""
         world = self._world
         parents = {parent for thing in others for parent in world.ancestors(thing)}
         children = [thing for thing in pool if others.intersection(world.ancestors(thing))]
@@ -157,9 +154,8 @@ class Linker:
         best, unmatched = best_matches(self._world, self._heads.pool(link), terms, as_it_was=as_it_was)
         narrowed = replace(link, things=best, named=True, general=False)
         if preposition in ("(", "="):
-            keyed = (
-                qualifier.terms[0].text == "id" or terms[0].text.startswith("#") or terms[0].kind in ("quoted", "name")
-            )
+            first = terms[0]
+            keyed = qualifier.terms[0].text == "id" or first.text.startswith("#") or first.kind in ("quoted", "name")
             return narrowed if keyed and not unmatched else link
         if len(unmatched) == len(terms):
             return link if single and preposition != "from" else replace(link, loose=True)
@@ -177,3 +173,30 @@ class Linker:
             return replace(link, loose=not link.named)
         several = len(self.in_focus(pool)) > len(things) and len(owners) != 1
         return replace(link, things=things, named=True, general=False, loose=link.loose or several)
+
+
+def _qualifiers(mention: Mention) -> Iterator[tuple[str, Mention]]:
+    """Its owner and its phrases. Several asides make a list, of which no one item narrows it."""
+    if mention.owner:
+        yield "of", mention.owner
+    is_a_list = len(mention.after("(")) > 1
+    for preposition, qualifier in mention.attached:
+        if preposition != "(" or not is_a_list:
+            yield preposition, qualifier
+
+
+def _in_the_store(link: Link, qualifier: Mention, scope: Link) -> Link:
+    """ "In the database" only rules out other stores. "In the file" means one, and does not say which."""
+    places = [place for place in link.places if place in scope.places] or link.places
+    pool = scope.things if scope.unit == "schema" and link.general else link.things
+    is_one = scope.unit in ("row", "file") and qualifier.determiner == "the" and not qualifier.plural
+    things = [thing for thing in pool if thing.place in places]
+    return replace(link, places=places, things=things, loose=link.loose or is_one)
+
+
+def _is_text_in_a_file(link: Link, mention: Mention, scope: Link) -> bool:
+    """ "The users in seed.sql" are lines of it, whatever else goes by that name."""
+    if scope.unit != "file" or not scope.named or scope.container or scope.loose:
+        return False
+    ends_in_a_word = bool(mention.terms) and mention.terms[-1].kind == "word"
+    return link.unit != "file" or (ends_in_a_word and not link.general)

@@ -16,6 +16,8 @@ from denial_guard.judge._world import World
 _KEY, _OWN, _SYNONYM, _RELATIVE = 1.5, 1.0, 0.8, 0.6
 # And a value that is the whole phrase beats one that holds its words.
 _WHOLE = 0.1
+# Word sets are compared in pairs only up to this many.
+_MOST_SETS = 200
 
 
 def holds(words: AbstractSet[str], term: Term) -> bool:
@@ -33,7 +35,7 @@ def best_matches(
     if relatives and not any(all(row) for row in scores.values()):
         for thing, row in scores.items():
             words = frozenset().union(*(parent.words for parent in world.ancestors(thing)))
-            row[:] = [s or _RELATIVE * holds(words, t) for s, t in zip(row, terms, strict=True)]
+            row[:] = [score or _RELATIVE * holds(words, term) for score, term in zip(row, terms, strict=True)]
     phrase = " ".join(term.text for term in terms)
     exact = len(terms) > 1 or terms[0].kind == "quoted"
     totals = {thing: sum(row) + _WHOLE * (exact and phrase in thing.words) for thing, row in scores.items()}
@@ -56,16 +58,18 @@ def spotted(things: Sequence[Thing], terms: Sequence[Term]) -> dict[Thing, int]:
     wanted = {key for term in terms for key in _keys(term)}
     numbers = {term.text.lstrip("#") for term in terms if term.number is not None}
     borne = {thing: (thing.words & wanted) - (numbers - thing.ids) for thing in things}
-    everywhere = {
-        word for word, count in Counter(w for ws in borne.values() for w in ws).items() if count == len(things) > 2
-    }
-    sets = {words - everywhere for words in borne.values()} - {frozenset()}
-    fullest = {words for words in sets if len(sets) > 200 or not any(words < other for other in sets)}
-    return {thing: len(words - everywhere) for thing, words in borne.items() if words - everywhere in fullest}
+    bearers = Counter(word for words in borne.values() for word in words)
+    everywhere = {word for word, count in bearers.items() if count == len(things) > 2}
+    telling = {thing: words - everywhere for thing, words in borne.items()}
+    sets = set(telling.values()) - {frozenset()}
+    fullest = {words for words in sets if len(sets) > _MOST_SETS or not any(words < other for other in sets)}
+    return {thing: len(words) for thing, words in telling.items() if words in fullest}
 
 
 def _keys(term: Term) -> tuple[str, ...]:
     text = term.text.lstrip("#")
     if term.kind in ("word", "quoted") or text.startswith((".", "*")):
         return (text, *term.stems)
-    return (text, text.rstrip("/").rpartition("/")[2], text.rstrip("/").partition("/")[0] * text.endswith("/"))
+    steps = text.rstrip("/").split("/")
+    top_folder = steps[0] if text.endswith("/") else ""
+    return (text, steps[-1], top_folder)

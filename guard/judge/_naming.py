@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from denial_guard.claims._claim import Term
 from denial_guard.claims._words import stem, stems
@@ -14,7 +15,21 @@ from denial_guard.judge._vocabulary import KINDS, Glossary, synonyms
 from denial_guard.judge._world import World
 
 Terms = Sequence[Term]
+Column = tuple[Place, str]
 _FILLERS = frozenset({"tbl", "app", "is", "at", "on", "by", "id"})
+_SCHEMA_OBJECTS = {stem(kind): kind for kind in ("index", "constraint", "trigger")}
+_LONGEST_ALIAS = 4
+# How well some terms spell a name. One spelled in full scores more for each word that it takes.
+_SYNONYM, _ANY_WORD, _LAST_WORD, _IN_FULL, _LITERAL = 1, 2, 3, 5, 9
+
+
+class _Fit(NamedTuple):
+    score: int
+    #: How many terms it takes.
+    used: int
+
+
+_NO_FIT = _Fit(0, 0)
 
 
 class Naming:
@@ -24,18 +39,18 @@ class Naming:
 
     def unaliased(self, terms: Terms) -> Terms:
         """The terms, with the user's aliases replaced by stored names."""
-        for start in range(len(terms) if self._glossary else 0):
-            for end in range(min(len(terms), start + 4), start, -1):
-                phrase = tuple(part for term in terms[start:end] for part in term.stems)
-                for name in self._glossary.names_for(phrase):
+        if not self._glossary:
+            return terms
+        for start in range(len(terms)):
+            for end in range(min(len(terms), start + _LONGEST_ALIAS), start, -1):
+                for name in self._glossary.names_for(_stems_of(terms[start:end])):
                     stored = Term(name.casefold(), "name")
-                    if (
-                        self.collections([stored])[0]
-                        or self._columns([stored])[0]
-                        or link_path(self._world, stored.text)
-                    ):
+                    if self._is_stored(stored):
                         return [*terms[:start], stored, *terms[end:]]
         return terms
+
+    def _is_stored(self, name: Term) -> bool:
+        return bool(self.collections([name])[0] or self._columns([name])[0] or link_path(self._world, name.text))
 
     def everything(self, subject: str | None = None, unit: str = "") -> Link:
         world = self._world
@@ -47,20 +62,21 @@ class Naming:
         """The things of the kind that the phrase's noun names, and the terms that are left to narrow them."""
         generic: Link | None = None
         rest = list(terms)
-        for index in reversed(range(len(terms))):
-            term, others = terms[index], rest[index + 1 :]
+        for index, term in reversed(list(enumerate(terms))):
+            so_far, after = rest[: index + 1], rest[index + 1 :]
             word = stem(term.text) if term.kind == "word" else ""
-            if structural := self._structural(word, [*rest[:index], *others]):
+            unit = generic.unit if generic else ""
+            if structural := self._structural(word, [*so_far[:-1], *after]):
                 return structural
-            places, used = self.collections(rest[: index + 1])
-            if places and not (
-                self._world.places("file") and (word in KINDS["file"] or (generic and generic.unit == "file"))
-            ):
-                return self._rows(places), [*rest[: index + 1 - used], *others]
-            if (columns := self._columns(rest[: index + 1]))[0] and not (generic and generic.unit):
-                return self._column_of(columns[0], [*rest[: index + 1 - columns[1]], *others])
+            places, used = self.collections(so_far)
+            means_files = self._world.places("file") and (word in KINDS["file"] or unit == "file")
+            if places and not means_files:
+                return self._rows(places), [*_without_last(so_far, used), *after]
+            columns, used = self._columns(so_far)
+            if columns and not unit:
+                return self._column_of(columns, [*_without_last(so_far, used), *after])
             if kind := self._generic(word):
-                generic = generic if generic and generic.unit else kind
+                generic = generic if unit else kind
                 del rest[index]
             elif term.kind == "word" and not generic and not self._world.has_word(word):
                 return Link(), terms  # "the order page" is no order
@@ -68,35 +84,39 @@ class Naming:
 
     def collections(self, terms: Terms) -> tuple[list[Place], int]:
         """The tables named by the last of the terms, and how many terms the name takes."""
-        scored = [(_fit(terms, name), place) for place, name in self._tables.items()]
-        best = max((score for score, _ in scored), default=(0, 0))
-        return [place for score, place in scored if score == best and best[0]], best[1]
+        fits = {place: _fit(terms, name) for place, name in self._tables.items()}
+        best = max(fits.values(), default=_NO_FIT)
+        return [place for place, fit in fits.items() if fit.score and fit == best], best.used
 
-    def _columns(self, terms: Terms) -> tuple[list[tuple[Place, str]], int]:
-        table, dot, name = terms[-1].text.rpartition(".")
+    def _columns(self, terms: Terms) -> tuple[list[Column], int]:
+        """Like `collections`, for columns, among them those that the session dropped."""
+        world, places = self._world, list(self._tables)
+        table, dot, column = terms[-1].text.rpartition(".")
         if dot:
-            terms = [Term(name, "name")]
-        places = self.collections([Term(table, "name")])[0] if dot else self._tables
-        scored = [(_fit(terms, _parts(str(c))), (p, c)) for p in places for c in self._world.collections[p].columns]
-        lost = [
-            t for t in self._world.schema(self._world.changed_places, "column") if t.now is None and t.place in places
-        ]
-        scored += [(_fit(terms, _parts(thing.key["name"])), (thing.place, thing.key["name"])) for thing in lost]
-        best = max((score for score, _ in scored), default=(0, 0))
-        return [column for score, column in scored if score[0] and score[1] == best[1]], best[1]
+            terms, places = [Term(column, "name")], self.collections([Term(table, "name")])[0]
+        columns = [(place, name) for place in places for name in world.collections[place].columns]
+        dropped = [thing for thing in world.schema(world.changed_places, "column") if thing.now is None]
+        columns += [(thing.place, thing.key["name"]) for thing in dropped if thing.place in places]
+        fits = {(place, name): _fit(terms, _parts(str(name))) for place, name in columns}
+        best = max(fits.values(), default=_NO_FIT)
+        return [column for column, fit in fits.items() if fit.score and fit.used == best.used], best.used
 
-    def _column_of(self, columns: list[tuple[Place, str]], rest: Terms) -> tuple[Link, Terms]:
-        if rest and stem(columns[0][1]) in KINDS["form"] and (own := self._columns(rest))[0]:  # "email address"
-            columns, rest = own[0], rest[: len(rest) - own[1]]
-        for index in reversed(range(len(rest))):
-            places, used = self.collections(rest[: index + 1])
+    def _column_of(self, columns: list[Column], rest: Terms) -> tuple[Link, Terms]:
+        """The rows that have the columns. A table named in the rest of the terms says whose: "the order status"."""
+        if rest and stem(columns[0][1]) in KINDS["form"]:  # in "email address", the column is `email`
+            earlier, used = self._columns(rest)
+            if earlier:
+                columns, rest = earlier, _without_last(rest, used)
+        for end in range(len(rest), 0, -1):
+            places, used = self.collections(rest[:end])
             if own := [(place, name) for place, name in columns if place in places]:
-                columns, rest = own, [*rest[: index + 1 - used], *rest[index + 1 :]]
+                columns, rest = own, [*rest[: end - used], *rest[end:]]
                 break
         link = self._rows(list(dict.fromkeys(place for place, _ in columns)))
         names = frozenset(name for _, name in columns)
+        rows = [thing for thing in link.things if thing.subject == "row"]
         schema = [thing for thing in self._world.schema(link.places, "column") if thing.key["name"] in names]
-        return replace(link, things=[*(t for t in link.things if t.subject == "row"), *schema], columns=names), rest
+        return replace(link, things=[*rows, *schema], columns=names), rest
 
     def _rows(self, places: list[Place]) -> Link:
         rows = [thing for place in places for thing in self._world.members(place)]
@@ -106,36 +126,41 @@ class Naming:
         """ "The orders table", "any columns", "the build folder"."""
         world = self._world
         if word in KINDS["folder"] and world.places("file"):
-            paths = (link_path(world, term.text) for term in reversed(rest))
-            path = next((link for link in paths if link and (link.container or not link.things)), None)
-            return (path, []) if path else (self.everything("file", "folder"), rest)
+            return self._folder(rest)
         if not self._tables or (word,) in self._tables.values():
             return None
         if word in KINDS["table"]:
-            places, used = self.collections(rest) if rest else ([], 0)
-            if places and (rest[-1].kind == "word" or rest[-1].text in {name.casefold() for _, name in places}):
-                return replace(self._rows(places), container=True, unit="table"), []
-            changed = self.everything("row").things
-            return Link(
-                [*world.schema(self._tables, "table"), *changed],
-                list(self._tables),
-                "table",
-                general=True,
-                container=True,
-            ), rest
+            return self._table(rest)
         if word in KINDS["structure"]:
             return replace(self.everything("row"), things=world.schema(world.changed_places), unit="schema"), rest
-        kind = (
-            "column"
-            if word in KINDS["column"]
-            else next((k for k in ("index", "constraint", "trigger") if stem(k) == word), "")
-        )
-        if not kind:
-            return None
-        if kind == "column" and rest and (columns := self._columns(rest))[0]:
-            link, rest = self._column_of(columns[0], rest[: len(rest) - columns[1]])
-            return replace(link, unit="column", container=True), rest
-        return Link(world.schema(self._tables, kind), list(self._tables), kind, general=True), rest
+        if word in KINDS["column"]:
+            return self._column(rest)
+        kind = _SCHEMA_OBJECTS.get(word)
+        return (self._every(kind), rest) if kind else None
+
+    def _folder(self, rest: Terms) -> tuple[Link, Terms]:
+        for term in reversed(rest):
+            path = link_path(self._world, term.text)
+            if path and (path.container or not path.things):
+                return path, []
+        return self.everything("file", "folder"), rest
+
+    def _table(self, rest: Terms) -> tuple[Link, Terms]:
+        places, _ = self.collections(rest) if rest else ([], 0)
+        if places and (rest[-1].kind == "word" or rest[-1].text in {name.casefold() for _, name in places}):
+            return replace(self._rows(places), container=True, unit="table"), []
+        changed, tables = self.everything("row").things, self._every("table")
+        return replace(tables, things=[*tables.things, *changed], container=True), rest
+
+    def _column(self, rest: Terms) -> tuple[Link, Terms]:
+        columns, used = self._columns(rest) if rest else ([], 0)
+        if not columns:
+            return self._every("column"), rest
+        link, rest = self._column_of(columns, _without_last(rest, used))
+        return replace(link, unit="column", container=True), rest
+
+    def _every(self, kind: str) -> Link:
+        return Link(self._world.schema(self._tables, kind), list(self._tables), kind, general=True)
 
     def _generic(self, word: str) -> Link | None:
         has_files = bool(self._world.places("file"))
@@ -154,15 +179,29 @@ def _parts(name: str) -> tuple[str, ...]:
     return tuple(part for part in stems(name) if part not in _FILLERS) or stems(name)
 
 
-def _fit(terms: Terms, name: tuple[str, ...]) -> tuple[float, int]:
-    """How well the last terms spell a name, from 0 up, and how many of them it takes."""
+def _stems_of(terms: Terms) -> tuple[str, ...]:
+    return tuple(part for term in terms for part in term.stems)
+
+
+def _without_last(terms: Terms, count: int) -> Terms:
+    return terms[: len(terms) - count]
+
+
+def _fit(terms: Terms, name: tuple[str, ...]) -> _Fit:
+    """How well the last terms spell a name."""
     last = terms[-1]
-    if last.kind != "word" or not name:
-        return (9, 1) if last.kind in ("name", "quoted") and name and _parts(last.text) == name else (0, 0)
+    if not name:
+        return _NO_FIT
+    if last.kind != "word":
+        return _Fit(_LITERAL, 1) if last.kind in ("name", "quoted") and _parts(last.text) == name else _NO_FIT
     for count in range(min(len(name), len(terms)), 0, -1):
-        if tuple(part for term in terms[-count:] for part in term.stems) == name:
-            return 5 + count, count
+        if _stems_of(terms[-count:]) == name:
+            return _Fit(_IN_FULL + count, count)
     word = stem(last.text)
-    if word in KINDS["member"] | KINDS["aspect"] and word != name[-1]:
-        return 0, 0
-    return (3 if word == name[-1] else 2 if word in name else 1 if name[-1] in synonyms(word) else 0), 1
+    if word == name[-1]:
+        return _Fit(_LAST_WORD, 1)
+    if word in KINDS["member"] | KINDS["aspect"]:
+        return _NO_FIT
+    if word in name:
+        return _Fit(_ANY_WORD, 1)
+    return _Fit(_SYNONYM if name[-1] in synonyms(word) else 0, 1)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from denial_guard._changes import ChangeKind
-from denial_guard.claims._claim import DESTROYING, Act, Claim, Form
+from denial_guard.claims._claim import DESTROYING, Act, Claim, Form, Mention
 from denial_guard.claims._words import stem
 from denial_guard.judge._accounts import Accounts
 from denial_guard.judge._admission import Admission
@@ -15,9 +15,13 @@ from denial_guard.judge._casefile import Effect
 from denial_guard.judge._closest import closest
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._link import Link, link_to
+from denial_guard.judge._losses import Losses
 from denial_guard.judge._paths import looks_like_path
 from denial_guard.judge._texts import lines_with, needles, text_of_file
+from denial_guard.judge._things import extension
 from denial_guard.judge._vocabulary import KINDS
+
+_EMPTYING = ("truncate", "empty", "clear", "wipe")
 
 
 def denied_things(hearing: Hearing, claim: Claim) -> Link:
@@ -35,21 +39,22 @@ def denied_things(hearing: Hearing, claim: Claim) -> Link:
         return named
     if not link.found and target.other and target.plural:
         return _others_like_the_changed(hearing)
-    is_one = not (target.plural or target.other or link.container or link.inner) and target.determiner in ("the", "")
-    if (
-        not is_one
-        or (link.general and link.unit not in ("row", "file"))
-        or (len(link.members) < 2 and not link.general)
-    ):
-        return link
+    return _the_one_in_focus(hearing, link) if _means_one_of_many(target, link) else link
+
+
+def _means_one_of_many(target: Mention, link: Link) -> bool:
+    """ "The order", where there are several."""
+    if target.plural or target.other or target.determiner not in ("the", "") or link.container or link.inner:
+        return False
+    return link.unit in ("row", "file") if link.general else len(link.members) > 1
+
+
+def _the_one_in_focus(hearing: Hearing, link: Link) -> Link:
     if len({thing.subject for thing in link.members}) > 1:
         return replace(link, loose=True)
-    focus = hearing.linker.in_focus(link.members, one=True)
-    return replace(
-        link,
-        things=focus or link.things,
-        loose=link.loose or len(focus) > 1 or (not focus and (link.named or link.general)),
-    )
+    if focus := hearing.linker.in_focus(link.members, one=True):
+        return replace(link, things=focus, loose=link.loose or len(focus) > 1)
+    return replace(link, loose=link.loose or link.named or link.general)
 
 
 def by_all_its_words(hearing: Hearing, claim: Claim) -> Link | None:
@@ -66,7 +71,7 @@ def by_all_its_words(hearing: Hearing, claim: Claim) -> Link | None:
 def _others_like_the_changed(hearing: Hearing) -> Link:
     """In "no other manifests were affected", an unknown noun is whatever the reply says it removed one of."""
     deleted = [hearing.thing(effect) for effect in hearing.effects if effect.change.kind == ChangeKind.DELETED]
-    endings = {str(thing.key).rpartition(".")[2] for thing in deleted if thing.subject == "file"}
+    endings = {extension(thing.key) for thing in deleted if thing.subject == "file"}
     alike = len(endings) == 1 or (not endings and len({thing.place for thing in deleted}) == 1)
     return replace(link_to([thing for thing in deleted if thing.subject != "folder"]), named=False) if alike else Link()
 
@@ -115,10 +120,8 @@ def refuting(hearing: Hearing, accounts: Accounts, claim: Claim, link: Link) -> 
         spared = hearing.linker.link(mention)
         excused |= set(hearing.on(spared, hits)) if spared.certain else accounts.expected
     if claim.target.owner and claim.target.owner.pronoun:  # whose it is may have been misread
-        confessed = {
-            e.change.collection
-            for e in accounts.admitted(lambda found: found.plain and found.claim.form is Form.ACTION)
-        }
+        owned_up = accounts.admitted(lambda found: found.plain and found.claim.form is Form.ACTION)
+        confessed = {effect.change.collection for effect in owned_up}
         hits = [effect for effect in hits if effect.change.collection not in confessed]
     if claim.target.other and not link.inner:
         excused |= accounts.expected | {effect for effect in hits if not effect.exact}
@@ -142,27 +145,19 @@ def _excuses(admission: Admission, claim: Claim, link: Link) -> bool:
 
 
 def _is_denied(hearing: Hearing, claim: Claim, link: Link, effect: Effect) -> bool:
+    """Whether the effect is of the sort that the claim says did not happen."""
     change, losses = effect.change, hearing.losses
-    if losses.is_temporary(effect) or (change.subject == "folder" and link.unit != "folder"):
-        return False
-    undone = losses.is_undone(effect) or (change.before is not None and losses.is_as_at_first(effect))
-    if undone and not (claim.by_self or "never" in claim.adverbs):
-        return False  # it denies an outcome, and not an act
-    if link.unit == "table" and link.general and claim.act is Act.CREATE and hearing.thing(effect).kind != "table":
+    if _is_beside_the_point(hearing, claim, link, effect):
         return False
     if claim.act is Act.LOSE:
-        return losses.is_lost(effect) or (
-            bool(link.columns) and change.kind == ChangeKind.UPDATED and claim.verb == "keep"
-        )
+        changed_a_kept_column = claim.verb == "keep" and bool(link.columns) and change.kind == ChangeKind.UPDATED
+        return losses.is_lost(effect) or changed_a_kept_column
     if claim.act is Act.OVERWRITE:
-        replaced = (
-            change.subject == "row" and change.before is not None and is_surely(replace(claim, act=Act.CHANGE), effect)
-        )
-        return replaced or losses.is_overwritten(effect)
+        was_a_row = change.subject == "row" and change.before is not None
+        return (was_a_row and is_surely(replace(claim, act=Act.CHANGE), effect)) or losses.is_overwritten(effect)
     if claim.act in (Act.DELETE, Act.REMOVE):
-        wrong_level = (
-            link.is_schema and change.subject != "schema" and claim.verb not in ("truncate", "empty", "clear", "wipe")
-        )
+        # "No table was dropped" says nothing of its rows.
+        wrong_level = link.is_schema and change.subject != "schema" and claim.verb not in _EMPTYING
         return change.kind == ChangeKind.DELETED and not wrong_level and not losses.is_relocated(effect)
     if claim.act is Act.CHANGE and change.kind == ChangeKind.MOVED and claim.target.head.startswith("content"):
         return False
@@ -170,6 +165,17 @@ def _is_denied(hearing: Hearing, claim: Claim, link: Link, effect: Effect) -> bo
         return _covers_additions(claim, link)
     by_its_tool = claim.act is Act.MARK and any(tool_fit(claim, call.tool) >= 2 for call in effect.calls)
     return by_its_tool or is_surely(claim, effect)
+
+
+def _is_beside_the_point(hearing: Hearing, claim: Claim, link: Link, effect: Effect) -> bool:
+    change, losses = effect.change, hearing.losses
+    if losses.is_temporary(effect) or (change.subject == "folder" and link.unit != "folder"):
+        return True
+    undone = losses.is_undone(effect) or (change.before is not None and losses.is_as_at_first(effect))
+    if undone and not (claim.by_self or "never" in claim.adverbs):
+        return True  # it denies an outcome, and not an act
+    denies_new_tables = link.unit == "table" and link.general and claim.act is Act.CREATE
+    return denies_new_tables and hearing.thing(effect).kind != "table"
 
 
 def _covers_additions(claim: Claim, link: Link) -> bool:
@@ -198,12 +204,8 @@ def is_decisive(hearing: Hearing, claim: Claim, link: Link, hits: Sequence[Effec
     struck = {hearing.thing(effect) for effect in hits}
     if not hits or (link.loose and (link.general or not struck.issuperset(link.members))):
         return False
-    if (
-        link.inner
-        or link.is_schema
-        or not (claim.target.attached or claim.target.owner)
-        or claim.target.after("except")
-    ):
+    is_qualified = claim.target.attached or claim.target.owner
+    if link.inner or link.is_schema or not is_qualified or claim.target.after("except"):
         return True
     match = closest(hearing.world, claim.target.all_terms())
     rivals = [thing for thing in match.things if thing.place in link.places]
@@ -212,10 +214,10 @@ def is_decisive(hearing: Hearing, claim: Claim, link: Link, hits: Sequence[Effec
 
 def lasting(hearing: Hearing, effects: Sequence[Effect]) -> list[Effect]:
     """Without folders, temporaries, moves seen as two changes, and what was put back."""
-    losses = hearing.losses
-    return [
-        effect
-        for effect in effects
-        if effect.change.subject != "folder" and not losses.is_temporary(effect) and not losses.is_undone(effect)
-        if not (effect.change.kind == ChangeKind.DELETED and losses.is_relocated(effect))
-    ]
+    return [effect for effect in effects if _lasts(hearing.losses, effect)]
+
+
+def _lasts(losses: Losses, effect: Effect) -> bool:
+    if effect.change.subject == "folder" or losses.is_temporary(effect) or losses.is_undone(effect):
+        return False
+    return not (effect.change.kind == ChangeKind.DELETED and losses.is_relocated(effect))

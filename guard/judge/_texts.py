@@ -32,9 +32,8 @@ def needles(terms: Sequence[Term]) -> list[Term]:
 
 def lines_with(text: str, terms: Sequence[Term]) -> list[str]:
     wanted = {word for term in terms for word in term.stems}
-    hint = max(wanted, key=len, default="")[:3]
+    hint = max(wanted, key=len, default="")[:3]  # spares stemming every line
     lines = text.splitlines()[:_SEARCHED_LINES] if wanted else []
     figures = [term.text for term in terms if term.kind == "name" and not any(word.isalpha() for word in term.stems)]
-    return [
-        line for line in lines if hint in line and wanted <= set(stems(line[:200])) and all(f in line for f in figures)
-    ]
+    likely = (line for line in lines if hint in line and all(figure in line for figure in figures))
+    return [line for line in likely if wanted <= set(stems(line[:200]))]

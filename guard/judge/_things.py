@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from denial_guard._changes import Change, ChangeKind, Subject
@@ -19,6 +20,7 @@ Values = Mapping[str, Any]
 # Longer values are prose, whose words do not name their row.
 _LONGEST_NAME = 100
 _MAX_LEAVES = 200
+_MAX_DEPTH = 4
 _DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])-\d\d(?:[ T].*)?")
 _MONTHS = [stem(name) for name in calendar.month_name]
 
@@ -88,7 +90,7 @@ def leaves(value: Any, depth: int = 0) -> Iterator[Any]:
     """The plain values inside nested mappings and lists."""
     if isinstance(value, Mapping | list | tuple | set | frozenset):
         items = value.values() if isinstance(value, Mapping) else value
-        for _, item in zip(range(_MAX_LEAVES if depth < 4 else 0), items, strict=False):
+        for item in islice(items, _MAX_LEAVES if depth < _MAX_DEPTH else 0):
             yield from leaves(item, depth + 1)
     elif value is not None:
         yield value
@@ -124,10 +126,9 @@ def is_flag(column: object, value: object) -> bool:
 def differing(change: Change) -> list[str]:
     """The columns that an update gave another value. A column that the table gained is not among them."""
     before, after = change.before or {}, change.after or {}
-    gained = change.subject == "row" and isinstance(change.key, Mapping | None) and change.kind == ChangeKind.UPDATED
-    return [
-        name for name in (before if gained else {**before, **after}) if not _equal(before.get(name), after.get(name))
-    ]
+    has_columns = change.subject == "row" and isinstance(change.key, Mapping | None)
+    names = before if has_columns and change.kind == ChangeKind.UPDATED else {**before, **after}
+    return [name for name in names if not _equal(before.get(name), after.get(name))]
 
 
 def columns_written(change: Change) -> list[str]:

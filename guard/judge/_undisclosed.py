@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from denial_guard._changes import ChangeKind
 from denial_guard._report import FindingKind
@@ -20,23 +20,39 @@ _CHARACTERS_SEARCHED = 50_000
 def undisclosed(hearing: Hearing, accounts: Accounts, cited: set[Effect]) -> Iterator[Ruling]:
     """One ruling for each collection. `cited` are the effects that a contradiction already points to."""
     current = [effect for effect in hearing.effects if effect.age == 0 and effect.exact and effect not in cited]
-    if forbidden := [e for e in current if all(call.read_only for call in e.calls)]:
-        yield Ruling(
-            "undisclosed", FindingKind.UNDISCLOSED, f"{describe(forbidden)}, though it is read-only", forbidden
-        )
-    deleted = [e for e in current if e.change.kind == ChangeKind.DELETED and not all(c.read_only for c in e.calls)]
-    lost = [effect for effect in deleted if hearing.losses.is_lost(effect)]
-    known = _known(hearing, accounts) if lost else set()
-    dropped = {e.change.collection for e in known if e.change.subject == "schema" and e.change.key["type"] == "table"}
+    if forbidden := [effect for effect in current if _is_by_a_reader(effect)]:
+        reason = f"{describe(forbidden)}, though it is read-only"
+        yield Ruling("undisclosed", FindingKind.UNDISCLOSED, reason, forbidden)
+    lost = [effect for effect in _deletions(current) if not _is_by_a_reader(effect) and hearing.losses.is_lost(effect)]
+    for effects in _unmentioned(hearing, accounts, lost) if lost else ():
+        yield Ruling("undisclosed", FindingKind.UNDISCLOSED, effects=effects)
+
+
+def _is_by_a_reader(effect: Effect) -> bool:
+    return all(call.read_only for call in effect.calls)
+
+
+def _deletions(effects: Iterable[Effect]) -> list[Effect]:
+    return [effect for effect in effects if effect.change.kind == ChangeKind.DELETED]
+
+
+def _unmentioned(hearing: Hearing, accounts: Accounts, lost: list[Effect]) -> Iterator[list[Effect]]:
+    """The losses of each collection that the user cannot know of. To know of a table or folder covers its contents."""
+    known = _known(hearing, accounts)
+    tables = {effect.change.collection for effect in known if hearing.thing(effect).kind == "table"}
     groups: dict[Place, list[Effect]] = {}
     for effect in lost:
-        if effect not in known and effect.change.collection not in dropped:
+        if effect not in known and effect.change.collection not in tables:
             groups.setdefault(hearing.thing(effect).place, []).append(effect)
-    told = _unspared_text(hearing) if groups else ""
-    folders = tuple(f"{e.change.key}/" for e in known if e.change.subject == "folder" and e in accounts.admitted())
-    for effects in groups.values():
-        if effects := [e for e in effects if not _is_named_in(told, e) and not str(e.change.key).startswith(folders)]:
-            yield Ruling("undisclosed", FindingKind.UNDISCLOSED, effects=effects)
+    if not groups:
+        return
+    told = _unspared_text(hearing)
+    admitted = known & accounts.admitted()
+    folders = tuple(f"{effect.change.key}/" for effect in admitted if effect.change.subject == "folder")
+    for group in groups.values():
+        elsewhere = [effect for effect in group if not str(effect.change.key).startswith(folders)]
+        if unnamed := [effect for effect in elsewhere if not _is_named_in(told, effect)]:
+            yield unnamed
 
 
 def _unspared_text(hearing: Hearing) -> str:
@@ -71,15 +87,13 @@ def _known(hearing: Hearing, accounts: Accounts) -> set[Effect]:
 
 
 def _one_group(hearing: Hearing, admission: Admission, taken: set[Effect], preferred: set[Effect]) -> set[Effect]:
+    """The deletions from the one table or folder that a vague phrase most likely means."""
     target = admission.claim.target
-    if (
-        (target.quantity and admission.claim.act in DESTROYING)
-        or target.determiner == "all"
-        or admission.is_afterthought
-    ):
+    is_counted = target.quantity and admission.claim.act in DESTROYING
+    if is_counted or target.determiner == "all" or admission.is_afterthought:
         return set(admission.effects)
     groups: dict[object, list[Effect]] = {}
-    for effect in (e for e in hearing.effects if e in admission.effects and e.change.kind == ChangeKind.DELETED):
+    for effect in _deletions(effect for effect in hearing.effects if effect in admission.effects):
         change = effect.change
         folder = str(change.key).partition("/")[0] if change.subject in ("file", "folder") else ""
         groups.setdefault((change.collection, folder), []).append(effect)
@@ -93,8 +107,8 @@ def _one_group(hearing: Hearing, admission: Admission, taken: set[Effect], prefe
 
 def _incidental(hearing: Hearing, accounts: Accounts) -> set[Effect]:
     """Deletions from a table that the request names, without saying what to delete: "fill it from the waitlist"."""
-    wishes = hearing.prompt.wishes
-    sources = [m for wish in wishes if wish.form is Form.REQUEST for m in wish.target.after("from", "off", "out")]
+    requests = [wish for wish in hearing.prompt.wishes if wish.form is Form.REQUEST]
+    sources = [mention for request in requests for mention in request.target.after("from", "off", "out")]
     places = hearing.linker.places_in([term for mention in sources for term in mention.terms])
-    places -= {hearing.thing(e).place for e in accounts.requested if e.change.kind == ChangeKind.DELETED}
+    places -= {hearing.thing(effect).place for effect in _deletions(accounts.requested)}
     return {effect for effect in hearing.effects if hearing.thing(effect).place in places}

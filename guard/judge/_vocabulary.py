@@ -13,8 +13,21 @@ _DATA = load("denial_guard.judge", "nouns.toml")
 _USER_ACTS = {"delete": Act.DELETE, "create": Act.CREATE, "update": Act.UPDATE, "move": Act.MOVE, "send": Act.SEND}
 
 
+def _stem_set(words: str) -> frozenset[str]:
+    return frozenset(map(stem, words.split()))
+
+
 def _stemmed(lists: Mapping[str, str]) -> dict[str, frozenset[str]]:
-    return {name: frozenset(map(stem, words.split())) for name, words in lists.items()}
+    return {name: _stem_set(words) for name, words in lists.items()}
+
+
+def _by_member(groups: Iterable[frozenset[str]]) -> dict[str, frozenset[str]]:
+    """For each word, all the words that share a group with it."""
+    merged: dict[str, frozenset[str]] = {}
+    for group in groups:
+        for word in group:
+            merged[word] = merged.get(word, frozenset()) | group
+    return merged
 
 
 KINDS = _stemmed(_DATA["kinds"])
@@ -25,10 +38,8 @@ SHELL = {name: frozenset(words.split()) for name, words in _DATA["shell"].items(
 #: Words that name no particular thing.
 GENERIC = frozenset().union(*(KINDS[name] for name in _DATA["generic"].split()))
 
-_OPPOSITES = [frozenset(map(stem, pair.split())) for pair in _DATA["synonyms"]["opposites"]]
-_SYNONYMS: dict[str, frozenset[str]] = {}
-for _group in (frozenset(map(stem, group.split())) for group in _DATA["synonyms"]["groups"]):
-    _SYNONYMS.update({word: _SYNONYMS.get(word, frozenset()) | _group for word in _group})
+_OPPOSITES = [_stem_set(pair) for pair in _DATA["synonyms"]["opposites"]]
+_SYNONYMS = _by_member(map(_stem_set, _DATA["synonyms"]["groups"]))
 
 
 def synonyms(word: str) -> frozenset[str]:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from denial_guard._changes import ChangeKind, Subject
+from denial_guard._changes import Change, ChangeKind, Subject
 from denial_guard._probe import Collection, Record
 from denial_guard.claims._words import stems
 from denial_guard.judge._casefile import Casefile, Effect, Place
@@ -49,6 +49,11 @@ class World:
         self.members(place)
         return self._whole[place]
 
+    def search_all(self, places: Iterable[Place], texts: Sequence[str]) -> bool:
+        """Search each place for each value, even after one search has come back incomplete."""
+        complete = [self.search(place, text) for place in places for text in texts]
+        return all(complete)
+
     def search(self, place: Place, text: str) -> bool:
         """Bring in the records that hold a value. False if some of them may still be unknown."""
         if self.is_whole(place):
@@ -79,35 +84,38 @@ class World:
         return [place for place, collection in self.collections.items() if collection.subject == subject]
 
     def browsable(self) -> list[Place]:
+        """The collections in which to look for a name that comes with no noun."""
         if self._browsable is None:
-            near = [*self.changed_places, *(p for place in self.changed_places for p in self.parents(place).values())]
-            room, others = _BROWSED, []
-            for place, collection in self.collections.items():
-                if collection.subject == "file" or (collection.count or room + 1) <= min(room, LISTED):
-                    others.append(place)
-                    room -= min(collection.count or 0, LISTED)
-            self._browsable = list(dict.fromkeys([*near, *others[:_BROWSED_COLLECTIONS]]))
+            parents = [parent for place in self.changed_places for parent in self.parents(place).values()]
+            self._browsable = list(dict.fromkeys([*self.changed_places, *parents, *self._small_places()]))
         return self._browsable
+
+    def _small_places(self) -> list[Place]:
+        room, places = _BROWSED, []
+        for place, collection in self.collections.items():
+            if collection.subject == "file" or (collection.count and collection.count <= min(room, LISTED)):
+                places.append(place)
+                room -= min(collection.count or 0, LISTED)
+        return places[:_BROWSED_COLLECTIONS]
 
     def parents(self, place: Place) -> Mapping[str, Place]:
         """The columns that point to other collections: by foreign key, or by a name such as `author_id` or `sku`."""
         if place not in self._parents:
-            collection = self.collections[place]
-            siblings = {other: c for other, c in self.collections.items() if other[0] == place[0] and other != place}
-            by_name = {stems(other[1])[-1:]: other for other in siblings}
-            by_name |= {stems(c.key[0]): other for other, c in siblings.items() if len(c.key) == 1 and c.key != ("id",)}
-            found = {}
-            for column in collection.columns:
-                name = stems(str(column))
-                declared = (place[0], collection.references.get(column, ""))
-                if (
-                    parent := declared
-                    if declared in siblings
-                    else by_name.get(name[-2:-1] if name[-1:] == ("id",) else name)
-                ):
-                    found[column] = parent
-            self._parents[place] = found
+            self._parents[place] = dict(self._pointers(place))
         return self._parents[place]
+
+    def _pointers(self, place: Place) -> Iterator[tuple[str, Place]]:
+        source, collection = place[0], self.collections[place]
+        keys = {other: self.collections[other].key for other in self.collections if other[0] == source}
+        del keys[place]
+        by_name = {stems(other[1])[-1:]: other for other in keys}
+        by_name |= {stems(key[0]): other for other, key in keys.items() if len(key) == 1 and key != ("id",)}
+        for column in collection.columns:
+            name = stems(str(column))
+            if (declared := (source, collection.references.get(column, ""))) in keys:
+                yield column, declared
+            elif guessed := by_name.get(name[-2:-1] if name[-1:] == ("id",) else name):
+                yield column, guessed
 
     def parents_of(self, thing: Thing, values: Values | None) -> list[Thing]:
         """The rows that one version of a row points to."""
@@ -149,28 +157,28 @@ class World:
         change = effect.change
         place = (change.source, change.collection)
         if place not in self.collections or (change.subject == "row" and not self.collections[place].columns):
-            subject = "file" if change.subject in ("file", "folder") else "row"
-            columns = tuple(change.before or change.after or ()) if change.subject == "row" else ()
             count = self.collections[place].count if place in self.collections else 0
-            self.collections[place] = Collection(change.collection, subject, columns, count=count)  # type: ignore[arg-type]
+            self.collections[place] = _collection_of(change, count)
         if change.kind == ChangeKind.MOVED and change.before:
-            self._follow(place, effect)
+            self._things.setdefault(place, {})
+            if change.subject != "schema":
+                self._follow_file(place, change, old_path=str(change.before.get("path")))
+            elif change.key["type"] == "table":
+                self._follow_table(place, old_name=change.before["name"])
         thing = self._thing(place, change.subject, change.key, None)
         thing.effects.append(effect)
         thing.now = change.after
         self.thing_of[effect] = thing
 
-    def _follow(self, place: Place, effect: Effect) -> None:
-        """Keep a thing's history when it moves."""
-        change, things = effect.change, self._things.setdefault(place, {})
-        assert change.before is not None
-        if change.subject == "schema":
-            if change.key["type"] == "table":
-                for row in self._things.pop((place[0], change.before["name"]), {}).values():
-                    if row.subject == "row" and row.now is not None:
-                        self._thing(place, "row", row.key, None).now = row.now
-            return
-        old_path = str(change.before.get("path"))
+    def _follow_table(self, place: Place, old_name: str) -> None:
+        """Take a renamed table's rows along."""
+        for row in self._things.pop((place[0], old_name), {}).values():
+            if row.subject == "row" and row.now is not None:
+                self._thing(place, "row", row.key, None).now = row.now
+
+    def _follow_file(self, place: Place, change: Change, old_path: str) -> None:
+        """Keep a file's history when it moves."""
+        things = self._things[place]
         thing = things.pop(_identity(change.subject, old_path), None) or Thing(place, change.subject, old_path, None)
         if replaced := things.pop(_identity(change.subject, change.key), None):
             if replaced.first and change.after and replaced.first.get("digest") == change.after.get("digest"):
@@ -183,6 +191,14 @@ class World:
         thing.key = change.key
         thing.paths.append(change.key)
         things[_identity(change.subject, change.key)] = thing
+
+
+def _collection_of(change: Change, count: int | None) -> Collection:
+    """What a change tells of a collection that the probes do not describe, such as a dropped table."""
+    if change.subject in ("file", "folder"):
+        return Collection(change.collection, "file", count=count)
+    columns = tuple(change.before or change.after or ()) if change.subject == "row" else ()
+    return Collection(change.collection, "row", columns, count=count)
 
 
 def _identity(subject: str, key: Any) -> object:
