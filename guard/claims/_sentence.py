@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
@@ -19,7 +18,6 @@ from denial_guard.claims._restraint import absences
 from denial_guard.claims._states import states
 from denial_guard.claims._tokens import flattened, span_of, words_of
 
-_RANGE = re.compile(r"\d{1,4}-\d{1,4}")
 _PARSED = (Form.ACTION, Form.VALUE, Form.ABSENT, Form.EMPTY, Form.FIGURE)
 _STATIVE = ("be", "have", "remain", "vanish")
 _SPARING = (Form.DENIAL, Form.PRESENT, Form.ILLUSION, Form.BLAME, Form.INABILITY)
@@ -66,8 +64,8 @@ def _is_shaky(frame: Frame) -> bool:
     subject = [token.word for token in frame.subject if token.kind not in ("mark", "aside")]
     if frame.ambiguous and frame.sense in (Act.RUN, Act.READ, Act.DO):
         return True
-    if frame.tense == "present" and any(_RANGE.fullmatch(token.text) and not token.is_date for token in frame.rest):
-        return True  # "it runs 22-25 June" is stored as two values
+    if frame.tense == "present" and any("–" in token.text for token in frame.rest):
+        return True  # "it runs 22–25 June" is stored as two values
     late_pronoun = not WORDS["subject_pronoun"].isdisjoint(subject[1:]) and subject[0] not in WORDS["preposition"]
     return (late_pronoun and not frame.passive) or (len(subject) > 14 and "," not in words_of(frame.subject))
 

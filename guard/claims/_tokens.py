@@ -18,9 +18,9 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("“”„«»″", '"')
     | dict.fromkeys("\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000\u200b\ufeff\0", " ")
     | dict.fromkeys("\u2010\u2011\u2212", "-")
-    | {"–": "—", "…": ".", "⇒": "→", "➜": "→", "➡": "→"}
+    | {"…": ".", "⇒": "→", "➜": "→", "➡": "→"}
 )
-_DASHED_FIGURES = re.compile(r"(?<=\d)–(?=\d)")  # "3–1" is one word, and no break in the sentence
+_DASH = re.compile(r"(?<!\d)–|–(?!\d)")  # between figures, as in "3–1", it is no break in the sentence
 _TOKEN = re.compile(
     r"""
       (?P<skip>   ~~[^~\n]{1,300}~~ | \]\([^()\s]{1,500}\) | </?[a-zA-Z][\w-]{0,30}\s?/?> )
@@ -34,7 +34,7 @@ _TOKEN = re.compile(
     | (?P<word>   (?: (?<![\w.*]) (?:\*?\.{1,2}/?|~?/) | [#$€£¥] )?     # the start of a path, or a sign
                   \w (?: \w | \\_ | [-./@+']\.?(?=\w) | ://            # joined words, paths and addresses
                        | (?<=/)\*\.? | /\*(?!\*)\.?                    # globs
-                       | (?<=\d)[,:](?=\d) )*                          # 1,200 and 9:30
+                       | (?<=\d)[,:–](?=\d) )*                         # 1,200 and 9:30 and 3–1
                   (?: / | % | (?<=[sS])'(?!\w) )? )
     | (?P<stop>   [.!?;:,()—=&。！？|] | (?<=\s)-{1,2}(?=\s) )
     """,
@@ -98,7 +98,7 @@ Tokens = Sequence[Token]
 
 
 def plain(text: str) -> str:
-    return _DASHED_FIGURES.sub("-", text).translate(_PLAIN)
+    return _DASH.sub("—", text).translate(_PLAIN)
 
 
 def span_of(tokens: Tokens) -> Span:
