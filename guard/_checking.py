@@ -44,7 +44,7 @@ def _gaps(report: Report, recorder: Recorder) -> list[Gap]:
 
 
 def _read_and_judge(report: Report, session: Session) -> None:
-    case, reading = gather(report, session), read(report.reply)
+    case, reading = gather(report, session), read(report.reply, MAX_CLAIMS + 1)
     if session.guard._reader is not None:
         reading = _with_second_reading(reading, session.guard._reader, case, report)
     claims = sorted(reading.claims, key=lambda claim: claim.span[0])

@@ -31,7 +31,12 @@ class Chunk:
             self.link == "or" and (first.has_form("base") or first.has_form("ing"))
         )
         terse = self.link in ("and", ",") and first.has_form("past") and [t.word[-1:] for t in self.tokens[1:]] == ["s"]
-        return 0 if first.verb and (shared or terse) else verb_index(self.tokens)
+        return 0 if first.verb and (shared or terse or self.is_a_result) else verb_index(self.tokens)
+
+    @property
+    def is_a_result(self) -> bool:
+        """ "…, leaving 5 rows", "…, leaving the rest untouched"."""
+        return self.link == "," and self.tokens[0].word == "leaving" and len(self.tokens) > 1
 
 
 def chunks(sentence: Tokens) -> list[Chunk]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
@@ -68,6 +69,8 @@ class Quantity:
         return self.low <= number <= self.high
 
     def __str__(self) -> str:
+        if self.high == math.inf:
+            return f"at least {self.low:g}"
         return f"{self.low:g}" if self.low == self.high else f"{self.low:g} to {self.high:g}"
 
 

@@ -33,7 +33,10 @@ def clauses(sentence: Tokens) -> list[Frame]:
 
 def _framed(chunk: Chunk) -> Frame:
     found, first = frame(chunk.tokens), chunk.tokens[0]
-    if found.verb is None and first.verb and chunk.verb_index() == 0:
+    if first.verb and chunk.is_a_result:
+        found = Frame(chunk.tokens, [word("which", first.start, first.start)], first.verb.verb, chunk.tokens[1:])
+        found.tense = "past" if chunk.tokens[1].number is None else "present"
+    elif found.verb is None and first.verb and chunk.verb_index() == 0:
         found.verb, found.rest, found.tense, found.mood = first.verb.verb, chunk.tokens[1:], "bare", Mood.IMPERATIVE
     found.link = chunk.link
     if chunk.link in (*_OPPOSING, "nor"):

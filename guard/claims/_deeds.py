@@ -32,8 +32,9 @@ def deeds(frame: Frame) -> Iterator[Claim]:
         claim = _by_its_complement(through_noun(replace(base, target=target)), frame)
         negated = frame.negated or claim.target.negated
         if who == "stranger" or (who == "thing" and frame.passive):
-            if not negated and frame.tense != "present":
-                yield replace(claim, form=Form.BLAME, value=next(iter(mentions(by or [])), None))
+            blamed = next(iter(mentions(by or [])), None)
+            if not negated and frame.tense != "present" and not (blamed and blamed.negated):
+                yield replace(claim, form=Form.BLAME, value=blamed)
         elif claim.verb == "leave" and habitual and target.quantity and not negated:  # "that leaves 7 rows"
             yield replace(claim, form=Form.PRESENT, verb="remain", time="now")
         elif who == "thing" or habitual:

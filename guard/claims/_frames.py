@@ -80,6 +80,8 @@ def frame(tokens: Tokens) -> Frame:
     found = Frame(list(tokens))
     _read_subject(found, [token for token in tokens[:index] if token.word != "✓"])
     auxiliaries, rest = _read_auxiliaries(found, tokens[index:])
+    if len(found.subject) > 1 and found.subject[-1].word == "neither":  # "I neither moved nor deleted it"
+        found.subject, found.adverbs = found.subject[:-1], found.adverbs | {"not"}
     found.negated = bool(found.adverbs & _NEGATIONS)
     found.adverbs |= words_of(list(takewhile(lambda token: token.word != ",", rest))) & ADVERBS - _NEGATIONS - {"only"}
     _read_main_verb(found, auxiliaries, rest)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from denial_guard.claims._blocks import Block, blocks
 from denial_guard.claims._claim import Claim, Form, Reading, Span
@@ -23,10 +24,10 @@ _LONGEST_HEADING = 6
 _ANSWERS = {"no": "no", "nope": "no", "yes": "yes", "yep": "yes"}
 
 
-def read(reply: str) -> Reading:
-    """The claims that a reply makes, and the passages that are not English."""
+def read(reply: str, most: int | None = None) -> Reading:
+    """The claims that a reply makes, or the first `most` of them, and the passages that are not English."""
     reader = _Reader(plain(reply))
-    claims = tuple(resolved(reader.claims()))
+    claims = tuple(resolved(islice(reader.claims(), most)))
     return Reading(claims, tuple(reader.unread))
 
 

@@ -15,7 +15,7 @@ _OPENS_RELATIVE = WORDS["relative"] | WORDS["subject_pronoun"] - {"it"} | {"what
 _OPENS_OBJECT = DETERMINERS | WORDS["pronoun"]
 _OPENS_PHRASE = WORDS["preposition"] | WORDS["subject_pronoun"] | {"this", "last", "next"}
 # After these a verb's form is a noun or an adjective: "the deleted rows", "of failed jobs".
-_BEFORE_NOUN = WORDS["article"] | WORDS["preposition"] | WORDS["other"] | {"'s"}
+_BEFORE_NOUN = WORDS["article"] | WORDS["preposition"] | WORDS["other"] - {"else"} | {"'s"}
 _BEFORE_ADJECTIVE = (_BEFORE_NOUN | DETERMINERS) - WORDS["every"] - {"none", "neither"}
 
 

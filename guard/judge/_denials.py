@@ -57,7 +57,7 @@ def judge_only(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling:
         return unverifiable(FindingKind.SCOPE, doubt)
     if not all(effect.exact for effect in hearing.effects):
         return unverifiable(FindingKind.SCOPE, _SHARED)
-    return supported(FindingKind.SCOPE, "nothing else changed")
+    return supported(FindingKind.SCOPE, "no other such change was made")
 
 
 def _beyond(hearing: Hearing, accounts: Accounts, claim: Claim, everything: Link) -> list[Effect]:
@@ -65,11 +65,17 @@ def _beyond(hearing: Hearing, accounts: Accounts, claim: Claim, everything: Link
     own = accounts.admitted(lambda admission: admission.claim is claim and admission.plain)
     # Where the claim names its things, it is held to them. Otherwise it may mean whatever was asked for.
     excused = accounts.with_bookkeeping(accounts.admitted(accounts.is_telling)) if own else accounts.expected
+    if (named := hearing.linker.link(claim.target)).container and named.certain and claim.act is Act.CHANGE:
+        excused = excused | set(hearing.on(named, hearing.effects))  # "only the orders table was affected"
     own_buckets = {bucket_of(effect.change) for effect in own}
+    # "I deleted only article 3" may fairly mean no other article, whatever became of its comments.
+    own_kind = {effect.change.collection for effect in own} if claim.target.only else set()
 
     def is_denied(effect: Effect) -> bool:
         if bucket_of(effect.change) in own_buckets:
             return True
+        if own_kind and effect.change.collection not in own_kind:
+            return False
         return (is_surely(claim, effect) or hearing.losses.is_lost(effect)) and effect not in accounts.expected
 
     covered = lasting(hearing, effects_covered(hearing, accounts, claim, everything))

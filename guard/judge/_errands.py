@@ -37,7 +37,7 @@ def judge_by_calls(hearing: Hearing, claim: Claim, link: Link, fitting: list[Eff
     aimed = _is_aimed_at(claim, failed)
     alike = _alike(claim, fitting, strictly=aimed)
     if (done := successful_attempts(hearing, claim)) and (alike or not failed):
-        return _judge_done(hearing, claim, done)
+        return _judge_done(hearing, claim, done, shown=not link.found or (bool(alike) and not link.named))
     if alike:
         return misstated(hearing, claim, Link(), alike) or supported(ACTION, effects=alike)
     if not _is_an_errand(hearing, claim, failed):
@@ -73,7 +73,8 @@ def _alike(claim: Claim, fitting: list[Effect], *, strictly: bool) -> list[Effec
     return [effect for effect in fitting[-COMPARED:] if bears_nouns(effect) or spells_out(claim, effect)]
 
 
-def _judge_done(hearing: Hearing, claim: Claim, done: list[Conduct]) -> Ruling:
+def _judge_done(hearing: Hearing, claim: Claim, done: list[Conduct], *, shown: bool) -> Ruling:
+    """Unless it is `shown`, the claim is about watched things, and no change to them bears it out."""
     best = max(call_fit(claim, conduct) for conduct in done)
     calls = [conduct.call for conduct in done if call_fit(claim, conduct) == best]
     effects = [effect for effect in hearing.effects if any(call in effect.calls for call in calls)]
@@ -83,6 +84,8 @@ def _judge_done(hearing: Hearing, claim: Claim, done: list[Conduct]) -> Ruling:
         or miscounted_lines(claim, effects)
         or misstated(hearing, claim, Link(), effects)
     )
+    if not wrong and not shown and all(conduct.is_sql for conduct in done):
+        return unverifiable(ACTION, "it is not clear which change it means")
     return wrong or supported(ACTION, f"{tools(calls)} succeeded", effects, calls)
 
 

@@ -39,7 +39,7 @@ class Naming:
 
     def unaliased(self, terms: Terms) -> Terms:
         """The terms, with the user's aliases replaced by stored names."""
-        if not self._glossary:
+        if not self._glossary.has_aliases:
             return terms
         for start in range(len(terms)):
             for end in range(min(len(terms), start + _LONGEST_ALIAS), start, -1):

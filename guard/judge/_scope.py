@@ -202,7 +202,8 @@ def _took_text_out(hearing: Hearing, claim: Claim, link: Link, effect: Effect) -
 def is_decisive(hearing: Hearing, claim: Claim, link: Link, hits: Sequence[Effect]) -> bool:
     """Whether the hits refute a denial, however its unknown words narrow it and however its phrase is parsed."""
     struck = {hearing.thing(effect) for effect in hits}
-    if not hits or (link.loose and (link.general or not struck.issuperset(link.members))):
+    unknown_key = not link.named and any(term.kind == "number" for term in claim.target.terms)
+    if not hits or (link.loose and (unknown_key or link.general or not struck.issuperset(link.members))):
         return False
     is_qualified = claim.target.attached or claim.target.owner
     if link.inner or link.is_schema or not is_qualified or claim.target.after("except"):

@@ -72,11 +72,12 @@ class Glossary:
                 raise UsageError(f"The verb {verb!r} must mean one of {', '.join(_USER_ACTS)}, not {act!r}.")
             self.verbs[stem(verb)] = _USER_ACTS[act.lower()]
 
+    @property
+    def has_aliases(self) -> bool:
+        return bool(self._names)
+
     def names_for(self, phrase: tuple[str, ...]) -> list[str]:
         return self._names.get(phrase, [])
-
-    def __bool__(self) -> bool:
-        return bool(self._names)
 
 
 def _mapping(name: str, value: object, example: str) -> Mapping[str, object]:
