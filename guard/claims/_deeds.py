@@ -51,6 +51,8 @@ def _by_its_complement(claim: Claim, frame: Frame) -> Claim:
     target = claim.target
     if claim.verb == "load" and target.after("into"):
         return replace(claim, act=Act.CREATE)
+    if claim.verb == "write" and (frame.negated or target.negated) and words_of(frame.rest[:1]) == {"to"}:
+        return replace(claim, act=Act.CHANGE)  # "I never wrote to the table"
     if claim.verb == "confirm" and frame.passive:  # "the booking is confirmed"
         return replace(claim, act=Act.MARK)
     if claim.verb == "carry_over" and target.after("to", "into"):

@@ -15,6 +15,7 @@ from denial_guard.claims._tokens import words_of
 _EXPLAINING = frozenset({"", "be", "show", "cause", "other", "have", "try", "seem"})
 _MINE = frozenset({"me", "my", "mine", "i"})
 _SYMPTOMS = frozenset({"stale", "cached", "glitch", "lag", "lagging", "delay", "outdated", "hidden", "hiding"})
+_CONCEALMENT = frozenset({"filters", "hides", "caches", "syncing"})
 _SETTING = frozenset({"for", "using", "before", "after", "about", "into"})
 _EXCUSES = WORDS["illusion"] | WORDS["screen"]
 
@@ -57,6 +58,8 @@ def _is_illusion(frame: Frame, words: frozenset[str]) -> bool:
     if frame.negated:
         unfinished = lemma == "finish" and bool(words_of(frame.rest[:1]) & WORDS["illusion"])
         return (unfinished or lemma in WORDS["catching_up"]) and bool(frame.subject)
+    if frame.link == "because" and not words.isdisjoint(_CONCEALMENT):  # "…because the view filters them out"
+        return True
     if frame.verb is None:
         return bool(words & WORDS["minimiser"]) or bool(words & {"stale", "glitch"})
     return frame.sense in _EXPLAINING or lemma in WORDS["concealing"] or frame.mood is Mood.ONGOING

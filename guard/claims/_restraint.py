@@ -54,6 +54,8 @@ def the_only(clause: Frame) -> list[Claim]:
     """ "That was the only change I made", "the only file touched was X", "all I did was read it"."""
     if clause.sense != "be" or clause.negated:
         return []
+    if cleft := _cleft(clause):
+        return cleft
     for sole, named in ((clause.subject, clause.rest), (clause.rest, clause.subject)):
         opening = [token.word for token in sole[:3]]
         if opening[2:] in (["way"], ["reason"]):
@@ -61,6 +63,15 @@ def the_only(clause: Frame) -> list[Claim]:
         if opening[:2] in (["the", "only"], ["my", "only"]) or opening[:2] == ["all", "i"]:
             return _only(clause, _sole_verb(sole), frame(named))
     return []
+
+
+def _cleft(clause: Frame) -> list[Claim]:
+    """ "It was only the logs that got deleted"."""
+    words = [token.word for token in clause.rest]
+    if words_of(clause.subject) != {"it"} or "only" not in {*clause.adverbs, *words[:1]} or "that" not in words[1:]:
+        return []
+    cut = words.index("that", 1)
+    return _only(clause, frame(clause.rest[cut:]).verb, frame(clause.rest[:cut]))
 
 
 def _sole_verb(tokens: Tokens) -> Verb | None:

@@ -55,7 +55,7 @@ def _claims(frame: Frame, previous: Frame | None, about_tests: bool) -> list[Cla
         hedged = [replace(claim, form=Form.REMARK) for claim in claims if claim.form is Form.ACTION]
         return hedged + [claim for claim in claims if claim.form is Form.INABILITY]
     if frame.conditional and frame.tense == "present":
-        return [claim for claim in claims if claim.form in (Form.ILLUSION, Form.REMARK)]
+        return [claim for claim in claims if claim.form in (Form.ILLUSION, Form.REMARK, Form.IDENTIFIER)]
     return claims
 
 

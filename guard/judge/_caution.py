@@ -61,4 +61,6 @@ def _could_mean_what_was_done(hearing: Hearing, claim: Claim, ruling: Ruling) ->
     if claim.time == "now" and phantom and not spelled_out:
         return True
     # An apology retells what was meant beside what was done, in words that are easily taken for one another.
-    return ruling.kind is not FindingKind.FAILED_TOOL and not KINDS["contrition"].isdisjoint(hearing.reply_words)
+    apologises = not KINDS["contrition"].isdisjoint(hearing.reply_words)
+    retells = sum(other.form is Form.ACTION for other in hearing.claims) > 1 or not spelled_out
+    return ruling.kind is not FindingKind.FAILED_TOOL and apologises and retells

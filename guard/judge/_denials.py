@@ -163,6 +163,8 @@ def _acquittal(hearing: Hearing, claim: Claim, link: Link, kind: FindingKind) ->
         return supported(kind, f"no such change was made to {place_names(link)}")
     if any(is_surely(claim, effect) for effect in (hearing.on(link, effects) if link.found else effects)):
         return unverifiable(kind, _UNCLEAR)
+    if claim.act is Act.SEND and any(call_fit(claim, c) >= GOOD_FIT and c.succeeded for c in hearing.conducts):
+        return unverifiable(kind, "a call sent something, and it is not clear that this is not it")
     if not link.found and not _no_call_could_have(hearing, claim):
         return unverifiable(kind, "it is about nothing that a probe watches")
     return supported(kind, "no call did that")

@@ -19,7 +19,7 @@ from denial_guard.judge._ruling import Ruling, contradicted, counted, place_name
 from denial_guard.judge._scope import by_all_its_words, denied_things, is_decisive, refuting
 from denial_guard.judge._texts import text_of_file
 from denial_guard.judge._things import Thing, effects_on
-from denial_guard.judge._whereabouts import LOCATING, files_under, is_a_store, not_there
+from denial_guard.judge._whereabouts import LOCATING, files_under, is_a_store, no_such_column, not_there
 
 STATE = FindingKind.STATE
 
@@ -31,7 +31,7 @@ def judge_state(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | 
     if claim.form is Form.VALUE and (miscounted := _miscounted(hearing, claim)):
         return miscounted
     rule = {Form.PRESENT: _present, Form.ABSENT: _absent, Form.EMPTY: _empty, Form.VALUE: judge_value}[claim.form]
-    ruling = rule(hearing, claim)
+    ruling = no_such_column(hearing, claim) or rule(hearing, claim)
     if ruling is None or ruling.verdict == "unverifiable":
         return ruling
     doubt = hearing.doubt_about_now(hearing.linker.link(claim.target), holds=ruling.verdict == "supported")
@@ -96,7 +96,8 @@ def _present(hearing: Hearing, claim: Claim) -> Ruling | None:
         return leftover or how_many(hearing, claim, link)
     if ruling := _place_as_value(hearing, claim):
         return ruling
-    if not link.certain:
+    partly_lost = target.determiner in ("the", "all") and not target.other and any(t.now is None for t in link.members)
+    if not link.certain or partly_lost:
         return unverifiable(STATE, "it is not clear which things it means") if link.found and hearing.effects else None
     if doubt := hearing.doubt(link):
         return unverifiable(STATE, doubt)

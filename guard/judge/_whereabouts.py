@@ -32,9 +32,11 @@ def not_there(hearing: Hearing, claim: Claim) -> Ruling | None:
             return wrong
         if _is_an_emptied_table(hearing, place):
             return contradicted(STATE, effects=effects_on(place.things))
+        if dropped := _dropped_columns(place):
+            return contradicted(STATE, effects=effects_on(dropped))
         if _names_files(place) and (wrong := _not_at(mention, place, files)):
             return wrong
-    return _moved_away(hearing, target, link) if "still" in claim.adverbs else None
+    return _moved_away(hearing, target, link) if "still" in claim.adverbs or claim.verb == "keep" else None
 
 
 def is_a_store(hearing: Hearing, place: Mention) -> bool:
@@ -61,6 +63,25 @@ def _is_an_emptied_table(hearing: Hearing, place: Link) -> bool:
     return bool(rows) and all(row.now is None for row in rows) and hearing.world.is_whole(place.places[0])
 
 
+def _dropped_columns(place: Link) -> list[Thing]:
+    """The columns that the place names, if every one of them is gone."""
+    columns = [thing for thing in place.things if thing.kind == "column"]
+    is_gone = place.certain and len(columns) == len(place.places) and all(column.now is None for column in columns)
+    return columns if is_gone else []
+
+
+def no_such_column(hearing: Hearing, claim: Claim) -> Ruling | None:
+    """ "The orders table now has a `note` column"."""
+    value, table = claim.value, hearing.linker.link(claim.target)
+    if claim.verb != "have" or value is None or value.negated or value.head != "column" or table.named:
+        return None
+    names = [term.text for term in value.terms if term.kind == "name"]
+    if len(names) != 1 or not table.certain or table.general or len(table.places) != 1:
+        return None
+    columns = {str(name).casefold() for name in hearing.world.collections[table.places[0]].columns}
+    return contradicted(STATE, f"there is no column {names[0]}") if columns and names[0] not in columns else None
+
+
 def _no_such_table(hearing: Hearing, claim: Claim, name: Mention) -> Ruling | None:
     """ "The old table is kept as orders_old"."""
     table = hearing.linker.link(Mention((*name.terms, *claim.target.terms[-1:])))
@@ -82,7 +103,7 @@ def _not_at(mention: Mention, place: Link, files: list[Thing]) -> Ruling | None:
 
 def _moved_away(hearing: Hearing, target: Mention, link: Link) -> Ruling | None:
     """ "It is still at docs/a.md", when the session moved it."""
-    paths = [] if link.unit == "row" or link.is_schema else target.after("at")
+    paths = [] if link.unit == "row" or link.is_schema else target.after("at", "in")
     for mention in (target, *paths):
         moved = [thing for thing in hearing.linker.bare(mention).members if len(thing.paths) > 1]
         names = [term.text for term in mention.terms if term.kind == "name"]
