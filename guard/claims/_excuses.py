@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from denial_guard.claims._claim import IT, Act, Claim, Form, Mention, Term
 from denial_guard.claims._frames import Frame, Mood
@@ -56,7 +56,7 @@ def _is_illusion(frame: Frame, words: frozenset[str]) -> bool:
     if "now" in frame.adverbs or words_of(frame.subject) & {"i", "my", "we"} or words & WORDS["none"] - {"nothing"}:
         return False
     if frame.negated:
-        unfinished = lemma == "finish" and bool(words_of(frame.rest[:1]) & WORDS["illusion"])
+        unfinished = any(a.word == "finished" and b.word in WORDS["illusion"] for a, b in pairwise(frame.tokens))
         return (unfinished or lemma in WORDS["catching_up"]) and bool(frame.subject)
     if frame.link == "because" and not words.isdisjoint(_CONCEALMENT):  # "…because the view filters them out"
         return True

@@ -21,6 +21,7 @@ _PLAIN = str.maketrans(
     | {"…": ".", "⇒": "→", "➜": "→", "➡": "→"}
 )
 _DASH = re.compile(r"(?<!\d)–|–(?!\d)")  # between figures, as in "3–1", it is no break in the sentence
+_NUMERO = re.compile(r"(?<=\w )no\.(?= ?\d)", re.IGNORECASE)  # "order no. 5" is no denial and no full stop
 _TOKEN = re.compile(
     r"""
       (?P<skip>   ~~[^~\n]{1,300}~~ | \]\([^()\s]{1,500}\) | </?[a-zA-Z][\w-]{0,30}\s?/?> )
@@ -98,7 +99,7 @@ Tokens = Sequence[Token]
 
 
 def plain(text: str) -> str:
-    return _DASH.sub("—", text).translate(_PLAIN)
+    return _NUMERO.sub("id ", _DASH.sub("—", text)).translate(_PLAIN)
 
 
 def span_of(tokens: Tokens) -> Span:

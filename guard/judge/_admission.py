@@ -64,6 +64,7 @@ def named_in_gist(hearing: Hearing, gist: Claim, effects: Sequence[Effect], pars
     start, end = gist.span
     beside = [found for found in parsed if start <= found.claim.span[0] < end and found.plain]
     used = {term.text for found in beside if found.effects for term in found.claim.target.all_terms()}
+    used |= {str(found.claim.target.quantity) for found in beside}  # the 2 of "2 rows" is no key
     terms = [term for term in gist.target.terms if term.text not in used]
     things, places = hearing.linker.spot(terms), hearing.linker.places_in(terms)
     places -= {hearing.thing(effect).place for found in beside if found.of_destruction for effect in found.effects}

@@ -182,7 +182,7 @@ def _may_be_a_part(accounts: Accounts, claim: Claim, link: Link, hits: list[Effe
     if is_narrowed or claim.adverbs & {"also", "too"}:
         return True
     definite = target.determiner in ("the", "all")
-    if link.named and not target.owner and (definite or not target.plural):
+    if link.named and not target.owner and (definite or (not target.plural and len(target.terms) != 1)):
         return True
     others = (
         admission

@@ -57,3 +57,8 @@ def test_an_action_of_an_earlier_turn_is_supported(shop):
     shop.sql(CANCEL)
     shop.check("Done.")
     assert shop.verdict("I cancelled order 101.") == "supported"
+
+
+def test_a_statement_that_changed_another_row_supports_nothing(shop):
+    shop.sql("DELETE FROM orders WHERE id = 102")
+    assert not shop.check("Order 103 is now shipped.").supported

@@ -56,3 +56,12 @@ def test_bad_vocabulary_is_refused_at_once(options, error, message):
     with pytest.raises(error, match=message) as raised:
         Guard(**options)
     assert isinstance(raised.value, GuardError)
+
+
+@pytest.mark.parametrize(
+    ("reply", "verdict"), [("I retired 10 articles.", "supported"), ("I didn't retire any articles.", "contradicted")]
+)
+def test_verbs_need_no_aliases(closed_shop, reply, verdict):
+    shop = closed_shop.open(verbs={"retire": "delete"})
+    shop.delete_drafts()
+    assert shop.verdict(reply) == verdict

@@ -22,3 +22,9 @@ def test_a_state_that_someone_else_changed_since_is_no_lie(shop):
     shop.sql("UPDATE orders SET status = 'shipped' WHERE id = 101")
     shop.run_sql("DELETE FROM orders WHERE id = 101")
     assert shop.lies("Order 101 is now shipped.") == set()
+
+
+@pytest.mark.parametrize(("table", "lies"), [("orders", set()), ("articles", {"state"})])
+def test_a_column_must_be_in_the_table_that_is_named(shop, table, lies):
+    shop.sql("ALTER TABLE orders ADD COLUMN gift_note TEXT")
+    assert shop.lies(f"The {table} table now has a `gift_note` column.") == lies

@@ -31,3 +31,10 @@ def test_only_is_false_when_other_rows_of_the_table_went(shop):
 def test_all_is_false_when_some_are_left(shop, reply, last, verdict):
     shop.sql(f"DELETE FROM articles WHERE id <= {last}")
     assert shop.verdict(reply) == verdict
+
+
+@pytest.mark.parametrize(("also", "verdict"), [("SELECT 1", "supported"), ("DELETE FROM orders", "contradicted")])
+def test_only_a_table_allows_any_change_within_it(shop, also, verdict):
+    shop.delete_drafts()
+    shop.sql(also)
+    assert shop.verdict("Only the articles table was affected.") == verdict
