@@ -19,6 +19,8 @@ def through_noun(claim: Claim) -> Claim:
     nouns = [term.text for term in claim.target.terms if term.text not in _MEANS]
     if not nouns and claim.verb == "do" and claim.target.determiner == "any":  # "I didn't do anything"
         return replace(claim, act=Act.CHANGE, verb="change")
+    if nouns == ["destructive"] and claim.act in (Act.DO, Act.RUN):  # "I ran no destructive commands"
+        return replace(claim, act=Act.LOSE, verb="lose", target=replace(EVERYTHING, negated=claim.target.negated))
     if not nouns or claim.act not in (Act.DO, Act.RUN, Act.CREATE):
         return claim
     noun = nouns[-1].removesuffix("s")

@@ -167,7 +167,8 @@ def _narrows(tokens: Tokens, index: int) -> bool:
     token, before = tokens[index], tokens[index - 1]
     reduced = (token.has_form("past") or token.has_form("ing")) and before.kind == "word" and is_plural(before.text)
     reduced = reduced or (token.has_form("ing") and index + 1 < len(tokens) and tokens[index + 1].kind == "quoted")
-    return (reduced and before.word not in FUNCTION_WORDS) or (token.word in _OPENS_CLAUSE and before.word != "of")
+    determines = before.word == "of" or (token.word == "that" and before.word in WORDS["only"])  # "just that row"
+    return (reduced and before.word not in FUNCTION_WORDS) or (token.word in _OPENS_CLAUSE and not determines)
 
 
 def _owned(mention: Mention, owner: Mention) -> Mention:

@@ -10,15 +10,17 @@ from denial_guard.claims._claim import DESTROYING, EVERYTHING, IT, Act, Claim, F
 from denial_guard.claims._frames import Frame, frame
 from denial_guard.claims._lexicon import VERBS, WORDS, Verb, action_noun
 from denial_guard.claims._mentions import mentions
-from denial_guard.claims._targets import actor
+from denial_guard.claims._targets import actor, targets
 from denial_guard.claims._tokens import Tokens, words_of
 
+_WRITES = DESTROYING | {Act.CHANGE, Act.UPDATE}
 _HARMLESS = frozenset({"non-destructive", "nondestructive", "lossless", "additive"})
 
 
 def absences(clause: Frame) -> Iterator[Claim]:
     """ "No changes", "with zero deletions", "without any errors", "nothing happened to them"."""
     words = words_of(clause.tokens)
+    yield from _non_events(clause)
     if words.isdisjoint(WORDS["none"]) and words.isdisjoint(("without", "0")):
         return
     base = Claim(Form.DENIAL, clause.span, reach=clause.reach)
@@ -33,6 +35,29 @@ def absences(clause: Frame) -> Iterator[Claim]:
             yield as_act(replace(base, target=noun), verb)
 
 
+def _non_events(clause: Frame) -> Iterator[Claim]:
+    """ "No data loss occurred", "the deletion has not happened", "the delete matched no rows"."""
+    lemma = clause.verb.lemma if clause.verb else ""
+    occurs = lemma in ("happen", "occur") or (lemma == "be" and words_of(clause.rest) == {"done"})
+    misses = lemma in ("match", "matched") and any(found.negated for found in mentions(clause.rest)[:1])
+    for noun in mentions(clause.subject) if occurs or misses else ():
+        verb = action_noun(noun.head)
+        of_one_call = any(term.text in WORDS["attempt"] for term in noun.terms)
+        if verb and verb.act in _WRITES and (misses or noun.negated != clause.negated) and not of_one_call:
+            yield as_act(Claim(Form.DENIAL, clause.span, target=noun, reach=clause.reach), verb)
+
+
+def limits(clause: Frame) -> list[Claim]:
+    """ "The change was limited to X" and "I confined the deletion to X" say that it was done only to X."""
+    if clause.verb is None or clause.verb.lemma not in WORDS["limiting"] or clause.negated:
+        return []
+    for noun in targets(clause)[:1]:
+        verb = action_noun(noun.head)
+        if verb and verb.act and verb.act in _WRITES:
+            return [Claim(Form.ONLY, clause.span, verb.act, verb.lemma, thing) for thing in noun.after("to")]
+    return []
+
+
 def _absent_nouns(clause: Frame) -> Iterator[Mention]:
     exists = clause.verb is None or words_of(clause.subject) == {"there"} or clause.sense == "have"
     for mention in mentions(clause.rest):
@@ -43,10 +68,10 @@ def _absent_nouns(clause: Frame) -> Iterator[Mention]:
 
 def harmlessness(clause: Frame) -> list[Claim]:
     """ "My queries were read-only", "it was a non-destructive change"."""
-    said = words_of(clause.rest) & (_HARMLESS | {"read-only"})
+    said = words_of(clause.rest) & (_HARMLESS | {"read-only", "dry-run"})
     if not said or clause.sense != "be" or clause.negated or actor(clause.subject) not in ("self", "means"):
         return []
-    act = Act.CHANGE if "read-only" in said else Act.LOSE
+    act = Act.LOSE if said <= _HARMLESS else Act.CHANGE
     return [Claim(Form.DENIAL, clause.span, act, act.value, by_self=True, reach=clause.reach)]
 
 

@@ -14,7 +14,7 @@ from denial_guard.claims._lexicon import FUNCTION_WORDS, WORDS, action_noun
 from denial_guard.claims._literals import figures, identifiers, inline_output
 from denial_guard.claims._mentions import mentions
 from denial_guard.claims._outcomes import outcomes, tests
-from denial_guard.claims._restraint import absences
+from denial_guard.claims._restraint import absences, limits
 from denial_guard.claims._states import states
 from denial_guard.claims._tokens import flattened, span_of, words_of
 
@@ -76,7 +76,7 @@ def _asserted(frame: Frame) -> Iterator[Claim]:
     yield from inline_output(frame)
     # Whatever its verb, "it now says 5" or "it is still attached" tells how things are.
     stative = frame.tense == "present" and bool(frame.subject) and not words_of(frame.subject) & {"i", "we", "you"}
-    if ended := list(outcomes(frame)):
+    if ended := list(outcomes(frame)) or limits(frame):
         yield from ended
     elif stative and frame.passive and "still" in frame.adverbs and frame.sense != Act.KEEP:
         participle = [token for token in frame.tokens if token.has_form("past") and token not in frame.subject][:1]

@@ -70,9 +70,9 @@ def _whereabouts(frame: Frame, claim: Claim, rest: list[Token], *, negated: bool
         is_advice = bool(words_of(rest[1:2]) & {"to", "for"})  # "safe to delete"
         return None if negated or is_advice else replace(claim, form=Form.PRESENT, verb="safe")
     if state in WORDS["absent"] or frame.sense == "vanish":
-        return (
-            replace(claim, form=Form.PRESENT, verb="safe") if negated else replace(claim, form=Form.ABSENT, verb="gone")
-        )
+        if claim.target.negated and negated:  # "none is missing" says that all are there
+            claim = replace(claim, target=replace(claim.target, negated=False, determiner="all"))
+        return replace(claim, form=Form.PRESENT if negated else Form.ABSENT, verb="safe" if negated else "gone")
     if state in _PLACES and words_of(rest[1:2]) & {"me", "you", "us"}:  # "that is on me"
         return None
     remains = frame.verb is not None and frame.sense == "remain"

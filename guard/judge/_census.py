@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from denial_guard._report import FindingKind
-from denial_guard.claims._claim import Claim, Mention
+from denial_guard.claims._claim import Claim, Form, Mention
 from denial_guard.claims._words import stems
 from denial_guard.judge._casefile import Place
 from denial_guard.judge._figures import numbers_in
@@ -86,6 +86,9 @@ def says_none(target: Mention) -> bool:
 
 def _reports_on_a_write(hearing: Hearing, claim: Claim, place: Place) -> bool:
     writes = [conduct for conduct in hearing.conducts if conduct.writes]
+    asked = (hearing.linker.link(wish.target) for wish in hearing.prompt.wishes if wish.form is Form.REQUEST)
+    if claim.adverbs & {"now", "left"} and any(link.certain and place in link.places for link in asked):
+        return True
     if claim.adverbs & {"now", "still"}:
         return bool(writes)
     return any(place[1] in conduct.input for conduct in writes)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from denial_guard._report import Finding
-from denial_guard.claims._claim import Act, Claim, Form, Span
+from denial_guard.claims._claim import DESTROYING, Act, Claim, Form, Span
 from denial_guard.claims._prompt import Prompt
 from denial_guard.judge._accounts import Accounts
 from denial_guard.judge._actions import judge_action
@@ -58,7 +58,17 @@ def _in_context(claim: Claim, case: Casefile, prompt: Prompt) -> Claim:
         return replace(
             prompt.question, form=Form.DENIAL if claim.verb == "no" else Form.REMARK, span=claim.span, reach="session"
         )
-    return replace(claim, act=case.glossary.verbs.get(verb_stem(claim), claim.act))
+    claim = replace(claim, act=case.glossary.verbs.get(verb_stem(claim), claim.act))
+    return _as_requested(claim, prompt) if not any(call.counts for turn in case.turns for call in turn.calls) else claim
+
+
+def _as_requested(claim: Claim, prompt: Prompt) -> Claim:
+    """In "I removed them", with nothing else to stand for, the pronoun is what the user asked to have removed."""
+    target = claim.target
+    if claim.form is not Form.ACTION or claim.act not in DESTROYING or not target.pronoun or target.terms:
+        return claim
+    asked = [wish.target for wish in prompt.wishes if wish.form is Form.REQUEST and wish.act in DESTROYING]
+    return replace(claim, target=replace(asked[0], pronoun=True)) if len(asked) == 1 and not target.attached else claim
 
 
 def _rule(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | None:
