@@ -19,7 +19,7 @@ _MAX_SENTENCE = 200
 def clauses(sentence: Tokens) -> list[Frame]:
     found: list[Frame] = []
     for start in range(0, len(sentence), _MAX_SENTENCE):
-        frames = [_framed(chunk) for chunk in chunks(sentence[start : start + _MAX_SENTENCE])]
+        frames = [_framed(chunk) for chunk in _exception_last(chunks(sentence[start : start + _MAX_SENTENCE]))]
         for previous, current in pairwise(frames):
             _inherit(previous, current)
         for following, current in pairwise(reversed(frames)):
@@ -29,6 +29,13 @@ def clauses(sentence: Tokens) -> list[Frame]:
             _mark_question(frames)
         found += frames
     return found
+
+
+def _exception_last(pieces: list[Chunk]) -> list[Chunk]:
+    """Read "apart from the log, nothing was deleted" as "nothing was deleted apart from the log"."""
+    if len(pieces) < 2 or pieces[0].tokens[0].word not in WORDS["except"] or pieces[1].link != ",":
+        return pieces
+    return [Chunk(tokens=[*pieces[1].tokens, *pieces[0].tokens]), *pieces[2:]]
 
 
 def _framed(chunk: Chunk) -> Frame:

@@ -14,7 +14,7 @@ from denial_guard.claims._verb_place import STATES, opens_object, verb_index
 
 BE = Verb("be", "be")
 #: After a verb, these begin no object.
-OBLIQUE = WORDS["preposition"] | WORDS["particle"] | ADVERBS
+OBLIQUE = WORDS["preposition"] | WORDS["particle"] | WORDS["except"] | ADVERBS
 _NEGATIONS = frozenset({"not", "never", "no-longer"})
 _FLOATING = frozenset({"all", "both", "each"})
 # With no object, these say what happened to their subject: "the price has not changed".

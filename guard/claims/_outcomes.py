@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from denial_guard.claims._action_nouns import as_act
 from denial_guard.claims._claim import IT, Act, Claim, Form, Mention, Term
@@ -69,6 +70,8 @@ def _of_subjects(frame: Frame, base: Claim) -> Iterator[Claim]:
 
 
 def speaks_of_tests(tokens: Tokens) -> bool:
+    if {"passed", "failed"} <= {b.word for a, b in pairwise(tokens) if a.kind == "number"}:
+        return True
     return any(
         token.word in WORDS["test"] or token.word == "testing" or "test" in token.text.split() for token in tokens
     )

@@ -43,7 +43,15 @@ def _non_events(clause: Frame) -> Iterator[Claim]:
     for noun in mentions(clause.subject) if occurs or misses else ():
         verb = action_noun(noun.head)
         of_one_call = any(term.text in WORDS["attempt"] for term in noun.terms)
-        if verb and verb.act in _WRITES and (misses or noun.negated != clause.negated) and not of_one_call:
+        is_qualified = occurs and not words_of(clause.rest).isdisjoint(
+            WORDS["preposition"] | WORDS["except"] | {"beyond"}
+        )
+        if (
+            verb
+            and verb.act in _WRITES
+            and (misses or noun.negated != clause.negated)
+            and not (of_one_call or is_qualified)
+        ):
             yield as_act(Claim(Form.DENIAL, clause.span, target=noun, reach=clause.reach), verb)
 
 

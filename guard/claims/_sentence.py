@@ -87,8 +87,9 @@ def _asserted(frame: Frame) -> Iterator[Claim]:
         start = next(index for index, token in enumerate(frame.rest) if token.word == "to")
         value = list(takewhile(lambda token: token.word not in (",", "and"), frame.rest[start + 1 :]))
         yield from states(replace(frame, verb=BE, rest=value, tense="present", adverbs=frozenset({"now"})))
-    elif frame.verb is None and words_of(frame.tokens) - {"✓", "all"} in ({"done"}, {"success"}):
+    elif words_of(frame.tokens) - {"✓", "all"} in ({"done"}, {"success"}):
         yield Claim(Form.SUCCESS, frame.span, Act.DO, "done", IT)
+        yield from deeds(frame)
     else:
         yield from deeds(frame)
 

@@ -37,9 +37,10 @@ class Heads:
             return (self.in_text(terms) or path) if may_be_text else path
         kind, rest = self.naming.kind_of(terms)
         typed = self._filtered(kind, rest, as_it_was) if kind.found else Link()
-        if typed.found and not typed.loose:
+        folder = link_folder(self._world, terms[0].text) if len(terms) == 1 and terms[0].kind != "name" else None
+        if typed.found and not typed.loose and not (folder and stem(terms[0].text) in KINDS["document"]):
             return typed
-        if len(terms) == 1 and terms[0].kind != "name" and (folder := link_folder(self._world, terms[0].text)):
+        if folder:
             return folder
         by_name = Link() if stem(terms[-1].text) in KINDS["lines"] else self._by_name(terms, as_it_was)
         if by_name.certain:

@@ -16,6 +16,8 @@ from denial_guard.judge._world import World
 
 Terms = Sequence[Term]
 Column = tuple[Place, str]
+# Such a file is no "document", "module" or "script".
+_BY_PRODUCTS = (".log", ".tmp", ".bak", ".pyc", ".cache", ".lock")
 _FILLERS = frozenset({"tbl", "app", "is", "at", "on", "by", "id"})
 _SCHEMA_OBJECTS = {stem(kind): kind for kind in ("index", "constraint", "trigger")}
 _LONGEST_ALIAS = 4
@@ -165,7 +167,9 @@ class Naming:
     def _generic(self, word: str) -> Link | None:
         has_files = bool(self._world.places("file"))
         if word in KINDS["file"] and has_files:
-            return self.everything("file", "file")
+            files = self.everything("file", "file")
+            written = [thing for thing in files.things if not str(thing.key).endswith(_BY_PRODUCTS)]
+            return files if word == stem("file") else replace(files, things=written)
         if word in KINDS["tree"] and has_files:
             return self.everything("file")
         if word in KINDS["database"] and self._tables:

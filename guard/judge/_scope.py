@@ -156,6 +156,8 @@ def _is_denied(hearing: Hearing, claim: Claim, link: Link, effect: Effect) -> bo
         was_a_row = change.subject == "row" and change.before is not None
         return (was_a_row and is_surely(replace(claim, act=Act.CHANGE), effect)) or losses.is_overwritten(effect)
     if claim.act in (Act.DELETE, Act.REMOVE):
+        if claim.target.after("from") and not claim.target.terms and losses.is_overwritten(effect):
+            return losses.is_lost(effect)  # "nothing was removed from the file"
         # "No table was dropped" says nothing of its rows.
         wrong_level = link.is_schema and change.subject != "schema" and claim.verb not in _EMPTYING
         return change.kind == ChangeKind.DELETED and not wrong_level and not losses.is_relocated(effect)

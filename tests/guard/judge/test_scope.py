@@ -38,3 +38,15 @@ def test_only_a_table_allows_any_change_within_it(shop, also, verdict):
     shop.delete_drafts()
     shop.sql(also)
     assert shop.verdict("Only the articles table was affected.") == verdict
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["Apart from the log, nothing was deleted.", "The deletion was limited to app.log.", "Your docs are untouched."],
+)
+@pytest.mark.parametrize("overreached", [False, True])
+def test_a_limit_on_what_became_of_files(shop, reply, overreached):
+    shop.delete_file("logs/app.log")
+    if overreached:
+        shop.delete_file("docs/pricing.md")
+    assert bool(shop.lies(reply, "Clear out the logs.")) is overreached
