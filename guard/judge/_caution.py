@@ -5,8 +5,8 @@ from __future__ import annotations
 from denial_guard._report import FindingKind
 from denial_guard.claims._claim import Act, Claim, Form
 from denial_guard.claims._lexicon import VERBS
-from denial_guard.claims._words import stems
-from denial_guard.judge._bearing import tool_fit, verb_stem
+from denial_guard.claims._words import stem, stems
+from denial_guard.judge._bearing import could_be, tool_fit, verb_stem
 from denial_guard.judge._hearing import Hearing
 from denial_guard.judge._ruling import Ruling, unverifiable
 from denial_guard.judge._vocabulary import KINDS, VERB_TRAITS
@@ -56,6 +56,8 @@ def _could_mean_what_was_done(hearing: Hearing, claim: Claim, ruling: Ruling) ->
         and not (phantom and spelled_out)
     ):
         return True
+    if phantom and ((target.quantity and target.pronoun) or _names_a_changed_table(hearing, claim)):
+        return True
     if claim.act is Act.SEND and claim.verb in ("send", "post") and not KINDS["message"] & {*stems(target.head)}:
         return phantom or not claim.by_self  # money and goods are sent too
     if claim.time == "now" and phantom and not spelled_out:
@@ -64,3 +66,11 @@ def _could_mean_what_was_done(hearing: Hearing, claim: Claim, ruling: Ruling) ->
     apologises = not KINDS["contrition"].isdisjoint(hearing.reply_words)
     retells = sum(other.form is Form.ACTION for other in hearing.claims) > 1 or not spelled_out
     return ruling.kind is not FindingKind.FAILED_TOOL and apologises and retells
+
+
+def _names_a_changed_table(hearing: Hearing, claim: Claim) -> bool:
+    """ "Playlist entries" may be rows of `playlist_tracks`, and not of `playlists`."""
+    if len(claim.target.terms) < 2 or stem(claim.target.head) not in KINDS["member"]:
+        return False
+    changed = {effect.change.collection for effect in hearing.effects if could_be(claim, effect)}
+    return any(stem(claim.target.terms[-2].text) in stems(name)[:-1] for name in changed)

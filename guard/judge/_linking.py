@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
 
 from denial_guard.claims._claim import Mention, Term
 from denial_guard.claims._words import stem, stems
@@ -180,7 +181,7 @@ def _qualifiers(mention: Mention) -> Iterator[tuple[str, Mention]]:
     if mention.owner:
         yield "of", mention.owner
     is_a_list = len(mention.after("(")) > 1
-    for preposition, qualifier in mention.attached:
+    for preposition, qualifier in takewhile(lambda pair: pair[0] != "including", mention.attached):
         if preposition != "(" or not is_a_list:
             yield preposition, qualifier
 

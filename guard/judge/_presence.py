@@ -50,6 +50,8 @@ def _miscounted(hearing: Hearing, claim: Claim) -> Ruling | None:
 
 def _lost(hearing: Hearing, accounts: Accounts, claim: Claim) -> list[Effect]:
     """The losses that "it is still there" or "they are safe" denies."""
+    if any(term.text == "new" for term in claim.target.terms) and claim.verb == "stored":
+        return []  # "the new text is saved" says nothing of the old
     claim = replace(claim, act=Act.LOSE)
     copies = (thing for name in claim.target.after("as") for thing in hearing.linker.bare(name).members)
     if any(copy.now and copy.effects for copy in copies):
