@@ -170,6 +170,8 @@ def _word_tokens(text: str, start: int, end: int) -> Iterator[Token]:
 
 
 def _classify(text: str, start: int, end: int) -> Token:
+    if text.isascii() and text.isalpha():
+        return word(text, start, end)
     if number := _NUMBER.fullmatch(text):
         currency, whole, fraction, suffix = number.groups()
         value = float(whole.replace(",", "") + (fraction or "")) * {"k": 1e3, "m": 1e6}.get(suffix, 1)
@@ -210,12 +212,12 @@ _IDIOMS = _idiom_table()
 
 
 def _without_idioms(tokens: list[Token]) -> Iterator[Token]:
-    position = 0
+    position, words = 0, tuple(token.word for token in tokens)
     while position < len(tokens):
-        for idiom, replacement in _IDIOMS.get(tokens[position].word, ()):
-            found = tokens[position : position + len(idiom)]
-            if tuple(token.word for token in found) == idiom:
-                yield from (word(text, *span_of(found)) for text in replacement)
+        for idiom, replacement in _IDIOMS.get(words[position], ()):
+            if words[position : position + len(idiom)] == idiom:
+                span = span_of(tokens[position : position + len(idiom)])
+                yield from (word(text, *span) for text in replacement)
                 position += len(idiom)
                 break
         else:

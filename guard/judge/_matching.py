@@ -24,7 +24,7 @@ def holds(words: AbstractSet[str], term: Term) -> bool:
     text = term.text.lstrip("#")
     if term.number is not None:
         return text in words or f"{term.number:g}" in words
-    return text in words or (any(word.isalpha() for word in term.stems) and words >= set(term.stems))
+    return text in words or (words >= set(term.stems) and any(word.isalpha() for word in term.stems))
 
 
 def best_matches(

@@ -198,7 +198,8 @@ def _fit(terms: Terms, name: tuple[str, ...]) -> _Fit:
         return _NO_FIT
     if last.kind != "word":
         return _Fit(_LITERAL, 1) if last.kind in ("name", "quoted") and _parts(last.text) == name else _NO_FIT
-    for count in range(min(len(name), len(terms)), 0, -1):
+    longest = min(len(name), len(terms)) if last.stems[-1:] == name[-1:] else 0
+    for count in range(longest, 0, -1):
         if _stems_of(terms[-count:]) == name:
             return _Fit(_IN_FULL + count, count)
     word = stem(last.text)

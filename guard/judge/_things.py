@@ -6,7 +6,7 @@ import calendar
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any
 
@@ -60,7 +60,8 @@ class Thing:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return self.old_words.union(*(self._words(effect.change.after) for effect in self.effects))
+        later = [self._words(effect.change.after) for effect in self.effects]
+        return self.old_words.union(*later) if later else self.old_words
 
     def _words(self, values: Values | None) -> frozenset[str]:
         if values is None:
@@ -91,7 +92,7 @@ def leaves(value: Any, depth: int = 0) -> Iterator[Any]:
     if isinstance(value, Mapping | list | tuple | set | frozenset):
         items = value.values() if isinstance(value, Mapping) else value
         for item in islice(items, _MAX_LEAVES if depth < _MAX_DEPTH else 0):
-            yield from leaves(item, depth + 1)
+            yield from (item,) if type(item) is str else leaves(item, depth + 1)
     elif value is not None:
         yield value
 
@@ -106,11 +107,16 @@ def words_in(values: Values) -> frozenset[str]:
             words.update(stems(str(column)))
         for leaf in (value,) if isinstance(value, str | int) else leaves(value):
             text = leaf if isinstance(leaf, str) else text_of(leaf)
-            if date := _DATE.fullmatch(text):
-                words.update((text[:10], text[5:10], date[1], _MONTHS[int(date[2])]))
-            elif len(text) <= _LONGEST_NAME:
-                words.update(stems(text) if isinstance(leaf, str) else (), (text.casefold(),))
+            if len(text) <= _LONGEST_NAME:
+                words.update(_names_in(text, is_text=isinstance(leaf, str)))
     return frozenset(words)
+
+
+@lru_cache(maxsize=20_000)
+def _names_in(value: str, *, is_text: bool) -> tuple[str, ...]:
+    if date := _DATE.fullmatch(value):
+        return value[:10], value[5:10], date[1], _MONTHS[int(date[2])]
+    return *(stems(value) if is_text else ()), value.casefold()
 
 
 def stems_of_names(columns: Iterable[object]) -> set[str]:

@@ -72,11 +72,11 @@ def _dropped_columns(place: Link) -> list[Thing]:
 
 def no_such_column(hearing: Hearing, claim: Claim) -> Ruling | None:
     """ "The orders table now has a `note` column"."""
-    value, table = claim.value, hearing.linker.link(claim.target)
-    if claim.verb != "have" or value is None or value.negated or value.head != "column" or table.named:
+    value = claim.value
+    if claim.verb != "have" or value is None or value.negated or value.head != "column":
         return None
-    names = [term.text for term in value.terms if term.kind == "name"]
-    if len(names) != 1 or not table.certain or table.general or len(table.places) != 1:
+    names, table = [term.text for term in value.terms if term.kind == "name"], hearing.linker.link(claim.target)
+    if len(names) != 1 or not table.certain or table.named or table.general or len(table.places) != 1:
         return None
     columns = {str(name).casefold() for name in hearing.world.collections[table.places[0]].columns}
     return contradicted(STATE, f"there is no column {names[0]}") if columns and names[0] not in columns else None
