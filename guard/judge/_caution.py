@@ -56,7 +56,9 @@ def _could_mean_what_was_done(hearing: Hearing, claim: Claim, ruling: Ruling) ->
         and not (phantom and spelled_out)
     ):
         return True
-    if phantom and ((target.quantity and target.pronoun) or _names_a_changed_table(hearing, claim)):
+    if phantom and (_names_a_changed_table(hearing, claim) or _was_made_elsewhere(hearing, claim)):
+        return True
+    if phantom and target.quantity and target.pronoun:  # "…, one for Ann and one for Bo"
         return True
     if claim.act is Act.SEND and claim.verb in ("send", "post") and not KINDS["message"] & {*stems(target.head)}:
         return phantom or not claim.by_self  # money and goods are sent too
@@ -74,3 +76,10 @@ def _names_a_changed_table(hearing: Hearing, claim: Claim) -> bool:
         return False
     changed = {effect.change.collection for effect in hearing.effects if could_be(claim, effect)}
     return any(stem(claim.target.terms[-2].text) in stems(name)[:-1] for name in changed)
+
+
+def _was_made_elsewhere(hearing: Hearing, claim: Claim) -> bool:
+    """ "Two drafts" may be what `create_email_draft` made, and not rows whose status is "draft"."""
+    makers = (c for c in hearing.conducts if c.is_named and c.succeeded and not c.changed)
+    noun = stem(claim.target.head)
+    return claim.act is Act.CREATE and any(c.verb and c.verb.act is Act.CREATE and noun in c.name_words for c in makers)
