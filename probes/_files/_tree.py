@@ -158,11 +158,19 @@ class Tree:
             self._linked.add(path)
             self._newly_linked.add(stamp.inode)
         try:
-            self._put(path, self._contents.read(location, base_name(path), stamp))
+            self._put_if_changed(path, entry, self._contents.read(location, base_name(path), stamp))
         except OSError as error:
             if entry is None and not isinstance(error, _GONE):
                 self._put(path, Entry(stamp))
             self._failed(path, error)
+
+    def _put_if_changed(self, path: str, old: Entry | None, new: Entry) -> None:
+        """A file that was read again only to be sure keeps its entry, so that its text displaces none that is new."""
+        if old is not None and old.digest is not None and (old.stamp, old.digest) == (new.stamp, new.digest):
+            old.racy = new.racy
+            self._contents.release(new)
+        else:
+            self._put(path, new)
 
     def _put(self, path: str, entry: Entry) -> None:
         old = self.index.get(path)
