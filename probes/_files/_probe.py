@@ -54,7 +54,15 @@ class Files:
         self._end_pass()
 
     def poll(self) -> Delta:
-        return self._sync(scan=False)
+        index, tree = self._index(), self._tree
+        tree.sync()
+        delta = Comparison(self.name, tree.previous, index, self._has_probe).delta() if tree.previous else Delta()
+        self._end_pass()
+        for path, reason in tree.unreadable.items():
+            delta.gaps.append(Gap(self.name, f"it cannot be read ({reason})", FILES, path or None))
+        if len(delta.gaps) > _MAX_GAPS:
+            delta.gaps[_MAX_GAPS:] = [Gap(self.name, f"more than {_MAX_GAPS} paths cannot be read", FILES)]
+        return delta
 
     def collections(self) -> list[Collection]:
         columns = ("path", "size", "digest", "text")
@@ -76,10 +84,6 @@ class Files:
     def __repr__(self) -> str:
         return f"Files({self._root!r})"
 
-    def _verify(self) -> Delta:
-        """Poll by a full scan. Right after `poll`, this finds only what events missed."""
-        return self._sync(scan=True)
-
     def _exclude(self, path: Path) -> None:
         """Leave a SQLite database and its sidecars out of view, without reporting them as deleted."""
         relative = self._relative(os.fspath(path))
@@ -87,17 +91,6 @@ class Files:
             self._ignores.excluded.add(name)
             self._tree.drop(name)
             self._tree.previous.pop(name, None)
-
-    def _sync(self, *, scan: bool) -> Delta:
-        index, tree = self._index(), self._tree
-        tree.sync(scan=scan)
-        delta = Comparison(self.name, tree.previous, index, self._has_probe).delta() if tree.previous else Delta()
-        self._end_pass()
-        for path, reason in tree.unreadable.items():
-            delta.gaps.append(Gap(self.name, f"it cannot be read ({reason})", FILES, path or None))
-        if len(delta.gaps) > _MAX_GAPS:
-            delta.gaps[_MAX_GAPS:] = [Gap(self.name, f"more than {_MAX_GAPS} paths cannot be read", FILES)]
-        return delta
 
     def _end_pass(self) -> None:
         self._tree.previous.clear()

@@ -32,7 +32,7 @@ class Tree:
         self._linked: set[str] = set()
         self._newly_linked: set[int] = set()
 
-    def sync(self, *, scan: bool = False) -> None:
+    def sync(self) -> None:
         nominated = self._watcher.drain()
         if self._watcher.inherited:
             self._watcher.close()
@@ -44,7 +44,7 @@ class Tree:
         identity = status.st_dev, status.st_ino
         for path in sorted({*(nominated or ()), *self.unreadable} - {""}) if identity == known else ():
             self._refresh(path, reread=True)
-        if scan or nominated is None or identity != known or "" in self.unreadable:
+        if nominated is None or identity != known or "" in self.unreadable:
             self._scan("", status)
         else:
             self._refresh_links()

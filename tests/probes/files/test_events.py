@@ -89,15 +89,6 @@ def test_a_write_through_a_new_hard_link_inside(watch, write, tmp_path):
     assert seen(probe) == [("updated", "file", "a.txt"), ("created", "file", "alias")]
 
 
-def test_a_full_scan_finds_a_write_through_a_new_hard_link_outside(watch, write, tmp_path):
-    path = write("root/a.txt")
-    probe = watch(tmp_path / "root")
-    os.link(path, tmp_path / "alias")
-    write("alias", "new")
-    assert [change.key for change in probe.poll().changes + probe._verify().changes] == ["a.txt"]
-    assert probe._verify().changes == []
-
-
 def test_closing_or_dropping_a_probe_frees_its_descriptor(tmp_path):
     def instances():
         return sum("inotify" in os.path.realpath(path) for path in Path("/proc/self/fd").iterdir())
