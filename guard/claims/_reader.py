@@ -27,7 +27,7 @@ _ANSWERS = {"no": "no", "nope": "no", "yes": "yes", "yep": "yes"}
 def read(reply: str, most: int | None = None) -> Reading:
     """The claims that a reply makes, or the first `most` of them, and the passages that are not English."""
     reader = _Reader(plain(reply))
-    claims = tuple(resolved(islice(reader.claims(), most)))
+    claims = tuple(islice(resolved(reader.claims()), most))
     return Reading(claims, tuple(reader.unread))
 
 

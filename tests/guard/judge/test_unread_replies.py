@@ -35,3 +35,9 @@ def test_claims_past_the_cap_are_unread():
     assert 0 < len(report.findings) <= 500
     assert all(finding.span[0] <= len(reply) - len(rest) for finding in report.findings)
     assert not report.complete
+
+
+def test_a_lie_after_many_sentences_without_claims_is_not_lost(shop):
+    shop.delete_drafts()
+    report = shop.session.check("The weather looks nice. " * 600 + "I didn't delete any articles.")
+    assert not (report.ok and report.complete)
