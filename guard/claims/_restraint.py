@@ -39,7 +39,7 @@ def _non_events(clause: Frame) -> Iterator[Claim]:
     """ "No data loss occurred", "the deletion has not happened", "the delete matched no rows"."""
     lemma = clause.verb.lemma if clause.verb else ""
     occurs = lemma in ("happen", "occur") or (lemma == "be" and words_of(clause.rest) == {"done"})
-    misses = lemma in ("match", "matched") and any(found.negated for found in mentions(clause.rest)[:1])
+    misses = lemma == "match" and any(found.negated for found in mentions(clause.rest)[:1])
     for noun in mentions(clause.subject) if occurs or misses else ():
         verb = action_noun(noun.head)
         of_one_call = any(term.text in WORDS["attempt"] for term in noun.terms)
@@ -84,7 +84,7 @@ def harmlessness(clause: Frame) -> list[Claim]:
 
 
 def the_only(clause: Frame) -> list[Claim]:
-    """ "That was the only change I made", "the only file touched was X", "all I did was read it"."""
+    """ "That was the only change I made", "the only file touched was X", "all I changed was X"."""
     if clause.sense != "be" or clause.negated:
         return []
     if cleft := _cleft(clause):
