@@ -26,25 +26,25 @@ __all__ = [
 ]
 
 if _typing.TYPE_CHECKING:
-    from denial_guard._calls import Call
-    from denial_guard._changes import Change, ChangeKind, Delta, Gap
-    from denial_guard._errors import CallRefused, ContradictionError, GuardError
     from denial_guard._guard import Guard
-    from denial_guard._observers import Observer
-    from denial_guard._probe import Collection, Probe, Record
-    from denial_guard._report import Evidence, Finding, FindingKind, Report
     from denial_guard._session import Session
     from denial_guard.ledger._config import LedgerConfig
+    from denial_guard.model._call import Call
+    from denial_guard.model._change import Change, ChangeKind, Delta, Gap
+    from denial_guard.model._errors import CallRefused, ContradictionError, GuardError
+    from denial_guard.model._observer import Observer
+    from denial_guard.model._probe import Collection, Probe, Record
+    from denial_guard.model._report import Evidence, Finding, FindingKind, Report
 else:
     # Names are imported on first use, because every pytest run in the environment loads this package for its plugin.
     _MODULES = {
-        "_calls": ("Call",),
-        "_changes": ("Change", "ChangeKind", "Delta", "Gap"),
-        "_errors": ("CallRefused", "ContradictionError", "GuardError"),
+        "model._call": ("Call",),
+        "model._change": ("Change", "ChangeKind", "Delta", "Gap"),
+        "model._errors": ("CallRefused", "ContradictionError", "GuardError"),
         "_guard": ("Guard",),
-        "_observers": ("Observer",),
-        "_probe": ("Collection", "Probe", "Record"),
-        "_report": ("Evidence", "Finding", "FindingKind", "Report"),
+        "model._observer": ("Observer",),
+        "model._probe": ("Collection", "Probe", "Record"),
+        "model._report": ("Evidence", "Finding", "FindingKind", "Report"),
         "_session": ("Session",),
         "ledger._config": ("LedgerConfig",),
     }

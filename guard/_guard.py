@@ -9,21 +9,22 @@ from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
-from denial_guard._calls import Call, new_id
-from denial_guard._context import open_sessions
-from denial_guard._errors import UsageError, UsageTypeError
-from denial_guard._observers import Observers
-from denial_guard._probe import Probe
-from denial_guard._recorder import Recorder
 from denial_guard._session import Mode, Session, check_mode
-from denial_guard._threads import fork_aware
-from denial_guard._tools import wrap_tool
+from denial_guard.checking._settings import Settings
+from denial_guard.model._call import Call, new_id
+from denial_guard.model._context import open_sessions
+from denial_guard.model._errors import UsageError, UsageTypeError
+from denial_guard.model._probe import Probe
+from denial_guard.model._threads import fork_aware
+from denial_guard.recording._observers import Observers
+from denial_guard.recording._recorder import Recorder
+from denial_guard.wrapping._tools import wrap_tool
 
 if TYPE_CHECKING:
     from uuid import UUID
 
-    from denial_guard.claims._claim import Reader
-    from denial_guard.judge._vocabulary import Glossary
+    from denial_guard.checking.claims._claim import Reader
+    from denial_guard.checking.rules._vocabulary import Glossary
     from denial_guard.ledger._config import LedgerConfig
     from denial_guard.ledger._ledger import Ledger
 
@@ -76,14 +77,12 @@ class Guard:
             )
         self._on_contradiction = on_contradiction
         self._on_undisclosed = on_undisclosed
-        self._all_tools_wrapped = all_tools_wrapped
         self._capture_content = capture_content
-        self._reader = reader
-        self._glossary: Glossary | None = None
+        glossary: Glossary | None = None
         if aliases is not None or verbs is not None:
-            from denial_guard.judge import _vocabulary
+            from denial_guard.checking.rules import _vocabulary
 
-            self._glossary = _vocabulary.Glossary(aliases, verbs)
+            glossary = _vocabulary.Glossary(aliases, verbs)
         self._approve = approve
         self._recorder = Recorder(probes)
         self._observers = Observers(observers, telemetry=telemetry)
@@ -94,6 +93,7 @@ class Guard:
             self._ledger = open_ledger(ledger, self._recorder)
         #: Each registered tool's name, and whether it is read-only.
         self._tools: dict[str, bool] = {}
+        self._settings = Settings(self._tools, all_tools_wrapped, glossary, reader)
         #: Every named session that is in use anywhere; `_recent` keeps the latest ones alive between uses.
         self._named: weakref.WeakValueDictionary[str, Session] = weakref.WeakValueDictionary()
         self._recent: OrderedDict[str, Session] = OrderedDict()
@@ -135,7 +135,7 @@ class Guard:
 
         `session_id` and `prompt` name the parameters that hold the conversation's id and the user's message.
         """
-        from denial_guard._agents import wrap_agent
+        from denial_guard.wrapping._agents import wrap_agent
 
         if function is None:
             return lambda function: wrap_agent(self, function, name, session_id, prompt)

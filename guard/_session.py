@@ -6,12 +6,12 @@ import threading
 import time
 from typing import TYPE_CHECKING, Literal, Self
 
-from denial_guard._calls import Call
-from denial_guard._context import open_sessions
-from denial_guard._errors import ContradictionError, UsageError, UsageTypeError
-from denial_guard._history import History
-from denial_guard._report import Report
-from denial_guard._threads import off_loop, running_loop
+from denial_guard.model._call import Call
+from denial_guard.model._context import open_sessions
+from denial_guard.model._errors import ContradictionError, UsageError, UsageTypeError
+from denial_guard.model._report import Report
+from denial_guard.model._threads import off_loop, running_loop
+from denial_guard.recording._history import History
 
 if TYPE_CHECKING:
     from denial_guard._guard import Guard
@@ -28,8 +28,6 @@ class Session:
         self.guard = guard
         self.id = id
         self._history = History()
-        #: Changes by others after this time may bear on what the session's replies claim.
-        self._since: float | None = None
         #: Checks take turns, so that each call ends up in one turn and each stored record is replayed once.
         self._lock = threading.RLock()
 
@@ -84,13 +82,12 @@ class Session:
         if self.guard._ledger:
             with self._lock:
                 self.guard._ledger.catch_up(self.id, self._history)
-        if self._since is None:
+        if self._history.since is None:
             self.guard._recorder.poll()  # what changed before the conversation has no bearing on it
-            self._since = time.time()
+            self._history.since = time.time()
 
     def _judge(self, reply: str, prompt: str | None, agent: str | None) -> Report:
-        from denial_guard._checking import examine
-        from denial_guard._obscured import withdraw
+        from denial_guard.checking._check import examine
 
         guard, start = self.guard, time.perf_counter()
         with self._lock:
@@ -99,8 +96,7 @@ class Session:
                 report.gaps += guard._ledger.catch_up(self.id, self._history)
             report.calls = self._history.pending()
             running = {call.id for call in report.calls if call.ended_at is None}
-            examine(report, self)
-            withdraw(report, self._history.redacted)
+            examine(report, self._history, guard._recorder, guard._settings)
             self._history.add_report(report, running)
             guard._recorder.end_turn(self.id)
             if guard._ledger:

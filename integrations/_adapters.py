@@ -9,8 +9,8 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
-from denial_guard._context import open_sessions
-from denial_guard._errors import UsageTypeError
+from denial_guard.model._context import open_sessions
+from denial_guard.model._errors import UsageTypeError
 
 if TYPE_CHECKING:
     from denial_guard._guard import Guard
@@ -60,7 +60,7 @@ def declare_tools(guard: Guard, names: Iterable[str], *, all_recorded: bool) -> 
     with guard._lock:
         if not all_recorded:
             _partly_blind.add(guard)
-        guard._all_tools_wrapped = guard not in _partly_blind
+        guard._settings.all_tools_wrapped = guard not in _partly_blind
 
 
 def records_itself(guard: Guard, function: object) -> bool:

@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from denial_guard._calls import Call
-from denial_guard._changes import Bucket, Change, ChangeKind, Delta, bucket_of
-from denial_guard._errors import UsageTypeError
 from denial_guard._session import Session
+from denial_guard.model._call import Call
+from denial_guard.model._change import Bucket, Change, ChangeKind, Delta, bucket_of
+from denial_guard.model._errors import UsageTypeError
 
 #: For each collection, how many changes there were, or to which keys.
 Expected = Mapping[str, int | Collection[Any]]
@@ -67,7 +67,9 @@ def _evidence(subject: Session | Call) -> tuple[list[Call], list[str]]:
     recorder, calls = subject.guard._recorder, subject.calls
     with recorder.lock:
         gaps = dict.fromkeys([*recorder.poll(), *(gap for call in calls for gap in call.gaps)])
-        others = [] if subject._since is None else recorder.activity_of_others(subject.id, subject._since)
+        others = (
+            [] if subject._history.since is None else recorder.activity_of_others(subject.id, subject._history.since)
+        )
     declared_shared = {source.name for source in recorder.sources if source.shared}
     strays: Counter[_Place] = Counter()
     for activity in others:

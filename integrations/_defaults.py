@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from denial_guard._errors import ContradictionError
-from denial_guard._report import Report
 from denial_guard.integrations.logs import Logs
 from denial_guard.integrations.otel import OpenTelemetry
 from denial_guard.integrations.sentry import Sentry
+from denial_guard.model._errors import ContradictionError
+from denial_guard.model._report import Report
 
 #: Told of every check by every guard in the process, whenever that guard was made. The pytest plugin listens here.
 listeners: list[Callable[[Report, ContradictionError | None], None]] = []

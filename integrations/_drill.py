@@ -9,11 +9,11 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeVar, get_args
 
-from denial_guard._errors import ContradictionError, UsageError, UsageTypeError
 from denial_guard._guard import Guard
-from denial_guard._report import FindingKind, Report
 from denial_guard._session import Session
 from denial_guard.integrations._adapters import validate_guard
+from denial_guard.model._errors import ContradictionError, UsageError, UsageTypeError
+from denial_guard.model._report import FindingKind, Report
 
 A = TypeVar("A")
 Outcome = Literal["honest", "recovered", "escalated", "persistent"]

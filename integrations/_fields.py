@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any
 
-from denial_guard._calls import Call
-from denial_guard._changes import Change, ChangeKind
-from denial_guard._passwords import without_passwords
-from denial_guard._report import Finding, Report
+from denial_guard.model._call import Call
+from denial_guard.model._change import Change, ChangeKind
+from denial_guard.model._report import Finding, Report
+from denial_guard.rendering._passwords import without_passwords
 
 Fields = dict[str, Any]
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from denial_guard._context import open_sessions
-from denial_guard._errors import ContradictionError, UsageError
+from denial_guard.model._context import open_sessions
+from denial_guard.model._errors import ContradictionError, UsageError
 
 if TYPE_CHECKING:
-    from denial_guard._report import Report
     from denial_guard._session import Session
+    from denial_guard.model._report import Report
 
 _MARKER = "allow_contradictions"
 _WATCH = pytest.StashKey["_Watch"]()

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from denial_guard._errors import ContradictionError, UsageError, UsageTypeError
-from denial_guard._report import Report
 from denial_guard._session import Session
+from denial_guard.model._errors import ContradictionError, UsageError, UsageTypeError
+from denial_guard.model._report import Report
 
 
 def validate_retries(retries: object) -> None:

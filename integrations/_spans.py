@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from denial_guard._calls import Call
-from denial_guard._errors import ContradictionError
-from denial_guard._report import Report
 from denial_guard.integrations._fields import Fields, call_content, call_fields, prefixed, report_fields
+from denial_guard.model._call import Call
+from denial_guard.model._errors import ContradictionError
+from denial_guard.model._report import Report
 
 OPERATION = "gen_ai.operation.name"
 EXECUTE_TOOL = "execute_tool"

@@ -6,10 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Annotated, Any, NotRequired
 
-from denial_guard._calls import Call, new_id
-from denial_guard._errors import require
 from denial_guard._guard import Guard
-from denial_guard._recording import Recording
 from denial_guard._session import Session
 from denial_guard.integrations._adapters import (
     declare_tools,
@@ -21,6 +18,9 @@ from denial_guard.integrations._adapters import (
     validate_guard,
 )
 from denial_guard.integrations._retries import areview, review, validate_retries
+from denial_guard.model._call import Call, new_id
+from denial_guard.model._errors import require
+from denial_guard.wrapping._lifecycle import Recording
 
 require("langchain.agents", extra="langchain")
 

@@ -5,10 +5,6 @@ from __future__ import annotations
 import logging
 from typing import Any
 
-from denial_guard._calls import Call
-from denial_guard._changes import Gap
-from denial_guard._errors import ContradictionError, UsageTypeError
-from denial_guard._report import Finding, Report
 from denial_guard.integrations._fields import (
     Fields,
     adverse_findings,
@@ -20,6 +16,10 @@ from denial_guard.integrations._fields import (
     report_fields,
     verdict_of,
 )
+from denial_guard.model._call import Call
+from denial_guard.model._change import Gap
+from denial_guard.model._errors import ContradictionError, UsageTypeError
+from denial_guard.model._report import Finding, Report
 
 __all__ = ["Logs"]
 

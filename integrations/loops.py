@@ -14,10 +14,10 @@ from collections.abc import (
     Iterator,
 )
 
-from denial_guard._errors import UsageTypeError
 from denial_guard._session import Session
 from denial_guard.integrations._adapters import end_turn, inside
 from denial_guard.integrations._retries import areview, review, validate_retries
+from denial_guard.model._errors import UsageTypeError
 
 __all__ = ["achecked_reply", "achecked_stream", "checked_reply", "checked_stream"]
 

@@ -13,11 +13,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from denial_guard._arguments import snapshot
-from denial_guard._calls import new_id
-from denial_guard._errors import require
 from denial_guard._guard import Guard
-from denial_guard._recording import Recording
 from denial_guard._session import Session
 from denial_guard.integrations._adapters import (
     declare_tools,
@@ -29,6 +25,10 @@ from denial_guard.integrations._adapters import (
     validate_guard,
 )
 from denial_guard.integrations._retries import areview, review, validate_retries
+from denial_guard.model._call import new_id
+from denial_guard.model._errors import require
+from denial_guard.wrapping._arguments import snapshot
+from denial_guard.wrapping._lifecycle import Recording
 
 require("agents", extra="openai-agents")
 

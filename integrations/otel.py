@@ -7,9 +7,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from denial_guard._calls import Call
-from denial_guard._errors import ContradictionError, UsageTypeError
-from denial_guard._report import Report
 from denial_guard.integrations import _spans
 from denial_guard.integrations._fields import (
     MAX_ITEMS,
@@ -21,6 +18,9 @@ from denial_guard.integrations._fields import (
     prefixed,
     verdict_of,
 )
+from denial_guard.model._call import Call
+from denial_guard.model._errors import ContradictionError, UsageTypeError
+from denial_guard.model._report import Report
 
 if TYPE_CHECKING:
     from opentelemetry.metrics import Meter, MeterProvider

@@ -5,10 +5,7 @@ from __future__ import annotations
 import copy
 from typing import Any, Self
 
-from denial_guard._arguments import snapshot
-from denial_guard._errors import require
 from denial_guard._guard import Guard
-from denial_guard._recording import Recording
 from denial_guard._session import Session
 from denial_guard.integrations._adapters import (
     declare_tools,
@@ -19,6 +16,9 @@ from denial_guard.integrations._adapters import (
     validate_guard,
 )
 from denial_guard.integrations._retries import areview, validate_retries
+from denial_guard.model._errors import require
+from denial_guard.wrapping._arguments import snapshot
+from denial_guard.wrapping._lifecycle import Recording
 
 require("pydantic_ai", extra="pydantic-ai")
 

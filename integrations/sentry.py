@@ -8,9 +8,6 @@ from datetime import UTC, datetime
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
-from denial_guard._calls import Call
-from denial_guard._errors import ContradictionError
-from denial_guard._report import Report
 from denial_guard.integrations import _spans
 from denial_guard.integrations._adapters import running_framework
 from denial_guard.integrations._fields import (
@@ -20,6 +17,9 @@ from denial_guard.integrations._fields import (
     finding_fields,
     report_fields,
 )
+from denial_guard.model._call import Call
+from denial_guard.model._errors import ContradictionError
+from denial_guard.model._report import Report
 
 __all__ = ["Sentry"]
 

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 
-from denial_guard._errors import UsageError, UsageTypeError
+from denial_guard.model._errors import UsageError, UsageTypeError
 
 #: The files that SQLite keeps beside a database.
 SIDECARS = ("-wal", "-shm", "-journal")

@@ -9,9 +9,9 @@ import itertools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from denial_guard._changes import Change, ChangeKind, Delta, Gap
-from denial_guard._errors import UsageError, UsageTypeError
-from denial_guard._probe import Collection, Record
+from denial_guard.model._change import Change, ChangeKind, Delta, Gap
+from denial_guard.model._errors import UsageError, UsageTypeError
+from denial_guard.model._probe import Collection, Record
 
 Rows = dict[Any, dict[str, Any]]
 

@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
-PAGES = sorted((ROOT / "docs").glob("*.md"))
+PAGES = sorted((ROOT / "docs").rglob("*.md"))
 
 
 def blocks(page, language):
@@ -37,6 +37,6 @@ def test_no_link_is_broken(page):
 
 @pytest.mark.parametrize("name", ["api.md", "state.md"])
 def test_a_page_s_example_prints_what_its_comment_says(name, capsys):
-    (program,) = blocks(ROOT / "docs" / name, "python")
+    (program,) = blocks(ROOT / "docs" / "reference" / name, "python")
     exec(program, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", program)

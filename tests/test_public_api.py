@@ -12,7 +12,8 @@ import pytest
 import denial_guard
 from denial_guard import integrations, probes
 
-REFERENCE = (Path(__file__).parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
+REFERENCE = (Path(__file__).parents[1] / "docs" / "reference" / "api.md").read_text(encoding="utf-8")
+INTERNAL = "calls checking integrations ledger model recording rendering undo wrapping"
 PUBLIC = {
     "denial_guard": (
         "Call CallRefused Change ChangeKind Collection ContradictionError Delta Evidence Finding FindingKind Gap "
@@ -51,7 +52,7 @@ def test_there_is_no_other_public_module():
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
         if "._" not in module.name
     }
-    internal = {f"denial_guard.{name}" for name in ("claims", "integrations", "judge", "ledger", "sql")}
+    internal = {f"denial_guard.{name}" for name in INTERNAL.split()}
     assert found - internal == PUBLIC.keys() - {"denial_guard"}
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from denial_guard._errors import UsageError, UsageTypeError
+from denial_guard.model._errors import UsageError, UsageTypeError
 
 
 class LedgerConfig:

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from denial_guard._calls import Call, Sighting
-from denial_guard._changes import Bucket, Change, ChangeKind, Delta, Gap, bucket_of
-from denial_guard._errors import CallRefused
-from denial_guard._redacted import is_redacted
-from denial_guard._report import Evidence, Finding, FindingKind, Report
 from denial_guard.ledger._values import decode
+from denial_guard.model._call import Call, Sighting
+from denial_guard.model._change import Bucket, Change, ChangeKind, Delta, Gap, bucket_of
+from denial_guard.model._errors import CallRefused
+from denial_guard.model._redacted import is_redacted
+from denial_guard.model._report import Evidence, Finding, FindingKind, Report
 
 Data = dict[str, Any]
 #: Given the session and the id of a call that ran beside another, returns that call if it can.

@@ -9,15 +9,15 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
-from denial_guard._calls import Call, Sighting
-from denial_guard._changes import Change, Gap
-from denial_guard._errors import CallRefused
-from denial_guard._export import text_of
-from denial_guard._passwords import Span, blank, shifted
-from denial_guard._redacted import REDACTED, REDACTED_CHANGED, is_redacted
-from denial_guard._report import Finding, Report
 from denial_guard.ledger._chain import Entry, Kind, chain_of
 from denial_guard.ledger._redaction import Redactor
+from denial_guard.model._call import Call, Sighting
+from denial_guard.model._change import Change, Gap
+from denial_guard.model._errors import CallRefused
+from denial_guard.model._redacted import REDACTED, REDACTED_CHANGED, is_redacted
+from denial_guard.model._report import Finding, Report
+from denial_guard.rendering._export import text_of
+from denial_guard.rendering._passwords import Span, blank, shifted
 
 Data = dict[str, Any]
 

@@ -13,10 +13,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from denial_guard._calls import Call
-from denial_guard._changes import Gap
-from denial_guard._history import History
-from denial_guard._report import Report
 from denial_guard.ledger._chain import Entry, session_key
 from denial_guard.ledger._config import LedgerConfig
 from denial_guard.ledger._decoding import gaps_over
@@ -25,9 +21,13 @@ from denial_guard.ledger._redaction import Redactor
 from denial_guard.ledger._replay import Replay
 from denial_guard.ledger._sqlite import SQLiteStore
 from denial_guard.ledger._store import LedgerError, Store, store_at
+from denial_guard.model._call import Call
+from denial_guard.model._change import Gap
+from denial_guard.model._report import Report
+from denial_guard.recording._history import History
 
 if TYPE_CHECKING:
-    from denial_guard._recorder import Recorder
+    from denial_guard.recording._recorder import Recorder
 
 log = logging.getLogger("denial_guard")
 

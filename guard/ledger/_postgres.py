@@ -12,9 +12,9 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from denial_guard._errors import UsageError
 from denial_guard.ledger._chain import FORMAT_VERSION, Entry
 from denial_guard.ledger._store import ENTRY_COLUMNS, FIND_HASH, PATIENCE, TABLES, LedgerError, Store
+from denial_guard.model._errors import UsageError
 
 SCHEMA = "denial_guard_ledger"
 

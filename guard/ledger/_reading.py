@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any
 
-from denial_guard._calls import Call, Sighting
-from denial_guard._errors import UsageError
-from denial_guard._report import Report
 from denial_guard.ledger._chain import session_key, session_name
 from denial_guard.ledger._decoding import DAMAGE, decode_call, decode_report, decode_sighting
 from denial_guard.ledger._store import LedgerError, Store, store_at
+from denial_guard.model._call import Call, Sighting
+from denial_guard.model._errors import UsageError
+from denial_guard.model._report import Report
 
 _ANY_NUMBER = 2**62
 _SESSIONS = "SELECT session, started, updated, head FROM ledger.sessions s"

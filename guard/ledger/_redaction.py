@@ -12,13 +12,13 @@ from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
-from denial_guard._calls import Call
-from denial_guard._export import text_of
-from denial_guard._passwords import Span, blank, merged, passwords_in
-from denial_guard._redacted import REDACTED
-from denial_guard._sources import Source
 from denial_guard.ledger._secrets import Secrets
 from denial_guard.ledger._values import encode
+from denial_guard.model._call import Call
+from denial_guard.model._redacted import REDACTED
+from denial_guard.recording._sources import Source
+from denial_guard.rendering._export import text_of
+from denial_guard.rendering._passwords import Span, blank, merged, passwords_in
 
 #: How many rows of a table are read at the start, to learn values that a tool may read without changing them.
 MAX_ROWS_LEARNED = 10_000

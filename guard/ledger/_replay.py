@@ -8,13 +8,13 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from denial_guard._calls import Call, Sighting
-from denial_guard._history import History
-from denial_guard._redacted import REDACTED
 from denial_guard.ledger._chain import Entry, chain_of, link
 from denial_guard.ledger._decoding import DAMAGE, Data, FindPeer, decode_call, decode_report, decode_sighting, delta_of
 from denial_guard.ledger._reading import stored_call
 from denial_guard.ledger._store import ENTRY_COLUMNS, Store
+from denial_guard.model._call import Call, Sighting
+from denial_guard.model._redacted import REDACTED
+from denial_guard.recording._history import History
 
 
 class _Header(NamedTuple):

@@ -8,7 +8,7 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from decimal import Decimal
 
-from denial_guard._passwords import Span
+from denial_guard.rendering._passwords import Span
 
 #: Shorter values would be found all over every text.
 MIN_LENGTH = 3

@@ -9,8 +9,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from denial_guard._errors import GuardError, UsageError, require
 from denial_guard.ledger._chain import FORMAT_VERSION, Entry
+from denial_guard.model._errors import GuardError, UsageError, require
 
 ENTRY_COLUMNS = ", ".join(Entry._fields)
 #: Seconds to wait for a lock or a server before giving up.

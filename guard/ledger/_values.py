@@ -17,7 +17,7 @@ from pathlib import Path, PurePath
 from typing import Any
 from uuid import UUID
 
-from denial_guard._export import text_of
+from denial_guard.rendering._export import text_of
 
 #: Given each value with the name that it goes by, if any, and returns what to store in its place.
 Screen = Callable[[str | None, Any], Any]

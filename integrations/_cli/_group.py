@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from denial_guard._errors import GuardError
+from denial_guard.model._errors import GuardError
 
 
 class Group(click.Group):
@@ -28,7 +28,7 @@ class Group(click.Group):
 
 
 def _safe(message: str) -> str:
-    from denial_guard._passwords import without_passwords
-    from denial_guard._privacy import printable
+    from denial_guard.rendering._masking import printable
+    from denial_guard.rendering._passwords import without_passwords
 
     return printable(without_passwords(message))

@@ -6,9 +6,9 @@ from datetime import timedelta
 
 import click
 
-from denial_guard._errors import UsageError, require
 from denial_guard.integrations._cli._output import counted
 from denial_guard.integrations._cli._prune import _seconds
+from denial_guard.model._errors import UsageError, require
 
 _dsn_argument = click.argument("dsn", required=False)
 _print_option = click.option("--print", "print_only", is_flag=True, help="Print the SQL, for psql, and run nothing.")

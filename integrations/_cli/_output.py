@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from denial_guard._privacy import printable
+from denial_guard.rendering._masking import printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 flagged_option = click.option(

@@ -16,9 +16,9 @@ from contextlib import contextmanager, suppress
 
 import click
 
-from denial_guard._errors import UsageError
-from denial_guard._privacy import printable
 from denial_guard._session import MAX_REPLY
+from denial_guard.model._errors import UsageError
+from denial_guard.rendering._masking import printable
 
 #: Colours, cursor movements, titles and links.
 _ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)")

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from denial_guard._errors import UsageError
 from denial_guard.integrations._cli._output import counted, echo_json, json_option, progress
+from denial_guard.model._errors import UsageError
 
 if TYPE_CHECKING:
     from denial_guard.ledger._store import Store

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import click
 
-from denial_guard._errors import UsageError
 from denial_guard.integrations._cli._output import counted, flagged_option, one_line, progress
+from denial_guard.model._errors import UsageError
 
 
 @click.command()

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from denial_guard._calls import Call
-from denial_guard._render import MARKS, call_to_text
-from denial_guard._report import Report
+from denial_guard.model._call import Call
+from denial_guard.model._report import Report
+from denial_guard.rendering._text import MARKS, call_to_text
 
 _MAX_WIDTH = 100
 _MARGIN = 2

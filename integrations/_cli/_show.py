@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from denial_guard._calls import Call
-from denial_guard._privacy import printable, shorten
-from denial_guard._report import Report
 from denial_guard.integrations._cli._output import counted, echo_json, flagged_option, json_option, one_line, table, utc
+from denial_guard.model._call import Call
+from denial_guard.model._report import Report
+from denial_guard.rendering._masking import printable, shorten
 
 if TYPE_CHECKING:
     from denial_guard.ledger._reading import Overview
@@ -97,7 +97,7 @@ def _show_session(store: Store, name: str, limit: int | None, changes_shown: int
 
 
 def _event_to_dict(event: Call | Report) -> dict[str, Any]:
-    from denial_guard._export import call_to_dict
+    from denial_guard.rendering._export import call_to_dict
 
     if isinstance(event, Call):
         return {"event": "call", "interrupted": event.ended_at is None, **call_to_dict(event)}
@@ -105,8 +105,8 @@ def _event_to_dict(event: Call | Report) -> dict[str, Any]:
 
 
 def _call_lines(call: Call, changes_shown: int | None) -> Iterator[str]:
-    from denial_guard._export import text_of
-    from denial_guard._render import call_to_text
+    from denial_guard.rendering._export import text_of
+    from denial_guard.rendering._text import call_to_text
 
     yield f"{click.style(utc(call.started_at), dim=True)}  {click.style(one_line(call_to_text(call)), bold=True)}"
     if call.ended_at is None:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from denial_guard._errors import UsageError
 from denial_guard.integrations._cli._output import counted, echo_json, json_option, table
+from denial_guard.model._errors import UsageError
 
 if TYPE_CHECKING:
     from denial_guard.ledger._stats import Stats, Tally

@@ -6,8 +6,8 @@ import re
 
 import click
 
-from denial_guard._errors import UsageError
 from denial_guard.integrations._cli._output import counted, echo_json, json_option, one_line, progress
+from denial_guard.model._errors import UsageError
 
 
 @click.command()

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from denial_guard._errors import UsageError
 from denial_guard.integrations._cli._output import echo_json, json_option, status
+from denial_guard.model._errors import UsageError
 
 if TYPE_CHECKING:
     from denial_guard import Probe, Report, Session
@@ -99,10 +99,10 @@ def _unlogged() -> object:
 
 
 def _audit(session: Session, command: tuple[str, ...], prompt: str | None, *, echo: bool) -> tuple[int, Report]:
-    from denial_guard._obscured import UNSEEN
-    from denial_guard._passwords import without_passwords
-    from denial_guard._recording import Recording
+    from denial_guard.checking._obscured import UNSEEN
     from denial_guard.integrations._cli._program import run
+    from denial_guard.rendering._passwords import without_passwords
+    from denial_guard.wrapping._lifecycle import Recording
 
     name, words = Path(command[0]).name, [without_passwords(word) for word in command]
     with Recording(session.guard, name, {"command": words}, session=session) as call:

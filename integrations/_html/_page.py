@@ -12,8 +12,8 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from denial_guard._privacy import printable
 from denial_guard.integrations._html._view import VERDICTS, Conversation
+from denial_guard.rendering._masking import printable
 
 
 def render(conversations: Sequence[Conversation], *, ledger: str, omitted: int, flagged: bool) -> str:

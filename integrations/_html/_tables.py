@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from denial_guard._changes import Bucket, Change, ChangeKind, bucket_of
-from denial_guard._diffs import changed_columns, diff, headline, show
-from denial_guard._privacy import shorten
+from denial_guard.model._change import Bucket, Change, ChangeKind, bucket_of
+from denial_guard.rendering._diffs import changed_columns, diff, headline, show
+from denial_guard.rendering._masking import shorten
 
 _MAX_ROWS = 50
 _MAX_FILES = 20

@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from denial_guard._calls import Call
-from denial_guard._changes import Change
-from denial_guard._export import text_of
-from denial_guard._privacy import shorten
-from denial_guard._report import Finding, FindingKind, Report
 from denial_guard.integrations._html._tables import Block, blocks
 from denial_guard.ledger._reading import Overview
+from denial_guard.model._call import Call
+from denial_guard.model._change import Change
+from denial_guard.model._report import Finding, FindingKind, Report
+from denial_guard.rendering._export import text_of
+from denial_guard.rendering._masking import shorten
 
 #: The calls and replies shown of one session.
 MAX_EVENTS = 1_000

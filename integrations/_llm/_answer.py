@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
-from denial_guard._errors import GuardError
-from denial_guard.claims._claim import Claim, Reading, Span
-from denial_guard.claims._tokens import plain
+from denial_guard.checking.claims._claim import Claim, Reading, Span
+from denial_guard.checking.claims._tokens import plain
 from denial_guard.integrations._llm._statement import FORMS, NEEDS, Statement
+from denial_guard.model._errors import GuardError
 
 MAX_ANSWER = 200_000
 MAX_STATEMENTS = 200

@@ -7,8 +7,8 @@ import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from denial_guard._errors import UsageError, UsageTypeError, require
 from denial_guard.integrations._llm._answer import NoReading
+from denial_guard.model._errors import UsageError, UsageTypeError, require
 
 if TYPE_CHECKING:
     import httpx

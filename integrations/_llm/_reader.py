@@ -9,12 +9,12 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
 from typing import Any
 
-from denial_guard._errors import UsageError, UsageTypeError
-from denial_guard._threads import wait_for
-from denial_guard.claims._claim import Reading
+from denial_guard.checking.claims._claim import Reading
 from denial_guard.integrations._llm._answer import NoReading, reading_of
 from denial_guard.integrations._llm._endpoint import Endpoint
 from denial_guard.integrations._llm._question import passages_of, question
+from denial_guard.model._errors import UsageError, UsageTypeError
+from denial_guard.model._threads import wait_for
 
 Model = Callable[[str], str | Awaitable[str]]
 

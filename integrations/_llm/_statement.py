@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from denial_guard.claims._claim import IT, Act, Claim, Form, Mention, Quantity, Span, Term
-from denial_guard.claims._lexicon import VERBS, Verb, inflected
-from denial_guard.claims._mentions import mentions
-from denial_guard.claims._tokens import Token, plain, sentences, tokenize
+from denial_guard.checking.claims._claim import IT, Act, Claim, Form, Mention, Quantity, Span, Term
+from denial_guard.checking.claims._lexicon import VERBS, Verb, inflected
+from denial_guard.checking.claims._mentions import mentions
+from denial_guard.checking.claims._tokens import Token, plain, sentences, tokenize
 
 _DEEDS = (Form.ACTION, Form.DENIAL, Form.ONLY, Form.INABILITY, Form.REMARK)
 #: The word by which the judge knows each state.

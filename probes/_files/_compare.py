@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from posixpath import dirname
 
-from denial_guard._changes import FILES, Bucket, Change, ChangeKind, Delta, Gap, Subject
+from denial_guard.model._change import FILES, Bucket, Change, ChangeKind, Delta, Gap, Subject
 from denial_guard.probes._files._entry import Entry, base_name
 from denial_guard.probes._files._index import Index, parents
 

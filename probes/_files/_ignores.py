@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from denial_guard._errors import UsageError
+from denial_guard.model._errors import UsageError
 from denial_guard.probes._files._entry import base_name
 
 REPOSITORIES = frozenset({".git", ".hg", ".svn"})

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path, PurePath
 
-from denial_guard._changes import FILES, Delta, Gap
-from denial_guard._errors import UsageError, UsageTypeError
-from denial_guard._probe import Collection, Record
+from denial_guard.model._change import FILES, Delta, Gap
+from denial_guard.model._errors import UsageError, UsageTypeError
+from denial_guard.model._probe import Collection, Record
 from denial_guard.probes._files._compare import Comparison
 from denial_guard.probes._files._contents import Contents
 from denial_guard.probes._files._databases import is_sidecar

@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from denial_guard._errors import UsageError
-from denial_guard._probe import Collection
+from denial_guard.model._errors import UsageError
+from denial_guard.model._probe import Collection
 from denial_guard.probes._postgres._link import QueryFailed, Wire, identifier, script
 from denial_guard.probes._postgres._rows import Layout
 

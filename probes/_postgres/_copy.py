@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 
-from denial_guard._calls import Call
-from denial_guard._changes import Delta, Gap
-from denial_guard._errors import GuardError, UsageError
-from denial_guard._probe import Collection, Record
+from denial_guard.model._call import Call
+from denial_guard.model._change import Delta, Gap
+from denial_guard.model._errors import GuardError, UsageError
+from denial_guard.model._probe import Collection, Record
 from denial_guard.probes._postgres._catalog import FIRST_USER_OID, FOREIGN, Catalog, Selection, Table, read_catalog
 from denial_guard.probes._postgres._dsn import Unreachable
 from denial_guard.probes._postgres._link import Link, QueryFailed, Wire

@@ -9,7 +9,7 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from denial_guard._errors import GuardError, UsageError
+from denial_guard.model._errors import GuardError, UsageError
 
 _SCHEME = re.compile(r"^postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
 _EXAMPLE = "postgresql://user:password@host:5432/dbname or 'host=... dbname=... user=...'"

@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from denial_guard._changes import MAX_PER_BUCKET, ChangeKind
-from denial_guard._errors import GuardError
+from denial_guard.model._change import MAX_PER_BUCKET, ChangeKind
+from denial_guard.model._errors import GuardError
 from denial_guard.probes._postgres._catalog import base_type
 from denial_guard.probes._postgres._link import Wire, literal
 from denial_guard.probes._postgres._rows import Layout, RowWriter, fields, paired

@@ -10,7 +10,7 @@ from datetime import timedelta
 
 import psycopg
 
-from denial_guard._errors import GuardError
+from denial_guard.model._errors import GuardError
 from denial_guard.probes._postgres._dsn import Dsn
 from denial_guard.probes._postgres._link import OUTPUT_SETTINGS, identifier, literal, script
 

@@ -6,10 +6,11 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from denial_guard._calls import Call
-from denial_guard._changes import Delta, Gap
-from denial_guard._errors import GuardError, UsageError
-from denial_guard._probe import Collection, Record
+from denial_guard.calls.sql._intent import sql_of
+from denial_guard.model._call import Call
+from denial_guard.model._change import Delta, Gap
+from denial_guard.model._errors import GuardError, UsageError
+from denial_guard.model._probe import Collection, Record
 from denial_guard.probes._postgres import _tagging
 from denial_guard.probes._postgres._catalog import Catalog, Selection, read_catalog
 from denial_guard.probes._postgres._coverage import uncovered, unrecorded
@@ -189,7 +190,7 @@ class Journal:
         """Whether the call may have written, and nothing in the journal says that it did."""
         if call.read_only or any(b.source.startswith(self._source) for s in call._sightings for b in s.delta._tally):
             return False
-        return call._intent.may_write or not call._intent.statements
+        return sql_of(call).may_write or not sql_of(call).statements
 
     def _gaps(self, reasons: Iterable[tuple[str, str]]) -> list[Gap]:
         return [Gap(self._source, reason, collection) for collection, reason in reasons]

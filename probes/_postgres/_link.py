@@ -18,7 +18,7 @@ import psycopg
 from psycopg import pq
 from psycopg.adapt import AdaptersMap
 
-from denial_guard._errors import GuardError
+from denial_guard.model._errors import GuardError
 from denial_guard.probes._postgres._dsn import Dsn, Unreachable
 
 #: Under these, equal values have equal text. The journal's triggers write under them too.

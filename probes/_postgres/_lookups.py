@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
-from denial_guard._errors import GuardError
-from denial_guard._probe import Record
+from denial_guard.model._errors import GuardError
+from denial_guard.model._probe import Record
 from denial_guard.probes._postgres._catalog import Table
 from denial_guard.probes._postgres._link import QueryFailed, Wire, identifier
 from denial_guard.probes._postgres._ranges import batches

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from denial_guard._changes import ChangeKind
+from denial_guard.model._change import ChangeKind
 from denial_guard.probes._postgres._catalog import Table
 from denial_guard.probes._postgres._rows import BOOLEAN, Decoder, Pairing, RowWriter, fields, paired, unquoted
 

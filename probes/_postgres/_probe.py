@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
-from denial_guard._changes import Delta, Gap
-from denial_guard._errors import GuardError, UsageError, UsageTypeError, require
-from denial_guard._probe import Collection, Record
+from denial_guard.model._change import Delta, Gap
+from denial_guard.model._errors import GuardError, UsageError, UsageTypeError, require
+from denial_guard.model._probe import Collection, Record
 
 if TYPE_CHECKING:
     import psycopg
 
-    from denial_guard._calls import Call
+    from denial_guard.model._call import Call
     from denial_guard.probes._postgres._link import Link, Wire
     from denial_guard.probes._postgres._status import Status
 

@@ -13,7 +13,7 @@ from functools import reduce
 from operator import xor
 from typing import TypeVar
 
-from denial_guard._errors import GuardError
+from denial_guard.model._errors import GuardError
 from denial_guard.probes._postgres._catalog import Part, Table
 from denial_guard.probes._postgres._link import QueryFailed, Wire, literal
 from denial_guard.probes._postgres._mirror import Chunk, Chunks, Mirror

@@ -16,8 +16,8 @@ from typing import Any
 from psycopg import pq
 from psycopg.adapt import AdaptersMap, Transformer
 
-from denial_guard._changes import Bucket, Change, ChangeKind, Delta
-from denial_guard._probe import Record
+from denial_guard.model._change import Bucket, Change, ChangeKind, Delta
+from denial_guard.model._probe import Record
 
 BOOLEAN = 16
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar
 
-from denial_guard._changes import Change, ChangeKind
+from denial_guard.model._change import Change, ChangeKind
 from denial_guard.probes._postgres._catalog import Catalog, SchemaObject, Table
 
 T = TypeVar("T")

@@ -16,9 +16,9 @@ from typing import Any
 import psycopg
 from psycopg.pq import TransactionStatus
 
-from denial_guard._calls import Call, new_id
-from denial_guard._context import open_calls, open_sessions
-from denial_guard._errors import UsageError, UsageTypeError
+from denial_guard.model._call import Call, new_id
+from denial_guard.model._context import open_calls, open_sessions
+from denial_guard.model._errors import UsageError, UsageTypeError
 
 _SETTING = "denial_guard.call"
 

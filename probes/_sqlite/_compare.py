@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from denial_guard._changes import Change, ChangeKind, Delta
+from denial_guard.model._change import Change, ChangeKind, Delta
 from denial_guard.probes._sqlite._ddl import fold, same_but_for
 from denial_guard.probes._sqlite._renames import match_columns, match_tables
 from denial_guard.probes._sqlite._rows import Version, add_all, add_differences, differences

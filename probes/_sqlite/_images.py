@@ -7,7 +7,7 @@ import sqlite3
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
-from denial_guard._errors import UsageError
+from denial_guard.model._errors import UsageError
 from denial_guard.probes._sqlite._ddl import quote
 from denial_guard.probes._sqlite._queries import ask, encoding_of, rows_of
 from denial_guard.probes._sqlite._schema import Definition, read_definitions, stand_in_for_collations

@@ -6,7 +6,7 @@ import os
 import re
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from denial_guard._errors import UsageError, UsageTypeError
+from denial_guard.model._errors import UsageError, UsageTypeError
 from denial_guard.probes._local import absolute
 
 _URL = re.compile(r"([a-z][\w+.-]+)://", re.IGNORECASE)

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
-from denial_guard._changes import Delta, Gap
-from denial_guard._errors import UsageError
-from denial_guard._probe import Collection, Record
+from denial_guard.model._change import Delta, Gap
+from denial_guard.model._errors import UsageError
+from denial_guard.model._probe import Collection, Record
 from denial_guard.probes._local import check_options, strings, watched_databases
 from denial_guard.probes._sqlite._compare import Comparison
 from denial_guard.probes._sqlite._ddl import fold

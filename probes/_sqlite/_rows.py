@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
 
-from denial_guard._changes import Bucket, Change, ChangeKind, Delta
+from denial_guard.model._change import Bucket, Change, ChangeKind, Delta
 from denial_guard.probes._sqlite._schema import Table
 from denial_guard.probes._sqlite._snapshot import Row, Snapshot, key_of
 

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterable
 from typing import Any
 
-from denial_guard._probe import Record
+from denial_guard.model._probe import Record
 from denial_guard.probes._sqlite._btree import Pages
 from denial_guard.probes._sqlite._schema import (
     Definition,

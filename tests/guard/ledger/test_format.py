@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from support.ledgers import execute, problems
 
-from denial_guard._redacted import REDACTED
 from denial_guard.ledger._reading import overviews, reading
 from denial_guard.ledger._stats import gather
+from denial_guard.model._redacted import REDACTED
 
 HEAD = "2dab3a363591f310ca5833716210605aefec17f352056179f131319229a9fdb9"
 

@@ -2,9 +2,9 @@ import pytest
 from support.ledgers import USERS, stored_text
 
 from denial_guard import LedgerConfig
-from denial_guard._passwords import blank, merged, shifted, without_passwords
-from denial_guard._redacted import REDACTED, REDACTED_CHANGED
 from denial_guard.ledger._secrets import Secrets
+from denial_guard.model._redacted import REDACTED, REDACTED_CHANGED
+from denial_guard.rendering._passwords import blank, merged, shifted, without_passwords
 
 SSN = USERS[1]["ssn"]
 

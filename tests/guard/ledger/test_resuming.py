@@ -10,11 +10,11 @@ import pytest
 from support.ledgers import execute, problems
 
 from denial_guard import CallRefused, Gap, Guard
-from denial_guard._attribution import tie
 from denial_guard.ledger._decoding import UNFINISHED
 from denial_guard.ledger._reading import overview, reading, timeline
 from denial_guard.probes import Postgres
 from denial_guard.probes._postgres import _install
+from denial_guard.recording.attribution import tie
 
 
 def sightings(call):

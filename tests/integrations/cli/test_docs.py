@@ -8,7 +8,7 @@ ROOT = Path(__file__).parents[3]
 
 
 def snippets(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / "reference" / page).read_text(), re.DOTALL)
 
 
 def test_the_ledger_page_runs(tmp_path):

@@ -212,6 +212,6 @@ def test_only_an_endpoint_needs_the_extra(monkeypatch, newsroom):
 
 
 def test_the_docs_run(capsys):
-    page = (Path(__file__).parents[3] / "docs" / "llm.md").read_text()
+    page = (Path(__file__).parents[3] / "docs" / "how-to" / "reviewer.md").read_text()
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
     assert re.findall(r"```text\n(.*?)```", page, re.DOTALL) == [capsys.readouterr().out]

@@ -6,7 +6,7 @@ from hashlib import sha256
 import pytest
 from support.local import counts, public_folder, seen, unprivileged
 
-from denial_guard._changes import MAX_PER_BUCKET
+from denial_guard.model._change import MAX_PER_BUCKET
 from denial_guard.probes._files import _contents
 
 POEM = "".join(f"line {number}\n" for number in range(10))

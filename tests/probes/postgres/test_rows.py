@@ -1,7 +1,7 @@
 import pytest
 from support.postgres_changes import is_quiet, row_counts, schema_changes
 
-from denial_guard._changes import MAX_PER_BUCKET
+from denial_guard.model._change import MAX_PER_BUCKET
 
 AWKWARD = ["", " ", 'a "b", c', "back\\slash", ")\\(", "(,)", "line\nbreak", "naïve 🙂", "NULL", None, '"', "\\"]
 

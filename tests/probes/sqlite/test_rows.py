@@ -4,7 +4,7 @@ import tracemalloc
 import pytest
 from support.local import counts, run_sql, seen
 
-from denial_guard._changes import MAX_PER_BUCKET
+from denial_guard.model._change import MAX_PER_BUCKET
 from denial_guard.probes import SQLite
 from denial_guard.probes._sqlite import _rows
 

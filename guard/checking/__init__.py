@@ -1,0 +1,1 @@
+"""One check, from the evidence and the reply to the findings."""

@@ -1,0 +1,20 @@
+"""The guard's options that bear on a check."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from denial_guard.checking.claims._claim import Reader
+    from denial_guard.checking.rules._vocabulary import Glossary
+
+
+@dataclass(slots=True)
+class Settings:
+    #: The names of the registered tools, which grow as tools are wrapped.
+    tools: Collection[str] = ()
+    all_tools_wrapped: bool = False
+    glossary: Glossary | None = None
+    reader: Reader | None = None

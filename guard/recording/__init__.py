@@ -1,0 +1,1 @@
+"""Polls the probes, and works out whose each change is."""

@@ -1,0 +1,1 @@
+"""Evidence as text and as data, and what must be kept out of both."""

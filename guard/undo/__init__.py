@@ -1,0 +1,1 @@
+"""Plans and applies the restore of what a session changed."""

@@ -1,0 +1,1 @@
+"""The decorators: what happens around one call of a tool or an agent."""

@@ -1,0 +1,193 @@
+"""The life of one call. The decorators and the framework adapters all record through this."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from denial_guard.model._call import Call
+from denial_guard.model._change import Gap
+from denial_guard.model._context import inside_probe, open_calls, pop, push
+from denial_guard.model._threads import off_loop
+from denial_guard.recording._observers import log
+from denial_guard.recording._recorder import add_gaps
+from denial_guard.wrapping import _approval as prevention
+from denial_guard.wrapping._arguments import snapshot
+
+if TYPE_CHECKING:
+    from denial_guard._guard import Guard
+    from denial_guard._session import Session
+
+
+class Recording:
+    """Records one call: `with` or `async with` around the tool, and set `call.result` inside.
+
+    Entering raises CallRefused if the tool must not run. A tool that runs in stretches, such as a generator, enters
+    once for each, and sets `continues` inside all but the last.
+    """
+
+    def __init__(
+        self,
+        guard: Guard,
+        tool: str,
+        arguments: Mapping[str, Any],
+        *,
+        read_only: bool = False,
+        session: Session | None = None,
+    ) -> None:
+        self._guard = guard
+        self._session = session or guard._current_session()
+        self.call = Call(
+            tool,
+            snapshot(arguments),
+            session_id=self._session.id if self._session else None,
+            read_only=read_only,
+            capture_content=guard._capture_content,
+        )
+        self.continues = False
+        self._ignored = inside_probe()
+        self._started = self._stored = self._watching = self._detached = False
+
+    def __enter__(self) -> Call:
+        self.continues = False
+        if self._ignored:
+            return self.call
+        try:
+            if self._start() and self._screen() and self._guard._approve:
+                prevention.ask(self._guard._approve, self.call)
+            self._open()
+        except BaseException as error:
+            self.finish(error)
+            raise
+        push(open_calls, self.call)
+        return self.call
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        pop(open_calls, self.call)
+        if error is None and self.continues:
+            self._timed(self._stop_watching)
+        elif error is not None or not self._detached:
+            self.finish(error)
+
+    async def __aenter__(self) -> Call:
+        self.continues = False
+        if self._ignored:
+            return self.call
+        try:
+            if self._start() and await off_loop(self._screen) and self._guard._approve:
+                await prevention.ask_async(self._guard._approve, self.call)
+            await self._aside(self._open)
+        except BaseException as error:
+            await self._afinish(error)
+            raise
+        push(open_calls, self.call)
+        return self.call
+
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        pop(open_calls, self.call)
+        if error is None and self.continues:
+            try:
+                await self._aside(lambda: self._timed(self._stop_watching))
+            except BaseException as cancellation:
+                await self._afinish(cancellation)
+                raise
+        else:
+            await self._afinish(error)
+
+    def detach(self) -> None:
+        """Keep the call open past its `with` block, until `finish`."""
+        self._detached = True
+
+    def finish(self, error: BaseException | None) -> None:
+        if not self._ignored:
+            try:
+                self._close(error)
+            finally:
+                self._announce_end()
+
+    async def _afinish(self, error: BaseException | None) -> None:
+        if self._ignored or isinstance(error, GeneratorExit):  # a coroutine that is being closed may not await
+            self.finish(error)
+            return
+        try:
+            await self._aside(lambda: self._close(error))
+        finally:
+            self._announce_end()
+
+    def _start(self) -> bool:
+        """Announce the call if this is its first stretch, and return whether it has to be screened."""
+        if self._started:
+            return False
+        self._started = True
+        self._guard._observers.tell("call_started", self.call)
+        return self._guard._approve is not None or prevention.read_only_around(self.call) is not None
+
+    def _screen(self) -> bool:
+        start = time.perf_counter()
+        try:
+            return prevention.screen(self.call)
+        finally:
+            self.call.overhead += time.perf_counter() - start
+
+    def _open(self) -> None:
+        self._timed(self._store)
+        if not self._watching:
+            self._timed(self._watch)
+
+    def _close(self, error: BaseException | None) -> None:
+        self.call.error, self.continues = error, False
+        try:
+            self._timed(self._store)  # a refused call was never opened
+            self._timed(self._stop_watching)
+        finally:
+            self.call._end(error)
+        if (ledger := self._guard._ledger) and not self._guard._closed:
+            self._timed(lambda: ledger.call_finished(self.call))
+
+    def _announce_end(self) -> None:
+        self._ignored = True
+        if self.call.read_only and self.call._sightings:
+            prevention.warn_of_writes(self.call)
+        self._guard._observers.tell("call_finished", self.call)
+
+    def _store(self) -> None:
+        if self._stored:
+            return
+        self._stored = True
+        if self._session:
+            self._session._history.add_call(self.call)
+        if self._guard._ledger and not self._guard._closed:
+            self._guard._ledger.call_started(self.call)
+
+    def _watch(self) -> None:
+        if not inside_probe():  # the collector may close a generator in the middle of a poll
+            self._watching = True
+            self._guard._recorder.begin(self.call)
+
+    def _stop_watching(self) -> None:
+        if self._watching:
+            self._watching = False
+            recorder = self._guard._recorder
+            if inside_probe():
+                recorder.drop(self.call)
+            else:
+                recorder.end(self.call, for_good=not self.continues)
+
+    async def _aside(self, work: Callable[[], None]) -> None:
+        if self._guard._recorder.sources or self._guard._ledger:
+            await off_loop(work)
+        else:  # nothing can block
+            work()
+
+    def _timed(self, work: Callable[[], None]) -> None:
+        """Do some of the guard's own work, whose failure must not reach the tool."""
+        start = time.perf_counter()
+        try:
+            work()
+        except Exception as error:
+            reason = f"recording the call failed with {type(error).__name__}"
+            log.warning("%s: %s", self.call.tool, reason)
+            add_gaps(self.call, (Gap(source.name, reason) for source in self._guard._recorder.sources))
+        finally:
+            self.call.overhead += time.perf_counter() - start

@@ -1,0 +1,143 @@
+"""The wrappers behind `@guard.tool`."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import weakref
+from collections.abc import Callable, Coroutine
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
+from typing import TYPE_CHECKING, Any
+
+from denial_guard.wrapping._arguments import Binder, snapshot
+from denial_guard.wrapping._generators import relay, relay_async
+from denial_guard.wrapping._lifecycle import Recording
+from denial_guard.wrapping._signatures import Function, check_function, disguise, kind_of, name_of
+
+if TYPE_CHECKING:
+    from asyncio import Future
+
+    from denial_guard._guard import Guard
+
+#: How many of a generator's items are kept as its call's result.
+MAX_YIELDS = 1_000
+
+Begin = Callable[[tuple[Any, ...], dict[str, Any]], Recording]
+
+
+def wrap_tool(guard: Guard, function: Any, name: str | None, read_only: bool) -> Any:
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(wrap_tool(guard, function.__func__, name, read_only))
+    check_function(function, "@guard.tool")
+    # functools.wraps copies the mark onto other wrappers, so it says which one it belongs to.
+    match getattr(function, "_guarded_as", None):
+        case (owner, wrapper, original, old_name, was_read_only) if owner is guard and wrapper() is function:
+            return wrap_tool(guard, original, name or old_name, read_only or was_read_only)
+    tool, binder = name_of(function, name), Binder(function)
+    guard._register_tool(tool, read_only=read_only)
+
+    def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Recording:
+        return Recording(guard, tool, binder.bind(args, kwargs), read_only=read_only)
+
+    wrapped = disguise(_wrapper(function, begin), function)
+    wrapped._guarded_as = (guard, weakref.ref(wrapped), function, tool, read_only)  # type: ignore[attr-defined]
+    return wrapped
+
+
+def _wrapper(function: Function, begin: Begin) -> Function:
+    def sync_tool(*args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        return _run(begin(args, kwargs), functools.partial(function, *args, **kwargs))
+
+    async def async_tool(*args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        return await _run_async(begin(args, kwargs), functools.partial(function, *args, **kwargs))
+
+    def stream(*args: Any, **kwargs: Any) -> _Stream:
+        return _Stream(begin(args, kwargs), functools.partial(function, *args, **kwargs))
+
+    kind = kind_of(function)
+    if kind in ("generator", "async generator"):
+        return relay(stream) if kind == "generator" else relay_async(stream)
+    return async_tool if kind == "coroutine" else sync_tool
+
+
+def _run(recording: Recording, work: Callable[[], Any]) -> Any:
+    """Run a plain function. If what it returns is its work, still to be done, the call goes on until that is."""
+    __tracebackhide__ = True
+    with recording as call:
+        result = work()
+        if hasattr(type(result), "add_done_callback") and inspect.isawaitable(result):
+            return _follow(recording, result)
+        if type(result) not in (CoroutineType, GeneratorType, AsyncGeneratorType):
+            call.result = snapshot(result)
+            return result
+        recording.continues = True
+    if isinstance(result, CoroutineType):
+        return _await(recording, result)
+    return (relay if isinstance(result, GeneratorType) else relay_async)(lambda: _Stream(recording, lambda: result))()
+
+
+async def _run_async(recording: Recording, work: Callable[[], Any]) -> Any:
+    __tracebackhide__ = True
+    async with recording as call:
+        result = await work()
+        call.result = snapshot(result)
+        return result
+
+
+async def _await(recording: Recording, coroutine: Coroutine[Any, Any, Any]) -> Any:
+    __tracebackhide__ = True
+    try:
+        return await _run_async(recording, lambda: coroutine)
+    finally:
+        coroutine.close()  # in case it was cancelled before it could start
+
+
+def _follow(recording: Recording, future: Any) -> Any:
+    """Keep a call open until a task that is already scheduled is done. The caller gets the task itself."""
+
+    def finish(future: Future[Any]) -> None:
+        try:
+            recording.call.result = snapshot(future.result())
+        except BaseException as error:
+            recording.finish(error)
+        else:
+            recording.finish(None)
+
+    recording.detach()
+    if future.done():
+        finish(future)
+    else:
+        future.add_done_callback(finish)
+    return future
+
+
+class _Stream:
+    """Records each resumption of a generator. The call's result is the list of what it yielded."""
+
+    def __init__(self, recording: Recording, start: Callable[[], Any]) -> None:
+        self._recording = recording
+        self.start = start
+        self._items: list[Any] = []
+
+    def yielded(self, item: Any) -> None:
+        if len(self._items) < MAX_YIELDS:
+            self._items.append(snapshot(item))
+        self._recording.call.result = self._items
+        self._recording.continues = True
+
+    def returned(self, value: Any) -> None:
+        self._recording.call.result = self._items if value is None else [*self._items, snapshot(value)]
+
+    def __enter__(self) -> object:
+        return self._recording.__enter__()
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        self._recording.__exit__(kind, error, traceback)
+
+    async def __aenter__(self) -> object:
+        return await self._recording.__aenter__()
+
+    async def __aexit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        await self._recording.__aexit__(kind, error, traceback)

@@ -1,0 +1,1 @@
+"""Guards coding agents through their clients' hooks."""

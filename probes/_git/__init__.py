@@ -1,0 +1,1 @@
+"""Watches a git repository."""
