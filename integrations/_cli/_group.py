@@ -1,9 +1,11 @@
-"""How every command fails: in one line, with exit code 2."""
+"""How a command is found, and how every command fails: in one line, with exit code 2."""
 
 from __future__ import annotations
 
+import importlib
 import io
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -12,6 +14,19 @@ from denial_guard.model._errors import GuardError
 
 
 class Group(click.Group):
+    def __init__(self, *, names: Sequence[str], **options: Any) -> None:
+        super().__init__(**options)
+        self._names = names
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(self._names)
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        if name not in self._names:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"{__package__}._{name}"), name)
+        return command
+
     def invoke(self, context: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack a character

@@ -33,3 +33,16 @@ def test_help_imports_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "watch" in done.stdout
     assert [name for name in ("sqlglot", "psycopg", "jinja2") if f" {name}\n" in done.stderr] == []
+
+
+def test_a_command_loads_no_other():
+    command = [sys.executable, "-v", "-m", "denial_guard", "show", "--help"]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "_cli._show'" in loaded
+    assert "_cli._watch'" not in loaded
+
+
+def test_an_unknown_command_is_bad_usage(cli):
+    result = cli("group")
+    assert result.exit_code == 2
+    assert "No such command 'group'" in result.stderr
