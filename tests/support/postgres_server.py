@@ -1,6 +1,6 @@
 """A real PostgreSQL for tests and benchmarks.
 
-    with postgres_server() as server, fresh_database(server) as dsn: ...
+    with postgres_server() as server, fresh_database(server) as dsn, pgbouncer(dsn) as pooled: ...
 
 Run as a script, it prints a DSN and serves until it is interrupted.
 """
@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
@@ -29,6 +29,19 @@ SETTINGS = {
     "max_connections": "200",
     "max_prepared_transactions": "4",
 }
+POOLER = """
+[databases]
+* = host={host} port={port} auth_user={user}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = {listen_port}
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = users
+pool_mode = transaction
+default_pool_size = {pool_size}
+max_client_conn = 500
+"""
 
 
 class NoPostgres(Exception):
@@ -41,17 +54,31 @@ def postgres_server():
     if dsn := os.environ.get("DENIAL_GUARD_TEST_DSN"):
         yield dsn
         return
-    programs, owner, password = find_programs(), _owner(), secrets.token_hex(12)
-    # Root's own temporary folder may be closed to the user that the server runs as.
-    with tempfile.TemporaryDirectory(prefix="denial-guard-pg-", dir="/tmp" if owner else None) as name:
-        folder = Path(name)
-        _create_cluster(programs, folder, password, owner)
-        process, dsn = _start(programs, folder, password, owner)
-        try:
-            yield dsn
-        finally:
-            process.send_signal(signal.SIGQUIT)
-            process.wait()
+    programs, password = find_programs(), secrets.token_hex(12)
+    settings = [f"--{name}={value}" for name, value in SETTINGS.items()]
+    with _folder() as folder:
+        _create_cluster(programs, folder, password)
+        command = [programs / "postgres", "-D", "data", *settings]
+        with _serving(lambda port: [*command, f"--port={port}"], folder, "ready to accept", signal.SIGQUIT) as port:
+            yield f"postgresql://postgres:{password}@127.0.0.1:{port}/postgres"
+
+
+@contextmanager
+def pgbouncer(dsn, pool_size=2):
+    """A superuser's `dsn`, through a PgBouncer in transaction mode that keeps `pool_size` connections for each role."""
+    program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+    if program is None:
+        raise NoPostgres("PgBouncer is needed. Install it (apt install pgbouncer, brew install pgbouncer).")
+    server = {"port": 5432, "password": "", **conninfo_to_dict(dsn)}
+
+    def command(port):
+        (folder / "pgbouncer.ini").write_text(POOLER.format(**server, listen_port=port, pool_size=pool_size))
+        return [program, "pgbouncer.ini"]
+
+    with _folder() as folder:
+        (folder / "users").write_text('"{user}" "{password}"\n'.format(**server))
+        with _serving(command, folder, "process up", signal.SIGKILL) as port:
+            yield url_of(dsn, host="127.0.0.1", port=port)
 
 
 @contextmanager
@@ -80,7 +107,9 @@ def url_of(dsn, **changes):
 
 
 def find_programs():
-    """The folder that holds initdb and postgres."""
+    """The folder that holds initdb and postgres. DENIAL_GUARD_TEST_BINDIR chooses one."""
+    if chosen := os.environ.get("DENIAL_GUARD_TEST_BINDIR"):
+        return Path(chosen).resolve()
     folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: -float(path.parent.name))
     if initdb := shutil.which("initdb"):
         folders.append(Path(initdb).resolve().parent)
@@ -96,7 +125,7 @@ def find_programs():
 
 
 def _owner():
-    """The arguments that make a subprocess run as someone else, because PostgreSQL refuses to run as root."""
+    """The arguments that make a subprocess run as someone else, because the servers refuse to run as root."""
     if os.geteuid() != 0:
         return {}
     import pwd
@@ -108,31 +137,41 @@ def _owner():
     return {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
 
 
-def _create_cluster(programs, folder, password, owner):
+@contextmanager
+def _folder():
+    owner = _owner()
+    # Root's own temporary folder may be closed to the user that the server runs as.
+    with tempfile.TemporaryDirectory(prefix="denial-guard-pg-", dir="/tmp" if owner else None) as name:
+        if owner:
+            os.chown(name, owner["user"], owner["group"])
+        yield Path(name)
+
+
+def _create_cluster(programs, folder, password):
     (folder / "password").write_text(password)
-    if owner:
-        for path in (folder, folder / "password"):
-            os.chown(path, owner["user"], owner["group"])
     options = ["--username=postgres", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"]
     result = subprocess.run(
-        [programs / "initdb", "--no-sync", *options, "data"], cwd=folder, capture_output=True, text=True, **owner
+        [programs / "initdb", "--no-sync", *options, "data"], cwd=folder, capture_output=True, text=True, **_owner()
     )
     if result.returncode:
         raise RuntimeError(f"initdb failed:\n{result.stderr}")
 
 
-def _start(programs, folder, password, owner):
-    settings = [f"--{name}={value}" for name, value in SETTINGS.items()]
+@contextmanager
+def _serving(command_for, folder, ready, stop):
+    """The port of a server, from when its log says `ready` until it is sent the signal `stop`."""
     for _ in range(5):  # another process may take the port before the server does
         port = _free_port()
         with (folder / "log").open("w") as log:
-            command = [programs / "postgres", "-D", "data", f"--port={port}", *settings]
-            process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, **owner)
-        if _becomes_ready(process, folder / "data" / "postmaster.pid"):
-            return process, f"postgresql://postgres:{password}@127.0.0.1:{port}/postgres"
-        process.kill()
-        process.wait()
-    raise RuntimeError(f"PostgreSQL did not start:\n{(folder / 'log').read_text()}")
+            process = subprocess.Popen(command_for(port), cwd=folder, stdout=log, stderr=log, **_owner())
+        try:
+            if _logs(process, folder / "log", ready):
+                yield port
+                return
+        finally:
+            process.send_signal(stop)
+            process.wait()
+    raise RuntimeError(f"The server did not start:\n{(folder / 'log').read_text()}")
 
 
 def _free_port():
@@ -141,13 +180,12 @@ def _free_port():
         return listener.getsockname()[1]
 
 
-def _becomes_ready(process, pid_file):
+def _logs(process, log, words):
     deadline = time.monotonic() + 60
     while process.poll() is None and time.monotonic() < deadline:
-        with suppress(FileNotFoundError):
-            if pid_file.read_text().split()[-1:] == ["ready"]:
-                return True
-        time.sleep(0.02)
+        if words in log.read_text():
+            return True
+        time.sleep(0.01)
     return False
 
 
