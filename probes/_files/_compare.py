@@ -31,7 +31,7 @@ class Comparison:
         for path in sorted(previous):
             old, new = previous[path], index.get(path)
             if old is not None and new is not None and old.is_folder == new.is_folder:
-                if not new.opaque and not (new.wal and old.stamp.mode == new.stamp.mode and is_quiet(path)):
+                if not new.opaque and not (new.wal and old.stamp.access == new.stamp.access and is_quiet(path)):
                     self._compare(path, old, new)
                 continue
             if old is not None:
@@ -52,7 +52,7 @@ class Comparison:
     def _compare(self, path: str, old: Entry, new: Entry) -> None:
         if old.stamp.inode != new.stamp.inode and not new.is_folder:
             self._replaced[path] = new
-        if old.stamp.mode != new.stamp.mode or _contents_differ(old, new):
+        if old.stamp.access != new.stamp.access or _contents_differ(old, new):
             self._add(ChangeKind.UPDATED, (path, old), (path, new))
         elif new.digest is None and new.wal is None and stat.S_ISREG(new.stamp.mode) and old.stamp != new.stamp:
             self._delta.gaps.append(Gap(self._source, "it may have changed, and is too large to read", FILES, path))
@@ -111,8 +111,6 @@ class Comparison:
             self._delta._count(bucket, 1)
             return
         before, after = (side[1].values(side[0]) if side else None for side in (old, new))
-        if old and new and before and after and old[1].stamp.mode != new[1].stamp.mode:
-            before["mode"], after["mode"] = stat.filemode(old[1].stamp.mode), stat.filemode(new[1].stamp.mode)
         self._delta.add(Change(kind, subject, self._source, FILES, place[0], before, after))
 
 

@@ -6,9 +6,11 @@ import os
 import re
 import stat
 from collections import OrderedDict
+from functools import partial
 from hashlib import sha256
 
-from denial_guard.probes._files._databases import is_database, wal_state
+from denial_guard.probes._files._backup import BackupWriter, copy
+from denial_guard.probes._files._databases import copy_database, has_probe, is_database, wal_state
 from denial_guard.probes._files._entry import Entry, Stamp
 from denial_guard.probes._local import file_clock, is_settled
 
@@ -27,7 +29,8 @@ _SECRET_NAME = re.compile(
 class Contents:
     """Makes the entry for a file. When the budget is spent, newly changed text displaces the oldest."""
 
-    def __init__(self, budget: int) -> None:
+    def __init__(self, budget: int, backup: BackupWriter | None = None) -> None:
+        self._backup = backup
         self._budget = budget
         self._room = budget
         self._used = 0
@@ -39,7 +42,8 @@ class Contents:
     def read(self, path: str, name: str, stamp: Stamp) -> Entry:
         entry = Entry(stamp, racy=not is_settled(stamp.ctime, file_clock()))
         if stat.S_ISLNK(stamp.mode):
-            target = os.fsencode(os.readlink(path))
+            entry.link = os.readlink(path)
+            target = os.fsencode(entry.link)
             entry.digest = sha256(target).digest()
             self._keep(entry, target)
         elif not stat.S_ISREG(stamp.mode):
@@ -47,9 +51,16 @@ class Contents:
         elif is_database(path, stamp.size):
             self.databases.add(path)
             entry.wal = wal_state(path)
-        elif stamp.size <= MAX_HASHED_BYTES:
+            if self._backup and not has_probe(path):
+                entry.copy = self._backup.keep(stamp.size + entry.wal[0], partial(copy_database, path))
+        elif stamp.size > MAX_HASHED_BYTES:
+            kept = self._backup and self._backup.keep(stamp.size, partial(_copy, path, stamp.size))
+            entry.digest = bytes.fromhex(kept) if kept else None
+        else:
             # An empty file may be a new database with a lock on it, and there is nothing to read.
             entry.digest, data = _read(path, stamp.size) if stamp.size else (sha256().digest(), b"")
+            if self._backup:
+                self._backup.keep(stamp.size, partial(_copy, path, stamp.size), entry.digest.hex())
             if _SECRET_NAME.fullmatch(name) or (data and b"PRIVATE KEY-----" in data):
                 self._secret_digests.add(entry.digest)
             elif data is not None and not (data and entry.digest in self._secret_digests):
@@ -92,6 +103,12 @@ def _read(path: str, size: int) -> tuple[bytes, bytes | None]:
         return digest.digest(), data if len(data) == size else None
     finally:
         os.close(descriptor)
+
+
+def _copy(path: str, size: int, draft: str) -> None:
+    if size:
+        with open(os.open(path, _FLAGS), "rb", buffering=0) as source:
+            copy(source, size, draft)
 
 
 def _is_text(data: bytes) -> bool:

@@ -5,7 +5,10 @@ from __future__ import annotations
 import os
 import stat
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, NamedTuple
+
+_stamped = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns", "st_ino", "st_uid", "st_gid")
 
 
 class Stamp(NamedTuple):
@@ -16,10 +19,16 @@ class Stamp(NamedTuple):
     mtime: int
     ctime: int
     inode: int
+    user: int
+    group: int
+
+    @property
+    def access(self) -> tuple[int, int, int]:
+        return self.mode, self.user, self.group
 
 
 def stamp_of(status: os.stat_result) -> Stamp:
-    return Stamp(status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    return Stamp._make(_stamped(status))
 
 
 @dataclass(slots=True, eq=False)
@@ -37,22 +46,34 @@ class Entry:
     wal: tuple[int, int] | None = None
     #: A folder whose contents are out of view.
     opaque: bool = False
+    #: Where a symbolic link points.
+    link: str | None = None
+    #: For a SQLite database: the digest of its copy in the backup.
+    copy: str | None = None
 
     @property
     def is_folder(self) -> bool:
         return stat.S_ISDIR(self.stamp.mode)
 
+    @property
+    def backup_name(self) -> str | None:
+        """What its contents are called in the backup, if they are there."""
+        return self.copy or (self.digest and self.digest.hex()) or None
+
     def is_current(self, status: os.stat_result) -> bool:
         """Whether this is a file that was read and surely has not changed since. Most of a scan is spent here."""
-        stamp = status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-        return self.stamp == stamp and self.digest is not None and not self.racy
+        return self.stamp == _stamped(status) and self.digest is not None and not self.racy
 
     def values(self, path: str) -> dict[str, Any]:
+        rare = {"link": self.link, "copy": self.copy, "opaque": self.opaque}
         return {
             "path": path,
             "size": None if self.is_folder else self.stamp.size,
             "digest": None if self.digest is None else self.digest.hex(),
             "text": None if self.text is None else self.text.decode(),
+            "mode": stat.filemode(self.stamp.mode),
+            "owner": f"{self.stamp.user}:{self.stamp.group}",
+            **{name: value for name, value in rare.items() if value},
         }
 
 

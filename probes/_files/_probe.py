@@ -10,14 +10,15 @@ from pathlib import Path, PurePath
 from denial_guard.model._change import FILES, Delta, Gap
 from denial_guard.model._errors import UsageError, UsageTypeError
 from denial_guard.model._probe import Collection, Record
+from denial_guard.probes._files._backup import BackupWriter
 from denial_guard.probes._files._compare import Comparison
 from denial_guard.probes._files._contents import Contents
-from denial_guard.probes._files._databases import is_sidecar
+from denial_guard.probes._files._databases import has_probe, is_sidecar
 from denial_guard.probes._files._entry import join
 from denial_guard.probes._files._ignores import Ignores
 from denial_guard.probes._files._index import Index, parents
 from denial_guard.probes._files._tree import Tree
-from denial_guard.probes._local import SIDECARS, absolute, check_options, strings, watched_databases
+from denial_guard.probes._local import SIDECARS, absolute, check_options, strings
 
 _MAX_GAPS = 100
 
@@ -28,6 +29,9 @@ class Files:
     `ignore` takes patterns as in a .gitignore file. Besides those, repositories, caches, `node_modules` and virtual
     environments are left out, unless a pattern such as "!node_modules/" brings them back. `text_budget` is the number
     of bytes of text kept for diffs. A folder with more than `max_files` files is refused.
+
+    `backup` is a folder in which contents of any type are kept, up to `backup_budget` bytes, so that they can be
+    restored.
     """
 
     def __init__(
@@ -37,21 +41,27 @@ class Files:
         ignore: str | Iterable[str] = (),
         text_budget: int = 64 << 20,
         max_files: int = 500_000,
+        backup: str | os.PathLike[str] | None = None,
+        backup_budget: int = 1 << 30,
         shared: bool | None = None,
         name: str | None = None,
     ) -> None:
-        check_options(shared, name, text_budget=text_budget, max_files=max_files)
+        check_options(shared, name, text_budget=text_budget, max_files=max_files, backup_budget=backup_budget)
         given = _folder(folder)
-        self._root, self._given = os.path.realpath(given), os.path.normpath(given)
+        self.root, self._given = os.path.realpath(given), os.path.normpath(given)
         self.name = name or f"files:{os.path.basename(self._given) or given}"
         self.shared = shared
-        self._ignores = Ignores(self._root, strings("ignore", ignore or ()))
-        _check_size(self._root, self._ignores, max_files)
-        self._contents = Contents(text_budget)
-        self._tree = Tree(self._root, self._ignores, self._contents)
+        self._ignores = Ignores(self.root, strings("ignore", ignore or ()))
+        self.backup = None if backup is None else _backup_folder(backup, self.root)
+        if self.backup and (inside := self._relative(self.backup)):
+            self._ignores.excluded.add(inside)
+        _check_size(self.root, self._ignores, max_files)
+        self._backup = BackupWriter(self.backup, backup_budget) if self.backup else None
+        self._contents = Contents(text_budget, self._backup)
+        self._tree = Tree(self.root, self._ignores, self._contents)
         self._closed = False
         self._tree.sync()
-        self._end_pass()
+        self._end_pass(first=True)
 
     def poll(self) -> Delta:
         index, tree = self._index(), self._tree
@@ -82,7 +92,11 @@ class Files:
         self._contents.clear()
 
     def __repr__(self) -> str:
-        return f"Files({self._root!r})"
+        return f"Files({self.root!r})"
+
+    @property
+    def _origin(self) -> dict[str, str | None]:
+        return {"kind": "files", "path": self.root, "backup": self.backup}
 
     def _exclude(self, path: Path) -> None:
         """Leave a SQLite database and its sidecars out of view, without reporting them as deleted."""
@@ -92,7 +106,11 @@ class Files:
             self._tree.drop(name)
             self._tree.previous.pop(name, None)
 
-    def _end_pass(self) -> None:
+    def _end_pass(self, *, first: bool = False) -> None:
+        if self._backup and (first or self._tree.previous):
+            entries = {path: self._tree.index.get(path) for path in self._tree.previous}
+            names = {path: entry.backup_name if entry else None for path, entry in entries.items()}
+            self._backup.note_present(self.root, names, afresh=first)
         self._tree.previous.clear()
         self._contents.trim()
 
@@ -102,7 +120,7 @@ class Files:
         return self._tree.index
 
     def _has_probe(self, path: str) -> bool:
-        return os.path.join(self._root, path) in list(watched_databases.values())
+        return has_probe(os.path.join(self.root, path))
 
     def _is_ignored(self, text: str) -> bool:
         """Whether neither changes nor records can settle a claim about a path. The path need not exist."""
@@ -122,13 +140,13 @@ class Files:
         return bool(path) and (
             self._ignores.matches(path, False)
             or self._ignores.matches(path, True)
-            or is_sidecar(os.path.join(self._root, path), self._contents.databases)
+            or is_sidecar(os.path.join(self.root, path), self._contents.databases)
         )
 
     def _relative(self, text: str) -> str | None:
         """A path in the form of a key, or None if it lies outside the folder."""
-        path = PurePath(os.path.normpath(os.path.join(self._root, text)))
-        for root in (self._given, self._root):
+        path = PurePath(os.path.normpath(os.path.join(self.root, text)))
+        for root in (self._given, self.root):
             if path.is_relative_to(root):
                 return "/".join(path.relative_to(root).parts)
         return None
@@ -148,6 +166,15 @@ def _folder(folder: object) -> str:
         raise UsageError(f"{path} is not a folder. Pass the folder that holds it.") from None
     except OSError as error:
         raise UsageError(f"{path} cannot be read ({error.strerror}). Check the path and its permissions.") from None
+    return path
+
+
+def _backup_folder(backup: object, root: str) -> str:
+    if not isinstance(backup, str | os.PathLike):
+        raise UsageTypeError(f"backup takes the path of a folder, not {type(backup).__name__}.")
+    path = os.path.realpath(absolute(os.fsdecode(backup)))
+    if not os.fspath(backup) or PurePath(root).is_relative_to(path):
+        raise UsageError("backup needs a folder of its own, which does not hold the watched one.")
     return path
 
 

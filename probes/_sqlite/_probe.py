@@ -66,8 +66,10 @@ class SQLite:
         self.shared = shared
         if names is not None:
             self._check_tables(names)
-        if self._reader.path:
-            watched_databases[self] = os.path.realpath(self._reader.path)
+        real_path = os.path.realpath(self._reader.path) if self._reader.path else None
+        self._origin = {"kind": "sqlite", "path": real_path}
+        if real_path:
+            watched_databases[self] = real_path
 
     def poll(self) -> Delta:
         old, delta = self._open_snapshot(), Delta()

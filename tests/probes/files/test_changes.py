@@ -28,7 +28,8 @@ def test_create_update_and_delete(watch, write):
         "a/b/fresh.txt": ("created", "file"),
     }
     digest = sha256(b"old\n").hexdigest()
-    assert changes["edited.txt"].before == {"path": "edited.txt", "size": 4, "digest": digest, "text": "old\n"}
+    expected = {"path": "edited.txt", "size": 4, "digest": digest, "text": "old\n"}
+    assert expected.items() <= changes["edited.txt"].before.items()
     assert changes["edited.txt"].after["text"] == "new!\n"
     assert changes["doomed.txt"].before["text"] == "lost\n"
     assert seen(probe) == []
@@ -74,6 +75,17 @@ def test_a_change_of_mode(watch, write):
     path.chmod(0o600)
     (change,) = probe.poll().changes
     assert (change.kind, change.before["mode"], change.after["mode"]) == ("updated", "-rw-r--r--", "-rw-------")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+@pytest.mark.parametrize(("name", "subject"), [("a/b.txt", "file"), ("a", "folder")])
+def test_a_change_of_owner(watch, write, tmp_path, name, subject):
+    write("a/b.txt")
+    probe = watch()
+    for owner in ((12, 0), (12, 34)):
+        os.chown(tmp_path / name, *owner)
+        (change,) = probe.poll().changes
+        assert (change.kind, change.subject, change.after["owner"]) == ("updated", subject, "{}:{}".format(*owner))
 
 
 def test_links_and_pipes_are_not_followed_or_opened(watch, tmp_path):
