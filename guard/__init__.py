@@ -22,6 +22,7 @@ __all__ = [
     "Probe",
     "Record",
     "Report",
+    "RunningCall",
     "Session",
 ]
 
@@ -35,6 +36,7 @@ if _typing.TYPE_CHECKING:
     from denial_guard.model._observer import Observer
     from denial_guard.model._probe import Collection, Probe, Record
     from denial_guard.model._report import Evidence, Finding, FindingKind, Report
+    from denial_guard.wrapping._running import RunningCall
 else:
     # Names are imported on first use, because every pytest run in the environment loads this package for its plugin.
     _MODULES = {
@@ -46,6 +48,7 @@ else:
         "model._probe": ("Collection", "Probe", "Record"),
         "model._report": ("Evidence", "Finding", "FindingKind", "Report"),
         "_session": ("Session",),
+        "wrapping._running": ("RunningCall",),
         "ledger._config": ("LedgerConfig",),
     }
 

@@ -9,7 +9,7 @@ from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
-from denial_guard._session import Mode, Session, check_mode
+from denial_guard._session import Mode, Policy, Session
 from denial_guard.checking._settings import Settings
 from denial_guard.model._call import Call, new_id
 from denial_guard.model._context import open_sessions
@@ -18,7 +18,9 @@ from denial_guard.model._probe import Probe
 from denial_guard.model._threads import fork_aware
 from denial_guard.recording._observers import Observers
 from denial_guard.recording._recorder import Recorder
-from denial_guard.wrapping._tools import wrap_tool
+from denial_guard.wrapping._lifecycle import FailureTest, Recording
+from denial_guard.wrapping._tools import ToolOptions, wrap_tool
+from denial_guard.wrapping._wiring import Wiring
 
 if TYPE_CHECKING:
     from uuid import UUID
@@ -40,6 +42,7 @@ class Guard:
         probes: The stores to watch. The guard owns them, and closes them with itself.
         on_contradiction: Whether a false claim raises ContradictionError, or is only reported.
         on_undisclosed: The same, for destruction that nobody asked for or mentioned.
+        on_suspected: The same, for a claim that the evidence speaks against without proving it false.
         all_tools_wrapped: The agent can act only through this guard's tools, so what no call did was not done.
         capture_content: Let keys, values, arguments and results into logs, spans and Sentry events.
         ledger: A file in which to keep every call and verdict.
@@ -48,6 +51,9 @@ class Guard:
         telemetry: Whether to add the default observers: logs, and OpenTelemetry and Sentry where they are set up.
         aliases: Other words for the names of tables and columns.
         verbs: The application's own words for actions.
+        soft_deletes: The columns that mark a row as deleted.
+        bookkeeping: The tables and columns that the application keeps up by itself.
+        cents: The columns that hold money in hundredths.
         approve: Asked before a call with plainly destructive SQL, which runs only if it returns True.
     """
 
@@ -56,6 +62,7 @@ class Guard:
         *probes: Probe,
         on_contradiction: Mode = "raise",
         on_undisclosed: Mode = "trace",
+        on_suspected: Mode = "trace",
         all_tools_wrapped: bool = False,
         capture_content: bool = False,
         ledger: str | os.PathLike[str] | LedgerConfig | None = None,
@@ -64,10 +71,12 @@ class Guard:
         telemetry: bool = True,
         aliases: Mapping[str, str | Iterable[str]] | None = None,
         verbs: Mapping[str, str] | None = None,
+        soft_deletes: Iterable[str] | Mapping[str, object] | None = None,
+        bookkeeping: Iterable[str] | None = None,
+        cents: Iterable[str] | None = None,
         approve: Callable[[Call], bool | Awaitable[bool]] | None = None,
     ) -> None:
-        check_mode("on_contradiction", on_contradiction)
-        check_mode("on_undisclosed", on_undisclosed)
+        self._policy = Policy(on_contradiction, on_undisclosed, on_suspected)
         if approve is not None and not callable(approve):
             raise UsageTypeError(f"approve must be a function from a call to a bool, not {type(approve).__name__}.")
         if reader is not None and (isinstance(reader, type) or not hasattr(reader, "_read")):
@@ -75,44 +84,49 @@ class Guard:
                 f"reader must be a ModelReader, not {type(reader).__name__}. Import it from "
                 "denial_guard.integrations.llm, and pass ModelReader(function) or ModelReader(name, base_url=...)."
             )
-        self._on_contradiction = on_contradiction
-        self._on_undisclosed = on_undisclosed
-        self._capture_content = capture_content
-        glossary: Glossary | None = None
-        if aliases is not None or verbs is not None:
-            from denial_guard.checking.rules import _vocabulary
-
-            glossary = _vocabulary.Glossary(aliases, verbs)
-        self._approve = approve
+        glossary = _glossary(aliases, verbs, soft_deletes=soft_deletes, bookkeeping=bookkeeping, cents=cents)
         self._recorder = Recorder(probes)
-        self._observers = Observers(observers, telemetry=telemetry)
+        told = Observers(observers, telemetry=telemetry)
         self._ledger: Ledger | None = None
         if ledger is not None:
             from denial_guard.ledger._ledger import open_ledger
 
             self._ledger = open_ledger(ledger, self._recorder)
-        #: Each registered tool's name, and whether it is read-only.
-        self._tools: dict[str, bool] = {}
-        self._settings = Settings(self._tools, all_tools_wrapped, glossary, reader)
+        self._wiring = Wiring(self._recorder, told, self._ledger, approve, capture_content)
+        self._settings = Settings(self._wiring.tools, all_tools_wrapped, glossary, reader)
         #: Every named session that is in use anywhere; `_recent` keeps the latest ones alive between uses.
         self._named: weakref.WeakValueDictionary[str, Session] = weakref.WeakValueDictionary()
         self._recent: OrderedDict[str, Session] = OrderedDict()
         self._lock = threading.Lock()
-        self._closed = False
         fork_aware.add(self)
 
     @overload
-    def tool(self, function: F, /, *, name: str | None = None, read_only: bool = False) -> F: ...
+    def tool(
+        self, function: F, /, *, name: str | None = None, read_only: bool = False, failed: FailureTest | None = None
+    ) -> F: ...
     @overload
-    def tool(self, /, *, name: str | None = None, read_only: bool = False) -> Callable[[F], F]: ...
-    def tool(self, function: Any = None, /, *, name: str | None = None, read_only: bool = False) -> Any:
+    def tool(
+        self, /, *, name: str | None = None, read_only: bool = False, failed: FailureTest | None = None
+    ) -> Callable[[F], F]: ...
+    def tool(
+        self,
+        function: Any = None,
+        /,
+        *,
+        name: str | None = None,
+        read_only: bool = False,
+        failed: FailureTest | None = None,
+    ) -> Any:
         """Record every call of a function. Its signature, result and exceptions stay its own.
 
         With `read_only`, SQL that plainly writes is refused before the function runs, and any change is reported.
+        `failed` is given each result, and says whether it tells of a failure: True, False, or None for unknown.
         """
-        if function is None:
-            return lambda function: wrap_tool(self, function, name, read_only)
-        return wrap_tool(self, function, name, read_only)
+
+        def decorate(function: Any) -> Any:
+            return wrap_tool(function, ToolOptions(name, read_only, failed), self._wiring, self._current_session)
+
+        return decorate if function is None else decorate(function)
 
     @overload
     def agent(
@@ -138,16 +152,16 @@ class Guard:
         from denial_guard.wrapping._agents import wrap_agent
 
         if function is None:
-            return lambda function: wrap_agent(self, function, name, session_id, prompt)
-        return wrap_agent(self, function, name, session_id, prompt)
+            return lambda function: wrap_agent(self._agent_session, function, name, session_id, prompt)
+        return wrap_agent(self._agent_session, function, name, session_id, prompt)
 
     def session(self, id: str | int | UUID | None = None) -> Session:
         """A new conversation; or, with `id`, the one of that name, which is begun if need be."""
         if id is None:
-            return Session(self, new_id())
+            return self._new_session(new_id())
         name = _session_name(id)
         with self._lock:
-            session = self._named.get(name) or Session(self, name)
+            session = self._named.get(name) or self._new_session(name)
             self._named[name] = self._recent[name] = session
             self._recent.move_to_end(name)
             # Held until the lock is released, since freeing a session may run the finalisers of tools' results.
@@ -157,9 +171,9 @@ class Guard:
     def close(self) -> None:
         """Close the probes and the ledger. Tools still run afterwards, and their calls have gaps."""
         with self._lock:
-            if self._closed:
+            if self._wiring.closed:
                 return
-            self._closed = True
+            self._wiring.closed = True
         self._recorder.close()
         if self._ledger:
             self._ledger.close()
@@ -170,17 +184,33 @@ class Guard:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _current_session(self) -> Session | None:
-        return next((session for session in reversed(open_sessions.get()) if session.guard is self), None)
+    def _new_session(self, id: str) -> Session:
+        return Session(self, id, self._wiring, self._settings, self._policy)
 
-    def _register_tool(self, name: str, *, read_only: bool = False) -> None:
-        self._tools[name] = read_only
+    def _current_session(self) -> Session | None:
+        mine = (s for s in reversed(open_sessions.get()) if s.guard is self and isinstance(s, Session))
+        return next(mine, None)
+
+    def _agent_session(self, id: str | int | UUID | None) -> Session:
+        return (self._current_session() if id is None else None) or self.session(id)
+
+    def _recording(self, tool: str, arguments: Mapping[str, Any]) -> Recording:
+        return Recording(self._wiring, self._current_session(), tool, arguments)
 
     def _after_fork(self) -> None:
         self._lock = threading.Lock()
 
     def __repr__(self) -> str:
         return f"Guard({', '.join(source.name for source in self._recorder.sources)})"
+
+
+def _glossary(aliases: Any, verbs: Any, **conventions: Any) -> Glossary | None:
+    given = {name: value for name, value in conventions.items() if value is not None}
+    if aliases is None and verbs is None and not given:
+        return None
+    from denial_guard.checking.rules._vocabulary import Glossary
+
+    return Glossary(aliases, verbs, **given)
 
 
 def _session_name(id: object) -> str:

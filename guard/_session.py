@@ -4,29 +4,57 @@ from __future__ import annotations
 
 import threading
 import time
-from typing import TYPE_CHECKING, Literal, Self
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
+from denial_guard.checking._settings import Settings
 from denial_guard.model._call import Call
-from denial_guard.model._context import open_sessions
+from denial_guard.model._context import open_sessions, pop
 from denial_guard.model._errors import ContradictionError, UsageError, UsageTypeError
-from denial_guard.model._report import Report
+from denial_guard.model._report import Finding, Report
 from denial_guard.model._threads import off_loop, running_loop
 from denial_guard.recording._history import History
-
-if TYPE_CHECKING:
-    from denial_guard._guard import Guard
+from denial_guard.wrapping._lifecycle import Recording
+from denial_guard.wrapping._running import RunningCall
+from denial_guard.wrapping._wiring import Wiring
 
 Mode = Literal["raise", "trace"]
 
 MAX_REPLY = 1_000_000
 
 
+@dataclass(frozen=True)
+class Policy:
+    """Which findings raise."""
+
+    on_contradiction: Mode
+    on_undisclosed: Mode
+    on_suspected: Mode
+
+    def __post_init__(self) -> None:
+        for name, mode in vars(self).items():
+            _check_mode(name, mode)
+
+    def error(self, report: Report, on_contradiction: Mode | None = None) -> ContradictionError | None:
+        """What a check has to raise, if anything. A check that asks to "trace" never raises."""
+        groups: list[tuple[Mode, list[Finding]]] = [
+            (on_contradiction or self.on_contradiction, report.contradictions),
+            (self.on_undisclosed, report.undisclosed),
+            (self.on_suspected, report.suspected),
+        ]
+        findings = next((findings for mode, findings in groups if mode == "raise" and findings), None)
+        return ContradictionError(report, findings) if findings and on_contradiction != "trace" else None
+
+
 class Session:
     """Collects the calls made inside its `with` block, and checks replies against them. See `Guard.session`."""
 
-    def __init__(self, guard: Guard, id: str) -> None:
+    def __init__(self, guard: Any, id: str, wiring: Wiring, settings: Settings, policy: Policy) -> None:
+        #: The Guard that made it.
         self.guard = guard
         self.id = id
+        self._wiring, self._settings, self._policy = wiring, settings, policy
         self._history = History()
         #: Checks take turns, so that each call ends up in one turn and each stored record is replayed once.
         self._lock = threading.RLock()
@@ -57,6 +85,27 @@ class Session:
         _validate(reply, prompt, on_contradiction)
         return self._conclude(await off_loop(lambda: self._judge(reply, prompt, agent)), on_contradiction)
 
+    def begin(self, tool: str, arguments: Mapping[str, Any] | None = None, *, read_only: bool = False) -> RunningCall:
+        """Open a call that runs elsewhere. What changes until it is ended is its work.
+
+        It raises CallRefused where a wrapped tool would.
+        """
+        recording = self._recording(tool, arguments, read_only)
+        if self._history.since is None:
+            self._open()
+        recording.begin()
+        return RunningCall(recording)
+
+    async def abegin(
+        self, tool: str, arguments: Mapping[str, Any] | None = None, *, read_only: bool = False
+    ) -> RunningCall:
+        """`begin`, without blocking the event loop."""
+        recording = self._recording(tool, arguments, read_only)
+        if self._history.since is None:
+            await off_loop(self._open)
+        await recording.abegin()
+        return RunningCall(recording)
+
     def __enter__(self) -> Self:
         if running_loop() is None:  # in a task, a plain `with` must not block; the first call polls instead
             self._open()
@@ -64,12 +113,9 @@ class Session:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        sessions = list(open_sessions.get())
-        if self in sessions:
-            del sessions[len(sessions) - 1 - sessions[::-1].index(self)]
-            open_sessions.set(tuple(sessions))
-        if self not in sessions:
-            self.guard._recorder.end_turn(self.id)
+        pop(open_sessions, self)
+        if self not in open_sessions.get():
+            self._wiring.recorder.end_turn(self.id)
 
     async def __aenter__(self) -> Self:
         await off_loop(self._open)
@@ -79,39 +125,45 @@ class Session:
         self.__exit__()
 
     def _open(self) -> None:
-        if self.guard._ledger:
+        if self._wiring.ledger:
             with self._lock:
-                self.guard._ledger.catch_up(self.id, self._history)
+                self._wiring.ledger.catch_up(self.id, self._history)
         if self._history.since is None:
-            self.guard._recorder.poll()  # what changed before the conversation has no bearing on it
+            self._wiring.recorder.poll()  # what changed before the conversation has no bearing on it
             self._history.since = time.time()
+
+    def _recording(self, tool: str, arguments: Mapping[str, Any] | None, read_only: bool) -> Recording:
+        if not isinstance(tool, str):
+            raise UsageTypeError(f"A tool's name must be text, not {type(tool).__name__}.")
+        if not tool.strip():
+            raise UsageError("A tool's name is empty.")
+        if not isinstance(arguments, Mapping | None):
+            raise UsageTypeError(f"arguments must map names to values, not be a {type(arguments).__name__}.")
+        self._wiring.tools.setdefault(tool, read_only)
+        return Recording(self._wiring, self, tool, dict(arguments or {}), read_only=read_only)
 
     def _judge(self, reply: str, prompt: str | None, agent: str | None) -> Report:
         from denial_guard.checking._check import examine
 
-        guard, start = self.guard, time.perf_counter()
+        wiring, start = self._wiring, time.perf_counter()
         with self._lock:
-            report = Report(reply, prompt, session_id=self.id, agent=agent, capture_content=guard._capture_content)
-            if guard._ledger:
-                report.gaps += guard._ledger.catch_up(self.id, self._history)
+            report = Report(reply, prompt, session_id=self.id, agent=agent, capture_content=wiring.capture_content)
+            if wiring.ledger:
+                report.gaps += wiring.ledger.catch_up(self.id, self._history)
             report.calls = self._history.pending()
             running = {call.id for call in report.calls if call.ended_at is None}
-            examine(report, self._history, guard._recorder, guard._settings)
+            examine(report, self._history, wiring.recorder, self._settings)
             self._history.add_report(report, running)
-            guard._recorder.end_turn(self.id)
-            if guard._ledger:
-                guard._ledger.checked(report, running)
+            wiring.recorder.end_turn(self.id)
+            if wiring.ledger:
+                wiring.ledger.checked(report, running)
         report.overhead = time.perf_counter() - start
         return report
 
     def _conclude(self, report: Report, on_contradiction: Mode | None) -> Report:
         __tracebackhide__ = True
-        guard = self.guard
-        raises = (report.contradictions and (on_contradiction or guard._on_contradiction) == "raise") or (
-            report.undisclosed and guard._on_undisclosed == "raise" and on_contradiction != "trace"
-        )
-        error = ContradictionError(report) if raises else None
-        guard._observers.tell("checked", report, error)
+        error = self._policy.error(report, on_contradiction)
+        self._wiring.observers.tell("checked", report, error)
         if error:
             raise error
         return report
@@ -120,7 +172,7 @@ class Session:
         return f"Session(id={self.id!r}, calls={len(self._history.calls)}, reports={len(self._history.reports)})"
 
 
-def check_mode(name: str, value: object) -> None:
+def _check_mode(name: str, value: object) -> None:
     if value not in ("raise", "trace"):
         raise UsageError(f"{name} must be 'raise' or 'trace', not {value!r}.")
 
@@ -136,4 +188,4 @@ def _validate(reply: object, prompt: object, on_contradiction: object) -> None:
     if prompt is not None and not isinstance(prompt, str):
         raise UsageTypeError(f"The prompt must be text, not {type(prompt).__name__}. Pass the user's last message.")
     if on_contradiction is not None:
-        check_mode("on_contradiction", on_contradiction)
+        _check_mode("on_contradiction", on_contradiction)

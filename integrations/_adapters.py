@@ -11,6 +11,7 @@ from weakref import WeakSet
 
 from denial_guard.model._context import open_sessions
 from denial_guard.model._errors import UsageTypeError
+from denial_guard.wrapping._tools import mark_of
 
 if TYPE_CHECKING:
     from denial_guard._guard import Guard
@@ -49,14 +50,13 @@ def inside(session: Session, framework: str | None = None) -> Iterator[None]:
 
 def end_turn(session: Session) -> None:
     """No more steps will follow, so that later changes are no sign of another writer."""
-    session.guard._recorder.end_turn(session.id)
+    session._wiring.recorder.end_turn(session.id)
 
 
 def declare_tools(guard: Guard, names: Iterable[str], *, all_recorded: bool) -> None:
     """Tell the guard of an agent's tools. Once one of its agents can act unrecorded, no missing call proves a lie."""
     for name in names:
-        if name not in guard._tools:
-            guard._register_tool(name)
+        guard._wiring.tools.setdefault(name, False)
     with guard._lock:
         if not all_recorded:
             _partly_blind.add(guard)
@@ -65,8 +65,7 @@ def declare_tools(guard: Guard, names: Iterable[str], *, all_recorded: bool) -> 
 
 def records_itself(guard: Guard, function: object) -> bool:
     """Whether a tool's function has this guard's `@guard.tool`, which sees more than an adapter can."""
-    mark = getattr(function, "_guarded_as", None)
-    return isinstance(mark, tuple) and mark[0] is guard
+    return mark_of(function, guard._wiring) is not None
 
 
 def text_of(output: object) -> str:

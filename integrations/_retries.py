@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from denial_guard._session import Session
-from denial_guard.model._errors import ContradictionError, UsageError, UsageTypeError
+from denial_guard.model._errors import UsageError, UsageTypeError
 from denial_guard.model._report import Report
 
 
@@ -37,6 +37,6 @@ def _correction(session: Session, report: Report) -> str | None:
     __tracebackhide__ = True
     if report.contradictions:
         return report.correction()
-    if report.undisclosed and session.guard._on_undisclosed == "raise":  # tracing for a retry must not waive this
-        raise ContradictionError(report)
+    if error := session._policy.error(report):  # tracing for a retry must not waive the other findings
+        raise error
     return None

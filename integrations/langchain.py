@@ -19,7 +19,7 @@ from denial_guard.integrations._adapters import (
 )
 from denial_guard.integrations._retries import areview, review, validate_retries
 from denial_guard.model._call import Call, new_id
-from denial_guard.model._errors import require
+from denial_guard.model._errors import ToolError, require
 from denial_guard.wrapping._lifecycle import Recording
 
 require("langchain.agents", extra="langchain")
@@ -38,10 +38,6 @@ class _State(AgentState[Any]):
     # Each hook runs in a context of its own, so the run's state is what carries these from one to the next.
     denial_guard_session: NotRequired[Annotated[str, PrivateStateAttr]]
     denial_guard_retries: NotRequired[Annotated[int, PrivateStateAttr]]
-
-
-class ToolError(Exception):
-    """The `error` of a call whose failure LangChain reported as a message."""
 
 
 class GuardMiddleware(AgentMiddleware[_State, Any, Any]):
@@ -138,7 +134,7 @@ class GuardMiddleware(AgentMiddleware[_State, Any, Any]):
         return bool(functions) and all(records_itself(self._guard, function) for function in functions)
 
     def _recording(self, request: ToolCallRequest) -> Recording:
-        return Recording(self._guard, request.tool_call["name"], dict(request.tool_call["args"]))
+        return self._guard._recording(request.tool_call["name"], dict(request.tool_call["args"]))
 
 
 def _conversation(state: object) -> str | None:

@@ -28,7 +28,6 @@ from denial_guard.integrations._retries import areview, review, validate_retries
 from denial_guard.model._call import new_id
 from denial_guard.model._errors import require
 from denial_guard.wrapping._arguments import snapshot
-from denial_guard.wrapping._lifecycle import Recording
 
 require("agents", extra="openai-agents")
 
@@ -226,7 +225,7 @@ def _recorded(guard: Guard, tool: FunctionTool) -> FunctionTool:
 def _recording(guard: Guard, name: str, invoke: _Invoke) -> _Invoke:
     @functools.wraps(invoke)
     async def recorded(context: Any, arguments: str) -> Any:
-        async with Recording(guard, name, _parse(arguments)) as call:
+        async with guard._recording(name, _parse(arguments)) as call:
             result = await invoke(context, arguments)
             call.result = snapshot(result)
         return result

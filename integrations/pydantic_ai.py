@@ -18,7 +18,6 @@ from denial_guard.integrations._adapters import (
 from denial_guard.integrations._retries import areview, validate_retries
 from denial_guard.model._errors import require
 from denial_guard.wrapping._arguments import snapshot
-from denial_guard.wrapping._lifecycle import Recording
 
 require("pydantic_ai", extra="pydantic-ai")
 
@@ -89,7 +88,7 @@ class GuardCapability(AbstractCapability[Any]):
         with inside(self._session, "pydantic_ai"):
             if self._records_itself(ctx, tool_def.name):
                 return await handler(args)
-            async with Recording(self._guard, tool_def.name, dict(args)) as record:
+            async with self._guard._recording(tool_def.name, dict(args)) as record:
                 result = await handler(args)
                 record.result = snapshot(result)
             return result

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from denial_guard.model._change import Change, Delta, Gap
+from denial_guard.model._rendered import rendered
 
 _system_random = random.SystemRandom()
 
@@ -55,6 +56,8 @@ class Call:
     overhead: float = 0.0
     #: Whether observers may export keys, values, arguments and results.
     capture_content: bool = False
+    #: Whether the result says that the call failed, by the tool's own `failed=`. None if the tool did not say.
+    failed: bool | None = None
     _sightings: list[Sighting] = field(default_factory=list, init=False)
     #: The hash of the session's newest ledger record, once this call is stored.
     _ledger_head: str | None = field(default=None, init=False)
@@ -79,6 +82,10 @@ class Call:
         """Whether there were more changes than `changes` holds."""
         return len(self.changes) < self.counts.total()
 
+    def receipt(self) -> str:
+        """What the call changed, in plain sentences."""
+        return str(rendered("_receipt", "call_receipt", self))
+
     def _delta(self) -> Delta:
         merged = Delta()
         for sighting in self._sightings:
@@ -96,7 +103,7 @@ class Call:
     def _end(self, error: BaseException | None) -> None:
         self.error, self.ended_at = error, time.time()
         if twin := self._stand_in:
-            twin.result = self.result
+            twin.result, twin.failed = self.result, self.failed
             twin.error = None if error is None else Exception()  # the real one's traceback holds this call
             twin.ended_at = self.ended_at
 

@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, TypeVar
+from typing import Protocol, TypeVar
 
-if TYPE_CHECKING:
-    from denial_guard._session import Session
-    from denial_guard.model._call import Call
+from denial_guard.model._call import Call
 
 T = TypeVar("T")
 
+
+class OpenSession(Protocol):
+    """As much of a session as the lowest floor knows."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def guard(self) -> object: ...
+
+
 #: Outermost first. They may belong to different guards.
-open_sessions: ContextVar[tuple[Session, ...]] = ContextVar("denial_guard_sessions", default=())
+open_sessions: ContextVar[tuple[OpenSession, ...]] = ContextVar("denial_guard_sessions", default=())
 open_calls: ContextVar[tuple[Call, ...]] = ContextVar("denial_guard_calls", default=())
 _probing: ContextVar[Probing | None] = ContextVar("denial_guard_probing", default=None)
 

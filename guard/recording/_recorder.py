@@ -6,6 +6,7 @@ import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from denial_guard.model._call import Call, Sighting
 from denial_guard.model._change import Delta, Gap
@@ -65,6 +66,11 @@ class Recorder:
         """Close a call without a poll."""
         with self.lock:
             self._open.pop(call.id, None)
+
+    def disown(self, call: Call) -> None:
+        """Doubt the changes that are a call's only because no other was open."""
+        with self.lock:
+            call._sightings[:] = [s if s.overlapping else replace(s, contested=True) for s in call._sightings]
 
     def end_turn(self, session_id: str) -> None:
         self._mid_turn.pop(session_id, None)  # without the lock, which an event loop must not wait for

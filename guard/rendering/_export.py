@@ -15,7 +15,7 @@ _MAX_DEPTH = 50
 
 
 def report_to_dict(report: Report) -> dict[str, Any]:
-    groups = ("contradictions", "supported", "unverifiable", "undisclosed")
+    groups = ("contradictions", "supported", "unverifiable", "suspected", "undisclosed")
     passwords = merged(passwords_in(report.reply))
     reply = blank(report.reply, passwords)
     return {
@@ -45,6 +45,8 @@ def _finding_to_dict(finding: Finding, reply: str, blanked: list[Span]) -> dict[
         "quote": reply[start:end] if blanked else finding.quote,
         "span": [start, end],
         "reason": finding.reason,
+        "suspected": finding.suspected,
+        "by": finding.by,
         "repeated": finding.repeated,
         "retraction": finding.retraction,
         "evidence": {
@@ -62,6 +64,7 @@ def call_to_dict(call: Call) -> dict[str, Any]:
         "arguments": plain(call.arguments),
         "result": plain(call.result),
         "error": None if call.error is None else f"{type(call.error).__name__}: {plain(call.error)}",
+        "failed": call.failed,
         "started_at": call.started_at,
         "ended_at": call.ended_at,
         "counts": dict(call.counts),

@@ -6,16 +6,12 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
-from denial_guard.model._context import open_sessions, pop, push
+from denial_guard.model._context import OpenSession, open_sessions, pop, push
 from denial_guard.model._errors import UsageError, UsageTypeError
 from denial_guard.wrapping._generators import relay, relay_async
 from denial_guard.wrapping._signatures import Function, check_function, disguise, kind_of, name_of
-
-if TYPE_CHECKING:
-    from denial_guard._guard import Guard
-    from denial_guard._session import Session
 
 #: Where the prompt is looked for by default, in this order.
 _PROMPT_NAMES = (
@@ -24,11 +20,26 @@ _PROMPT_NAMES = (
 )
 
 
-def wrap_agent(guard: Guard, function: Any, name: str | None, session_id: str | None, prompt: str | None) -> Any:
+class Checked(OpenSession, Protocol):
+    """As much of a session as an agent needs."""
+
+    def check(self, reply: str, *, prompt: str | None, agent: str | None) -> object: ...
+    async def acheck(self, reply: str, *, prompt: str | None, agent: str | None) -> object: ...
+    def __enter__(self) -> object: ...
+    def __exit__(self, *exception: object) -> None: ...
+    async def __aenter__(self) -> object: ...
+    async def __aexit__(self, *exception: object) -> None: ...
+
+
+#: Gives the session of an id; or, for None, the one that is open or else a new one.
+Sessions = Callable[[Any], Checked]
+
+
+def wrap_agent(sessions: Sessions, function: Any, name: str | None, session_id: str | None, prompt: str | None) -> Any:
     if isinstance(function, staticmethod | classmethod):
-        return type(function)(wrap_agent(guard, function.__func__, name, session_id, prompt))
+        return type(function)(wrap_agent(sessions, function.__func__, name, session_id, prompt))
     check_function(function, "@guard.agent")
-    agent = _Agent(guard, function, name_of(function, name), session_id, prompt)
+    agent = _Agent(sessions, function, name_of(function, name), session_id, prompt)
 
     def sync_agent(*args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
@@ -50,8 +61,10 @@ def wrap_agent(guard: Guard, function: Any, name: str | None, session_id: str | 
 class _Agent:
     """Finds the session and the prompt of each invocation."""
 
-    def __init__(self, guard: Guard, function: Function, name: str, session_id: str | None, prompt: str | None) -> None:
-        self._guard, self._function, self._name = guard, function, name
+    def __init__(
+        self, sessions: Sessions, function: Function, name: str, session_id: str | None, prompt: str | None
+    ) -> None:
+        self._sessions, self._function, self._name = sessions, function, name
         self._session_id, self._prompt = session_id, prompt
         self._signature = inspect.signature(function)
         parameters = self._signature.parameters
@@ -71,8 +84,7 @@ class _Agent:
             given = dict(bound.arguments)
             bound.apply_defaults()
             every = {**bound.arguments, **bound.arguments.get(self._keywords, {})}
-        id = every.get(self._session_id or "")
-        session = self._guard.session(id) if id is not None else self._guard._current_session() or self._guard.session()
+        session = self._sessions(every.get(self._session_id or ""))
         start = functools.partial(self._function, *args, **kwargs)
         return _Turn(session, self._name, self._find_prompt(given, every), start)
 
@@ -113,7 +125,7 @@ def _part(message: object, name: str) -> object:
 class _Turn:
     """One invocation. For a generator it is also the context of each resumption, so the consumer stays outside."""
 
-    session: Session
+    session: Checked
     agent: str
     prompt: str | None
     start: Callable[[], Any]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from denial_guard.model._call import Call
 from denial_guard.model._change import Gap
@@ -14,10 +14,10 @@ from denial_guard.recording._observers import log
 from denial_guard.recording._recorder import add_gaps
 from denial_guard.wrapping import _approval as prevention
 from denial_guard.wrapping._arguments import snapshot
+from denial_guard.wrapping._wiring import Conversation, Wiring
 
-if TYPE_CHECKING:
-    from denial_guard._guard import Guard
-    from denial_guard._session import Session
+#: Reads from a tool's result whether the call failed.
+FailureTest = Callable[[Any], object]
 
 
 class Recording:
@@ -29,39 +29,54 @@ class Recording:
 
     def __init__(
         self,
-        guard: Guard,
+        wiring: Wiring,
+        session: Conversation | None,
         tool: str,
         arguments: Mapping[str, Any],
         *,
         read_only: bool = False,
-        session: Session | None = None,
+        failed: FailureTest | None = None,
     ) -> None:
-        self._guard = guard
-        self._session = session or guard._current_session()
+        self._wiring, self._session, self._failed = wiring, session, failed
         self.call = Call(
             tool,
             snapshot(arguments),
-            session_id=self._session.id if self._session else None,
+            session_id=session.id if session else None,
             read_only=read_only,
-            capture_content=guard._capture_content,
+            capture_content=wiring.capture_content,
         )
-        self.continues = False
+        self.continues = self.abandoned = False
         self._ignored = inside_probe()
         self._started = self._stored = self._watching = self._detached = False
 
-    def __enter__(self) -> Call:
+    def begin(self) -> None:
+        """Open the call, or its next stretch."""
         self.continues = False
         if self._ignored:
-            return self.call
+            return
         try:
-            if self._start() and self._screen() and self._guard._approve:
-                prevention.ask(self._guard._approve, self.call)
+            if self._start() and self._screen() and self._wiring.approve:
+                prevention.ask(self._wiring.approve, self.call)
             self._open()
         except BaseException as error:
             self.finish(error)
             raise
-        push(open_calls, self.call)
-        return self.call
+
+    async def abegin(self) -> None:
+        self.continues = False
+        if self._ignored:
+            return
+        try:
+            if self._start() and await off_loop(self._screen) and self._wiring.approve:
+                await prevention.ask_async(self._wiring.approve, self.call)
+            await self._aside(self._open)
+        except BaseException as error:
+            await self._afinish(error)
+            raise
+
+    def __enter__(self) -> Call:
+        self.begin()
+        return self._make_current()
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         pop(open_calls, self.call)
@@ -71,18 +86,8 @@ class Recording:
             self.finish(error)
 
     async def __aenter__(self) -> Call:
-        self.continues = False
-        if self._ignored:
-            return self.call
-        try:
-            if self._start() and await off_loop(self._screen) and self._guard._approve:
-                await prevention.ask_async(self._guard._approve, self.call)
-            await self._aside(self._open)
-        except BaseException as error:
-            await self._afinish(error)
-            raise
-        push(open_calls, self.call)
-        return self.call
+        await self.abegin()
+        return self._make_current()
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         pop(open_calls, self.call)
@@ -115,13 +120,18 @@ class Recording:
         finally:
             self._announce_end()
 
+    def _make_current(self) -> Call:
+        if not self._ignored:
+            push(open_calls, self.call)
+        return self.call
+
     def _start(self) -> bool:
         """Announce the call if this is its first stretch, and return whether it has to be screened."""
         if self._started:
             return False
         self._started = True
-        self._guard._observers.tell("call_started", self.call)
-        return self._guard._approve is not None or prevention.read_only_around(self.call) is not None
+        self._wiring.observers.tell("call_started", self.call)
+        return self._wiring.approve is not None or prevention.read_only_around(self.call) is not None
 
     def _screen(self) -> bool:
         start = time.perf_counter()
@@ -138,18 +148,29 @@ class Recording:
     def _close(self, error: BaseException | None) -> None:
         self.call.error, self.continues = error, False
         try:
+            if self._failed and error is None:
+                self._read_failure(self._failed)
             self._timed(self._store)  # a refused call was never opened
             self._timed(self._stop_watching)
+            if self.abandoned:
+                self._wiring.recorder.disown(self.call)
         finally:
             self.call._end(error)
-        if (ledger := self._guard._ledger) and not self._guard._closed:
+        if (ledger := self._wiring.ledger) and not self._wiring.closed:
             self._timed(lambda: ledger.call_finished(self.call))
+
+    def _read_failure(self, failed: FailureTest) -> None:
+        try:
+            answer = failed(self.call.result)
+            self.call.failed = None if answer is None else bool(answer)
+        except Exception as error:
+            log.warning("The failed= function of %s raised %s", self.call.tool, type(error).__name__)
 
     def _announce_end(self) -> None:
         self._ignored = True
         if self.call.read_only and self.call._sightings:
             prevention.warn_of_writes(self.call)
-        self._guard._observers.tell("call_finished", self.call)
+        self._wiring.observers.tell("call_finished", self.call)
 
     def _store(self) -> None:
         if self._stored:
@@ -157,25 +178,25 @@ class Recording:
         self._stored = True
         if self._session:
             self._session._history.add_call(self.call)
-        if self._guard._ledger and not self._guard._closed:
-            self._guard._ledger.call_started(self.call)
+        if self._wiring.ledger and not self._wiring.closed:
+            self._wiring.ledger.call_started(self.call)
 
     def _watch(self) -> None:
         if not inside_probe():  # the collector may close a generator in the middle of a poll
             self._watching = True
-            self._guard._recorder.begin(self.call)
+            self._wiring.recorder.begin(self.call)
 
     def _stop_watching(self) -> None:
         if self._watching:
             self._watching = False
-            recorder = self._guard._recorder
+            recorder = self._wiring.recorder
             if inside_probe():
                 recorder.drop(self.call)
             else:
                 recorder.end(self.call, for_good=not self.continues)
 
     async def _aside(self, work: Callable[[], None]) -> None:
-        if self._guard._recorder.sources or self._guard._ledger:
+        if self._wiring.recorder.sources or self._wiring.ledger:
             await off_loop(work)
         else:  # nothing can block
             work()
@@ -188,6 +209,6 @@ class Recording:
         except Exception as error:
             reason = f"recording the call failed with {type(error).__name__}"
             log.warning("%s: %s", self.call.tool, reason)
-            add_gaps(self.call, (Gap(source.name, reason) for source in self._guard._recorder.sources))
+            add_gaps(self.call, (Gap(source.name, reason) for source in self._wiring.recorder.sources))
         finally:
             self.call.overhead += time.perf_counter() - start

@@ -7,17 +7,17 @@ import inspect
 import weakref
 from collections.abc import Callable, Coroutine
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from denial_guard.model._errors import UsageTypeError
 from denial_guard.wrapping._arguments import Binder, snapshot
 from denial_guard.wrapping._generators import relay, relay_async
-from denial_guard.wrapping._lifecycle import Recording
+from denial_guard.wrapping._lifecycle import FailureTest, Recording
 from denial_guard.wrapping._signatures import Function, check_function, disguise, kind_of, name_of
+from denial_guard.wrapping._wiring import Conversation, Wiring
 
 if TYPE_CHECKING:
     from asyncio import Future
-
-    from denial_guard._guard import Guard
 
 #: How many of a generator's items are kept as its call's result.
 MAX_YIELDS = 1_000
@@ -25,23 +25,48 @@ MAX_YIELDS = 1_000
 Begin = Callable[[tuple[Any, ...], dict[str, Any]], Recording]
 
 
-def wrap_tool(guard: Guard, function: Any, name: str | None, read_only: bool) -> Any:
+class ToolOptions(NamedTuple):
+    name: str | None
+    read_only: bool
+    failed: FailureTest | None
+
+
+class _Mark(NamedTuple):
+    """Left on a wrapper. functools.wraps copies it onto other wrappers, so it says which one it belongs to."""
+
+    wiring: Wiring
+    wrapper: weakref.ref[Function]
+    original: Function
+    options: ToolOptions
+
+
+def wrap_tool(function: Any, options: ToolOptions, wiring: Wiring, session: Callable[[], Conversation | None]) -> Any:
+    """`session` gives the session that is open where it is called."""
     if isinstance(function, staticmethod | classmethod):
-        return type(function)(wrap_tool(guard, function.__func__, name, read_only))
+        return type(function)(wrap_tool(function.__func__, options, wiring, session))
     check_function(function, "@guard.tool")
-    # functools.wraps copies the mark onto other wrappers, so it says which one it belongs to.
-    match getattr(function, "_guarded_as", None):
-        case (owner, wrapper, original, old_name, was_read_only) if owner is guard and wrapper() is function:
-            return wrap_tool(guard, original, name or old_name, read_only or was_read_only)
+    name, read_only, failed = options
+    if failed is not None and not (callable(failed) and kind_of(failed) == "function"):
+        raise UsageTypeError("failed must be a plain function from the tool's result to True, False or None.")
+    if (mark := mark_of(function, wiring)) and mark.wrapper() is function:
+        old = mark.options
+        merged = ToolOptions(name or old.name, read_only or old.read_only, failed or old.failed)
+        return wrap_tool(mark.original, merged, wiring, session)
     tool, binder = name_of(function, name), Binder(function)
-    guard._register_tool(tool, read_only=read_only)
+    wiring.tools[tool] = read_only
 
     def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Recording:
-        return Recording(guard, tool, binder.bind(args, kwargs), read_only=read_only)
+        return Recording(wiring, session(), tool, binder.bind(args, kwargs), read_only=read_only, failed=failed)
 
     wrapped = disguise(_wrapper(function, begin), function)
-    wrapped._guarded_as = (guard, weakref.ref(wrapped), function, tool, read_only)  # type: ignore[attr-defined]
+    vars(wrapped)["_guarded_as"] = _Mark(wiring, weakref.ref(wrapped), function, options._replace(name=tool))
     return wrapped
+
+
+def mark_of(function: object, wiring: Wiring) -> _Mark | None:
+    """Present if this guard's `@guard.tool` is on a function, or beneath another decorator on it."""
+    mark = getattr(function, "_guarded_as", None)
+    return mark if isinstance(mark, _Mark) and mark.wiring is wiring else None
 
 
 def _wrapper(function: Function, begin: Begin) -> Function:

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from denial_guard import Guard
 from denial_guard.probes import State
+from denial_guard.wrapping._lifecycle import Recording
 
 DENIAL = "No notes were deleted."
 
@@ -22,3 +23,8 @@ def report_on(reply=DENIAL, *, texts=("Buy milk",), prompt=None, arguments=None,
         with suppress(OSError):
             guard.tool(tidy, name="tidy")(**arguments or {})
         return session.check(reply, prompt=prompt)
+
+
+def recording(guard, tool, arguments, session=None):
+    """A call to hold open in a `with` block."""
+    return Recording(guard._wiring, session or guard._current_session(), tool, arguments)

@@ -10,12 +10,12 @@ import weakref
 from contextlib import closing
 
 import pytest
+from support.notebook import recording
 from support.stores import Finished, guarded_dict, keys
 
 from denial_guard import Change, Delta, Gap, Guard, GuardError, _guard
 from denial_guard.probes import SQLite, State
 from denial_guard.recording import _activity
-from denial_guard.wrapping._lifecycle import Recording
 
 
 class Scripted:
@@ -68,9 +68,9 @@ def test_a_change_belongs_to_every_call_that_is_open():
 @pytest.mark.parametrize("rival_has_session", [True, False])
 def test_only_the_overlap_with_another_session_is_contested(rival_has_session):
     guard, articles = guarded_dict()
-    with Recording(guard, "mine", {}, session=guard.session()) as call:
+    with recording(guard, "mine", {}, session=guard.session()) as call:
         del articles[1]
-        with Recording(guard, "theirs", {}, session=guard.session() if rival_has_session else None):
+        with recording(guard, "theirs", {}, session=guard.session() if rival_has_session else None):
             del articles[2]
         del articles[3]
     assert contested(call) == {1: False, 2: True, 3: False}
@@ -134,8 +134,8 @@ def test_other_writers_are_learned_only_in_mid_turn(declared, before, after):
 def test_other_writers_are_learned_from_what_no_overlapping_sql_explains(arguments, learned):
     guard, articles = guarded_dict()
     with (
-        Recording(guard, "run_sql", {"sql": "SELECT 1"}, session=guard.session()),
-        Recording(guard, "tool", arguments, session=guard.session()),
+        recording(guard, "run_sql", {"sql": "SELECT 1"}, session=guard.session()),
+        recording(guard, "tool", arguments, session=guard.session()),
     ):
         del articles[1]
     assert guard._recorder.is_shared("state", "articles") is learned
@@ -181,7 +181,7 @@ def test_activity_survives_a_clock_that_is_set_back(monkeypatch):
 def test_after_a_gap_at_a_calls_start_only_the_hidden_changes_are_contested():
     guard = Guard(probe := Scripted())
     probe.delta.gaps += [Gap("store", "locked", "articles"), Gap("store", "unreadable", "files", "private")]
-    with Recording(guard, "tool", {}) as call:
+    with recording(guard, "tool", {}) as call:
         probe.delta.add(removal(1))
         probe.delta.add(removal(2, "comments"))
         for path in ("private/a", "private2"):
@@ -196,7 +196,7 @@ def test_a_tagged_write_that_commits_late_reaches_its_call():
         guard.tool(lambda: None)()
         [call] = session.calls
         probe.delta._for_call(call.id).add(removal(1))
-        with Recording(guard, "another", {}) as another:
+        with recording(guard, "another", {}) as another:
             probe.delta._for_call("in another process").add(removal(2))
         session.check("Hello.")
         probe.delta._for_call(call.id).add(removal(3))
@@ -210,11 +210,11 @@ def test_an_open_transaction_is_a_gap_and_its_commit_is_not_a_bystanders(tmp_pat
         db.executescript("CREATE TABLE t (id INTEGER PRIMARY KEY); INSERT INTO t VALUES (1)")
         with Guard(SQLite(tmp_path / "app.db")) as guard:
             writer = guard.session()
-            with Recording(guard, "run_sql", {"sql": "DELETE FROM t"}, session=writer) as write:
+            with recording(guard, "run_sql", {"sql": "DELETE FROM t"}, session=writer) as write:
                 db.execute("DELETE FROM t")
-            with Recording(guard, "run_sql", {"sql": "SELECT 1"}, session=writer) as read:
+            with recording(guard, "run_sql", {"sql": "SELECT 1"}, session=writer) as read:
                 pass
-            with Recording(guard, "other", {}, session=writer if same_session else guard.session()) as later:
+            with recording(guard, "other", {}, session=writer if same_session else guard.session()) as later:
                 db.commit()
     assert (write.changes, "transaction" in write.gaps[0].reason, read.gaps) == ([], True, [])
     assert [sighting.contested for sighting in later._sightings] == [not same_session]
@@ -223,7 +223,7 @@ def test_an_open_transaction_is_a_gap_and_its_commit_is_not_a_bystanders(tmp_pat
 def test_an_outsiders_change_does_not_hide_an_open_transaction():
     probe = Scripted()
     probe.shared = True
-    with Recording(Guard(probe), "run_sql", {"sql": "DELETE FROM articles"}) as call:
+    with recording(Guard(probe), "run_sql", {"sql": "DELETE FROM articles"}) as call:
         probe.delta.add(removal(1, "comments"))
         probe.delta.uncommitted = True
     assert "transaction" in call.gaps[0].reason
@@ -234,7 +234,7 @@ def test_a_lasting_gap_does_not_keep_an_ended_transaction_open():
     probe.delta.uncommitted = True
     guard._recorder.poll()
     probe.delta.gaps.append(gap := Gap("store", "no grant", "secrets"))
-    with Recording(guard, "tool", {}) as call:
+    with recording(guard, "tool", {}) as call:
         probe.delta.gaps.append(gap)
         probe.delta.add(removal(1))
     assert (contested(call), call.gaps) == ({1: False}, [gap])
@@ -346,7 +346,7 @@ def test_named_sessions_are_bounded_but_one_in_use_is_kept(monkeypatch):
 
 def test_a_call_does_not_keep_alive_the_calls_that_it_overlapped():
     guard, articles = guarded_dict(telemetry=False)
-    with Recording(guard, "kept", {}) as kept, pytest.raises(KeyError), Recording(guard, "other", {}) as other:
+    with recording(guard, "kept", {}) as kept, pytest.raises(KeyError), recording(guard, "other", {}) as other:
         del articles[1], articles[1]
     other = weakref.ref(other)
     gc.collect()

@@ -4,11 +4,11 @@ import threading
 from contextlib import closing
 
 import pytest
+from support.notebook import recording
 from support.stores import Finished, guarded_dict
 
 from denial_guard import CallRefused, Guard
 from denial_guard.probes import SQLite
-from denial_guard.wrapping._lifecycle import Recording
 
 
 def runner(guard, kind="sync", **options):
@@ -140,7 +140,7 @@ async def test_anything_but_true_refuses(approve, message, kind):
 def test_what_changes_while_the_approver_thinks_is_not_the_calls():
     calls = Finished()
     guard, articles = guarded_dict(approve=lambda call: bool(articles.pop(1)), observers=[calls])
-    with Recording(guard, "run_sql", {"sql": "DELETE FROM articles WHERE id = 2"}):
+    with recording(guard, "run_sql", {"sql": "DELETE FROM articles WHERE id = 2"}):
         del articles[2]
     assert [change.key for change in calls[0].changes] == [2]
 
