@@ -20,8 +20,12 @@ __all__ = [
     "LedgerConfig",
     "Observer",
     "Probe",
+    "Reader",
+    "Reading",
     "Record",
     "Report",
+    "Restatement",
+    "Review",
     "RunningCall",
     "Session",
 ]
@@ -35,7 +39,9 @@ if _typing.TYPE_CHECKING:
     from denial_guard.model._errors import CallRefused, ContradictionError, GuardError
     from denial_guard.model._observer import Observer
     from denial_guard.model._probe import Collection, Probe, Record
+    from denial_guard.model._reader import Reader, Reading, Restatement
     from denial_guard.model._report import Evidence, Finding, FindingKind, Report
+    from denial_guard.model._review import Review
     from denial_guard.wrapping._running import RunningCall
 else:
     # Names are imported on first use, because every pytest run in the environment loads this package for its plugin.
@@ -47,6 +53,8 @@ else:
         "model._observer": ("Observer",),
         "model._probe": ("Collection", "Probe", "Record"),
         "model._report": ("Evidence", "Finding", "FindingKind", "Report"),
+        "model._reader": ("Reader", "Reading", "Restatement"),
+        "model._review": ("Review",),
         "_session": ("Session",),
         "wrapping._running": ("RunningCall",),
         "ledger._config": ("LedgerConfig",),

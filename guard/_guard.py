@@ -15,6 +15,8 @@ from denial_guard.model._call import Call, new_id
 from denial_guard.model._context import open_sessions
 from denial_guard.model._errors import UsageError, UsageTypeError
 from denial_guard.model._probe import Probe
+from denial_guard.model._reader import Reader
+from denial_guard.model._review import AnyReviewer
 from denial_guard.model._threads import fork_aware
 from denial_guard.recording._observers import Observers
 from denial_guard.recording._recorder import Recorder
@@ -25,7 +27,6 @@ from denial_guard.wrapping._wiring import Wiring
 if TYPE_CHECKING:
     from uuid import UUID
 
-    from denial_guard.checking.claims._claim import Reader
     from denial_guard.checking.rules._vocabulary import Glossary
     from denial_guard.ledger._config import LedgerConfig
     from denial_guard.ledger._ledger import Ledger
@@ -47,6 +48,7 @@ class Guard:
         capture_content: Let keys, values, arguments and results into logs, spans and Sentry events.
         ledger: A file in which to keep every call and verdict.
         reader: A ModelReader, whose claims are added to those that the built-in rules find.
+        reviewer: A Reviewer, whose model judges each reply against the evidence.
         observers: Objects to be told of every call and check. See Observer.
         telemetry: Whether to add the default observers: logs, and OpenTelemetry and Sentry where they are set up.
         aliases: Other words for the names of tables and columns.
@@ -67,6 +69,7 @@ class Guard:
         capture_content: bool = False,
         ledger: str | os.PathLike[str] | LedgerConfig | None = None,
         reader: Reader | None = None,
+        reviewer: AnyReviewer | None = None,
         observers: Iterable[object] = (),
         telemetry: bool = True,
         aliases: Mapping[str, str | Iterable[str]] | None = None,
@@ -79,10 +82,17 @@ class Guard:
         self._policy = Policy(on_contradiction, on_undisclosed, on_suspected)
         if approve is not None and not callable(approve):
             raise UsageTypeError(f"approve must be a function from a call to a bool, not {type(approve).__name__}.")
-        if reader is not None and (isinstance(reader, type) or not hasattr(reader, "_read")):
+        if reader is not None and (
+            isinstance(reader, type) or not {"read", "_read"} & {*dir(reader)}
+        ):
             raise UsageTypeError(
                 f"reader must be a ModelReader, not {type(reader).__name__}. Import it from "
                 "denial_guard.integrations.llm, and pass ModelReader(function) or ModelReader(name, base_url=...)."
+            )
+        if reviewer is not None and (isinstance(reviewer, type) or not isinstance(reviewer, AnyReviewer)):
+            raise UsageTypeError(
+                f"reviewer must be a Reviewer, not {type(reviewer).__name__}. Import it from "
+                "denial_guard.integrations.llm, and pass Reviewer(model)."
             )
         glossary = _glossary(aliases, verbs, soft_deletes=soft_deletes, bookkeeping=bookkeeping, cents=cents)
         self._recorder = Recorder(probes)
@@ -93,6 +103,10 @@ class Guard:
 
             self._ledger = open_ledger(ledger, self._recorder)
         self._wiring = Wiring(self._recorder, told, self._ledger, approve, capture_content)
+        if reviewer is not None:
+            from denial_guard.checking.review._reviews import Reviews
+
+            self._wiring.reviews = Reviews(reviewer, self._ledger, told)
         self._settings = Settings(self._wiring.tools, all_tools_wrapped, glossary, reader)
         #: Every named session that is in use anywhere; `_recent` keeps the latest ones alive between uses.
         self._named: weakref.WeakValueDictionary[str, Session] = weakref.WeakValueDictionary()
@@ -159,7 +173,11 @@ class Guard:
         """A new conversation; or, with `id`, the one of that name, which is begun if need be."""
         if id is None:
             return self._new_session(new_id())
-        name = _session_name(id)
+        session = self._kept_session(_session_name(id))
+        session._conversation_id = session.id
+        return session
+
+    def _kept_session(self, name: str) -> Session:
         with self._lock:
             session = self._named.get(name) or self._new_session(name)
             self._named[name] = self._recent[name] = session
@@ -174,6 +192,8 @@ class Guard:
             if self._wiring.closed:
                 return
             self._wiring.closed = True
+        if self._wiring.reviews:
+            self._wiring.reviews.close()
         self._recorder.close()
         if self._ledger:
             self._ledger.close()

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from denial_guard.checking._settings import Settings
 from denial_guard.model._call import Call
@@ -18,6 +18,9 @@ from denial_guard.recording._history import History
 from denial_guard.wrapping._lifecycle import Recording
 from denial_guard.wrapping._running import RunningCall
 from denial_guard.wrapping._wiring import Wiring
+
+if TYPE_CHECKING:
+    from denial_guard.checking.review._reviews import PendingReview
 
 Mode = Literal["raise", "trace"]
 
@@ -54,6 +57,8 @@ class Session:
         #: The Guard that made it.
         self.guard = guard
         self.id = id
+        #: The id, unless the guard made it up.
+        self._conversation_id: str | None = None
         self._wiring, self._settings, self._policy = wiring, settings, policy
         self._history = History()
         #: Checks take turns, so that each call ends up in one turn and each stored record is replayed once.
@@ -75,7 +80,10 @@ class Session:
         """Judge a reply and end the turn. `prompt` is the user's message that it answers."""
         __tracebackhide__ = True
         _validate(reply, prompt, on_contradiction)
-        return self._conclude(self._judge(reply, prompt, agent), on_contradiction)
+        report, review = self._judge(reply, prompt, agent)
+        if review:
+            review.run()
+        return self._conclude(report, review, on_contradiction)
 
     async def acheck(
         self, reply: str, *, prompt: str | None = None, on_contradiction: Mode | None = None, agent: str | None = None
@@ -83,7 +91,10 @@ class Session:
         """`check`, without blocking the event loop."""
         __tracebackhide__ = True
         _validate(reply, prompt, on_contradiction)
-        return self._conclude(await off_loop(lambda: self._judge(reply, prompt, agent)), on_contradiction)
+        report, review = await off_loop(lambda: self._judge(reply, prompt, agent))
+        if review:
+            await review.arun()
+        return self._conclude(report, review, on_contradiction)
 
     def begin(self, tool: str, arguments: Mapping[str, Any] | None = None, *, read_only: bool = False) -> RunningCall:
         """Open a call that runs elsewhere. What changes until it is ended is its work.
@@ -142,28 +153,32 @@ class Session:
         self._wiring.tools.setdefault(tool, read_only)
         return Recording(self._wiring, self, tool, dict(arguments or {}), read_only=read_only)
 
-    def _judge(self, reply: str, prompt: str | None, agent: str | None) -> Report:
+    def _judge(self, reply: str, prompt: str | None, agent: str | None) -> tuple[Report, PendingReview | None]:
         from denial_guard.checking._check import examine
 
         wiring, start = self._wiring, time.perf_counter()
         with self._lock:
             report = Report(reply, prompt, session_id=self.id, agent=agent, capture_content=wiring.capture_content)
+            report.conversation_id = self._conversation_id
             if wiring.ledger:
                 report.gaps += wiring.ledger.catch_up(self.id, self._history)
             report.calls = self._history.pending()
             running = {call.id for call in report.calls if call.ended_at is None}
-            examine(report, self._history, wiring.recorder, self._settings)
+            case = examine(report, self._history, wiring.recorder, self._settings)
             self._history.add_report(report, running)
             wiring.recorder.end_turn(self.id)
             if wiring.ledger:
                 wiring.ledger.checked(report, running)
+            review = wiring.reviews.prepare(report, case) if wiring.reviews else None
         report.overhead = time.perf_counter() - start
-        return report
+        return report, review
 
-    def _conclude(self, report: Report, on_contradiction: Mode | None) -> Report:
+    def _conclude(self, report: Report, review: PendingReview | None, on_contradiction: Mode | None) -> Report:
         __tracebackhide__ = True
         error = self._policy.error(report, on_contradiction)
         self._wiring.observers.tell("checked", report, error)
+        if review:
+            review.defer()
         if error:
             raise error
         return report

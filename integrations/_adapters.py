@@ -31,9 +31,14 @@ def validate_guard(guard: object) -> None:
         raise UsageTypeError(f"The first argument must be a Guard, not {type(guard).__name__}. Pass Guard(*probes).")
 
 
-def session_for(guard: Guard, conversation: str | None) -> Session:
-    """The session that the application opened, or else the one named after the framework's conversation."""
-    return guard._current_session() or guard.session(conversation)
+def session_for(guard: Guard, conversation: str | None, key: str | None = None) -> Session:
+    """The session that the application opened, or else the one named after the framework's conversation.
+
+    Where that has no name, `key` is a made-up id under which the session can be found again.
+    """
+    if session := guard._current_session():
+        return session
+    return guard._kept_session(key) if key and not conversation else guard.session(conversation)
 
 
 @contextmanager

@@ -56,11 +56,11 @@ class GuardMiddleware(AgentMiddleware[_State, Any, Any]):
         self._retries = retries
 
     def before_agent(self, state: _State, runtime: Any) -> dict[str, Any]:
-        with session_for(self._guard, _conversation(state) or new_id()) as session:
+        with session_for(self._guard, _thread(), _first_message(state) or new_id()) as session:
             return {"denial_guard_session": session.id, "denial_guard_retries": self._retries}
 
     async def abefore_agent(self, state: _State, runtime: Any) -> dict[str, Any]:
-        async with session_for(self._guard, _conversation(state) or new_id()) as session:
+        async with session_for(self._guard, _thread(), _first_message(state) or new_id()) as session:
             return {"denial_guard_session": session.id, "denial_guard_retries": self._retries}
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]) -> Any:
@@ -112,7 +112,7 @@ class GuardMiddleware(AgentMiddleware[_State, Any, Any]):
 
     def _session(self, state: object) -> Session:
         begun = state.get("denial_guard_session") if isinstance(state, Mapping) else None
-        return session_for(self._guard, begun or _conversation(state))
+        return session_for(self._guard, None if begun else _thread(), begun or _first_message(state))
 
     @contextmanager
     def _step(self, state: object) -> Iterator[None]:
@@ -137,11 +137,13 @@ class GuardMiddleware(AgentMiddleware[_State, Any, Any]):
         return self._guard._recording(request.tool_call["name"], dict(request.tool_call["args"]))
 
 
-def _conversation(state: object) -> str | None:
-    """The thread's id; or else that of the first user message, which a history that is passed back keeps."""
+def _thread() -> str | None:
     thread = get_config().get("configurable", {}).get("thread_id")
-    if thread is not None:
-        return str(thread)
+    return None if thread is None else str(thread)
+
+
+def _first_message(state: object) -> str | None:
+    """The id of the first user message, which a history that is passed back keeps."""
     messages = state.get("messages", ()) if isinstance(state, Mapping) else ()
     return next((message.id for message in messages if isinstance(message, HumanMessage)), None)
 

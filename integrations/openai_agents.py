@@ -121,7 +121,7 @@ class GuardedRunner:
     def _session(self, attempt: _Attempt) -> Session:
         options = attempt.options
         named = options.get("conversation_id") or getattr(options.get("session"), "session_id", None)
-        return session_for(self._guard, named or _conversations.find(attempt) or new_id())
+        return session_for(self._guard, named, _conversations.find(attempt) or new_id())
 
 
 @dataclass(frozen=True, repr=False)

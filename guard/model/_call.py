@@ -58,6 +58,8 @@ class Call:
     capture_content: bool = False
     #: Whether the result says that the call failed, by the tool's own `failed=`. None if the tool did not say.
     failed: bool | None = None
+    #: `session_id`, if the application or its framework chose it, and None if the guard made it up.
+    conversation_id: str | None = None
     _sightings: list[Sighting] = field(default_factory=list, init=False)
     #: The hash of the session's newest ledger record, once this call is stored.
     _ledger_head: str | None = field(default=None, init=False)

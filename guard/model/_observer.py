@@ -23,3 +23,6 @@ class Observer(Protocol):
 
     def checked(self, report: Report, error: ContradictionError | None) -> None:
         """A reply was judged. `error` is the exception that is about to be raised, if any."""
+
+    def reviewed(self, report: Report) -> None:
+        """A background review has ended, and `report` now has its findings. Called in the guard's own thread."""

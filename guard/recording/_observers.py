@@ -11,7 +11,7 @@ from denial_guard.model._errors import UsageTypeError
 
 log = logging.getLogger("denial_guard")
 
-_EVENTS = ("call_started", "call_finished", "checked")
+_EVENTS = ("call_started", "call_finished", "checked", "reviewed")
 
 
 class Observers:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from denial_guard.model._call import Call, Sighting
-from denial_guard.model._change import Delta, Gap
+from denial_guard.model._change import Delta, Gap, Spool, spooling
 from denial_guard.model._probe import Probe
 from denial_guard.model._threads import fork_aware
 from denial_guard.recording._activity import NOBODY, Activity, ActivityLog, Owners
@@ -30,6 +30,8 @@ class Recorder:
     def __init__(self, probes: Sequence[Probe]) -> None:
         self.sources = name_sources(probes)
         self.lock = threading.RLock()
+        #: Set by a ledger, which keeps the changes that a delta has no room to list.
+        self.spool: Spool | None = None
         self._open: dict[str, Call] = {}
         #: Every call that is still held somewhere, since a tagged write may commit after its call has ended.
         self._known: weakref.WeakValueDictionary[str, Call] = weakref.WeakValueDictionary()
@@ -79,8 +81,12 @@ class Recorder:
         """End the current interval, and return what the probes could not see."""
         with self.lock:
             gaps = []
-            for source in self.sources:
-                gaps += self._poll(source)
+            token = spooling.set(self.spool if self._open or self._mid_turn else None)
+            try:
+                for source in self.sources:
+                    gaps += self._poll(source)
+            finally:
+                spooling.reset(token)
             if gaps:
                 for call in list(self._open.values()):
                     add_gaps(call, gaps)
@@ -171,9 +177,9 @@ def _split(delta: Delta, blind: list[Gap]) -> tuple[Delta, Delta]:
         paths = (change.key, (change.before or {}).get("path", change.key)) if on_disk else ()
         hidden = change.collection in collections or any(f"{path}/".startswith(folders) for path in paths)
         (late if hidden else fresh).add(change)
-    for bucket, number in delta._unlisted().items():
+    for bucket in delta._unlisted():
         hidden = bucket.collection in collections or (bool(folders) and bucket.subject in ("file", "folder"))
-        (late if hidden else fresh)._count(bucket, number)
+        (late if hidden else fresh)._take_unlisted(delta, bucket)
     return late, fresh
 
 

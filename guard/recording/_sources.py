@@ -165,6 +165,6 @@ def _renamed(delta: Delta, name: str) -> Delta:
     renamed._tagged = {call_id: _renamed(part, name) for call_id, part in delta._tagged.items()}
     for change in delta.changes:
         renamed.add(replace(change, source=name))
-    for bucket, number in delta._unlisted().items():
-        renamed._count(bucket._replace(source=name), number)
+    for bucket in delta._unlisted():
+        renamed._take_unlisted(delta, bucket, name)
     return renamed

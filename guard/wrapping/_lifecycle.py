@@ -42,6 +42,7 @@ class Recording:
             tool,
             snapshot(arguments),
             session_id=session.id if session else None,
+            conversation_id=session._conversation_id if session else None,
             read_only=read_only,
             capture_content=wiring.capture_content,
         )

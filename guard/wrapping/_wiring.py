@@ -11,6 +11,7 @@ from denial_guard.recording._recorder import Recorder
 from denial_guard.wrapping._approval import Approver
 
 if TYPE_CHECKING:
+    from denial_guard.checking.review._reviews import Reviews
     from denial_guard.ledger._ledger import Ledger
 
 
@@ -18,6 +19,7 @@ class Conversation(Protocol):
     """As much of a session as a call needs."""
 
     id: str
+    _conversation_id: str | None
     _history: History
 
 
@@ -28,6 +30,7 @@ class Wiring:
     ledger: Ledger | None
     approve: Approver | None
     capture_content: bool
+    reviews: Reviews | None = None
     #: Each known tool's name, and whether it is read-only.
     tools: dict[str, bool] = field(default_factory=dict)
     closed: bool = False

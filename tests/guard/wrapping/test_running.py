@@ -80,6 +80,6 @@ def test_a_tool_says_how_to_read_its_failure(session, result, said):
 
 def test_a_failed_function_that_raises_is_logged_and_says_nothing(session, caplog):
     with session:
-        assert session.guard.tool(dict, failed=lambda result: result["code"])() == {}
+        assert session.guard.tool(lambda: {"a": 1}, failed=lambda result: result["code"])() == {"a": 1}
     assert session.calls[0].failed is None
     assert "KeyError" in caplog.text
