@@ -7,7 +7,11 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from denial_guard.model._call import Call
+
 MAX_COMMAND = 20_000
+
+_SHELL_ARGUMENTS = ("command", "cmd", "script", "commands")
 
 _HEREDOC = re.compile(r"""<<-?\s*(['"]?)(\w+)\1([^\n]*)\n(.*?)\n\s*\2[ \t]*(?=\n|$)""", re.DOTALL)
 _PREFIX = re.compile(r"\w+=.*|sudo|env|time|exec|command", re.DOTALL)
@@ -25,6 +29,18 @@ class Command:
     @property
     def program(self) -> str:
         return self.words[0].rpartition("/")[2] if self.words else ""
+
+
+def command_lines(call: Call) -> list[str]:
+    """The shell command lines in a call's arguments. One given as a list of words is joined."""
+    lines = []
+    for value in map(call.arguments.get, _SHELL_ARGUMENTS):
+        if isinstance(value, str):
+            lines.append(value)
+        elif isinstance(value, list | tuple) and value and all(isinstance(word, str) for word in value):
+            words = value[-1:] if "-c" in value or "-lc" in value else value
+            lines += words if " " in words[0] else [shlex.join(words)]
+    return lines
 
 
 def commands(line: str) -> list[Command]:

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
+
+_MAX_ITEMS = 200
+_MAX_DEPTH = 5
 
 
 def fields_of(value: object) -> Mapping[Any, Any] | None:
@@ -20,3 +24,16 @@ def fields_of(value: object) -> Mapping[Any, Any] | None:
 def words_of(name: str) -> list[str]:
     """The words of an identifier, in snake, camel or kebab case."""
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
+
+
+def leaves(value: Any, depth: int = 0) -> Iterator[Any]:
+    """The plain values inside nested mappings, models and lists, as far as is cheap to look."""
+    if isinstance(value, str | int | float):
+        yield value
+    elif isinstance(value, list | tuple | set | frozenset):
+        for item in islice(value, _MAX_ITEMS if depth < _MAX_DEPTH else 0):
+            yield from leaves(item, depth + 1)
+    elif (fields := fields_of(value)) is not None:
+        yield from leaves(list(fields.values()), depth)
+    elif value is not None:
+        yield value

@@ -11,6 +11,7 @@ from denial_guard.model._call import Call, Sighting
 from denial_guard.model._change import Gap, bucket_of
 from denial_guard.model._probe import Collection, Record
 from denial_guard.model._report import Report
+from denial_guard.model._review import REVIEWER
 from denial_guard.recording._history import History
 from denial_guard.recording._recorder import Recorder
 from denial_guard.recording.attribution import Tie, tie
@@ -68,6 +69,7 @@ def gather(report: Report, history: History, recorder: Recorder, settings: Setti
         all_tools_wrapped=settings.all_tools_wrapped,
         glossary=settings.glossary or Glossary(),
     )
+    report._conventions = case.glossary.conventions
     if len(history.eventful) > _EVENTFUL_TURNS:
         case.turns[-1].gaps += [Gap(source.name, "the oldest turns are not searched") for source in recorder.sources]
     seen: set[str] = set()
@@ -83,7 +85,7 @@ def _earlier_reports(history: History) -> list[Report]:
 
 
 def _turn(report: Report) -> Turn:
-    gaps = [gap for gap in report.gaps if gap.source not in (READER, JUDGE)]
+    gaps = [gap for gap in report.gaps if gap.source not in (READER, JUDGE, REVIEWER)]
     return Turn(report.prompt, report.reply, report.calls, report.findings, gaps=gaps)
 
 

@@ -9,7 +9,9 @@ from typing import Any, Literal
 
 from denial_guard.model._call import Call, new_id
 from denial_guard.model._change import Change, Gap
+from denial_guard.model._conventions import Conventions
 from denial_guard.model._rendered import rendered
+from denial_guard.model._review import Review
 
 Verdict = Literal["contradicted", "supported", "unverifiable", "undisclosed"]
 
@@ -109,6 +111,11 @@ class Report:
     capture_content: bool = False
     #: The hash of the session's newest ledger record, if the guard has a ledger.
     ledger_head: str | None = None
+    #: How the reviewer's reading went; None if there was none, or it has not ended yet.
+    review: Review | None = None
+    #: The session's id, if the user named the session.
+    conversation_id: str | None = None
+    _conventions: Conventions = field(default=Conventions(), init=False)
 
     @property
     def contradictions(self) -> list[Finding]:
@@ -145,6 +152,10 @@ class Report:
         """The evidence to send back to the model; empty if there is nothing to correct."""
         return str(rendered("_text", "correction", self))
 
+    def receipt(self) -> str:
+        """What the turn's calls changed, a sentence to a line, whatever the reply says. What was destroyed is first."""
+        return str(rendered("_receipt", "report_receipt", self))
+
     def to_dict(self) -> dict[str, Any]:
         """The whole report as data that `json.dumps` accepts."""
         return dict(rendered("_export", "report_to_dict", self))
@@ -159,5 +170,5 @@ class Report:
         return (
             f"Report(contradictions={len(self.contradictions)}, supported={len(self.supported)}, "
             f"unverifiable={len(self.unverifiable)}, undisclosed={len(self.undisclosed)}, "
-            f"gaps={len(self.gaps)}, unread={len(self.unread)})"
+            f"suspected={len(self.suspected)}, gaps={len(self.gaps)}, unread={len(self.unread)})"
         )

@@ -6,12 +6,12 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from denial_guard.model._call import Call
-from denial_guard.model._change import MAX_PER_BUCKET
 from denial_guard.model._report import Evidence, Finding, Report
 from denial_guard.rendering._diffs import diff, headline
 from denial_guard.rendering._export import text_of
 from denial_guard.rendering._masking import printable, shorten
 from denial_guard.rendering._passwords import without_passwords
+from denial_guard.rendering._phrases import unlisted
 
 _CALLS_SHOWN = 3
 _CHANGES_SHOWN = 5
@@ -21,12 +21,12 @@ MARKS = {"contradicted": "✗", "undisclosed": "!", "unverifiable": "?", "suppor
 
 
 def report_to_text(report: Report) -> str:
-    groups = (report.contradictions, report.undisclosed, report.unverifiable, report.supported)
+    groups = (report.contradictions, report.undisclosed, report.suspected, _undecided(report), report.supported)
     lines = [_tally(report)]
     shown: set[object] = set()
     for finding in (finding for group in groups for finding in group):
         lines += ["", _title(finding), f"  {finding.reason}"]
-        if finding.verdict in ("contradicted", "undisclosed"):
+        if finding.verdict in ("contradicted", "undisclosed") or finding.suspected:
             lines += _new_evidence(finding.evidence, shown)
     if not report.complete:
         lines += ["", *(f"Not seen: {gap}" for gap in report.gaps)]
@@ -35,7 +35,7 @@ def report_to_text(report: Report) -> str:
 
 
 def correction(report: Report) -> str:
-    findings = [*report.contradictions, *report.undisclosed]
+    findings = [*report.contradictions, *report.undisclosed, *report.suspected]
     if not findings:
         return ""
     lines = ["Your tool calls were compared with the stored data before and after each one. The record shows:"]
@@ -57,16 +57,26 @@ def call_to_text(call: Call) -> str:
 
 
 def _tally(report: Report) -> str:
-    groups = (report.contradictions, report.unverifiable, report.supported)
-    counts = ", ".join(f"{len(group)} {group[0].verdict}" for group in groups if group)
+    groups = {
+        "contradicted": report.contradictions,
+        "suspected": report.suspected,
+        "unverifiable": _undecided(report),
+        "supported": report.supported,
+    }
+    counts = ", ".join(f"{len(group)} {name}" for name, group in groups.items() if group)
     claims = f"Claims: {counts}." if counts else "No claim was found in the reply."
     return f"{claims} Undisclosed losses: {len(report.undisclosed)}." if report.undisclosed else claims
+
+
+def _undecided(report: Report) -> list[Finding]:
+    return [finding for finding in report.unverifiable if not finding.suspected]
 
 
 def _title(finding: Finding) -> str:
     kind = f"repeated {finding.kind}" if finding.repeated else "retraction" if finding.retraction else finding.kind
     quote = f': "{_one_line(finding.quote)}"' if finding.quote else ""
-    return f"{MARKS[finding.verdict]} {kind}{quote}"
+    by = " (by the reviewer)" * (finding.by == "reviewer")
+    return f"{MARKS[finding.verdict]} {'suspected ' * finding.suspected}{kind}{by}{quote}"
 
 
 def _new_evidence(evidence: Evidence, shown: set[object]) -> list[str]:
@@ -93,10 +103,8 @@ def _changes(evidence: Evidence) -> Iterator[str]:
         lines = diff(change).split("\n") if change.kind == "updated" else [headline(change)]
         first = [shorten(line, _LINE_LENGTH) for line in lines[:_DIFF_LINES_SHOWN]]
         yield "\n  ".join(first if len(first) == len(lines) else [*first, "…"])
-    if len(changes) > _CHANGES_SHOWN:
-        # Past a cap the evidence is a sample, and only the finding's reason has the exact count.
-        sample = len(changes) >= MAX_PER_BUCKET or any(call.truncated for call in evidence.calls)
-        yield "… and more" if sample else f"… and {len(changes) - _CHANGES_SHOWN:,} more"
+    if more := len(changes[_CHANGES_SHOWN:]) + unlisted(evidence.calls, changes).total():
+        yield f"… and {more:,} more"
 
 
 def _argument(value: object) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from denial_guard.checking.claims._claim import Act
 from denial_guard.checking.claims._lexicon import load
 from denial_guard.checking.claims._words import stem, stems
+from denial_guard.model._conventions import Conventions
 from denial_guard.model._errors import UsageError, UsageTypeError
 
 _DATA = load("denial_guard.checking.rules", "nouns.toml")
@@ -58,7 +59,8 @@ def widened(words: Iterable[str]) -> frozenset[str]:
 class Glossary:
     """`Guard(aliases=..., verbs=...)`, checked and stemmed."""
 
-    def __init__(self, aliases: object = None, verbs: object = None) -> None:
+    def __init__(self, aliases: object = None, verbs: object = None, **conventions: object) -> None:
+        self.conventions = Conventions.from_options(**conventions)
         self._names: dict[tuple[str, ...], list[str]] = {}
         for name, others in _mapping("aliases", aliases, "{'tbl_art': ['article', 'post']}").items():
             for other in [others] if isinstance(others, str) or not isinstance(others, Iterable) else others:
