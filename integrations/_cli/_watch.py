@@ -102,12 +102,11 @@ def _audit(session: Session, command: tuple[str, ...], prompt: str | None, *, ec
     from denial_guard.checking._obscured import UNSEEN
     from denial_guard.integrations._cli._program import run
     from denial_guard.rendering._passwords import without_passwords
-    from denial_guard.wrapping._lifecycle import Recording
 
     name, words = Path(command[0]).name, [without_passwords(word) for word in command]
-    with Recording(session.guard, name, {"command": words}, session=session) as call:
+    with session.begin(name, {"command": words}) as running:
         exit_code, output = run(command, echo=echo)
-        call.result = UNSEEN  # and not the exit code: failing at the end refutes no earlier step
+        running.end(UNSEEN)  # and not the exit code: failing at the end refutes no earlier step
     return exit_code, session.check(output, prompt=prompt, agent=name)
 
 
