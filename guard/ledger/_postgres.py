@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import itertools
-import re
-import time
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict
 
 from denial_guard.ledger._chain import FORMAT_VERSION, Entry
 from denial_guard.ledger._store import ENTRY_COLUMNS, FIND_HASH, PATIENCE, TABLES, LedgerError, Store
-from denial_guard.model._errors import UsageError
+from denial_guard.model._postgres import SERVER_RUN, Connection, Dsn, Silence, Unreachable, ledger_commits
 
 SCHEMA = "denial_guard_ledger"
 
-# One statement, so one round trip: the lock on the session's row puts concurrent writers in order.
+# The lock on the session's row puts concurrent writers in order.
 _APPEND = f"""
 WITH tip AS (
     INSERT INTO {SCHEMA}.sessions AS old
@@ -32,55 +29,19 @@ WITH tip AS (
 )
 INSERT INTO {SCHEMA}.records (seq, hash, {ENTRY_COLUMNS})
 SELECT length, head, %(session)s, %(kind)s, %(id)s, %(at)s, %(summary)s, %(body)s FROM tip
-RETURNING hash
+RETURNING hash, {SERVER_RUN}, txid_current()
 """
 _EXISTS = "SELECT 1 FROM pg_catalog.pg_tables WHERE schemaname = %s AND tablename = 'format'"
 _CREATION_LOCK = int.from_bytes(b"DGLR")
 _cursor_numbers = itertools.count()
 
 
-class _Silence(psycopg.OperationalError):
-    """The server took a statement and never answered."""
-
-
-class _Impatient(psycopg.Connection[tuple[Any, ...]]):
-    """Gives up on a server that has hung, which no setting of libpq or of the server does."""
-
-    def wait(self, gen: Any, *args: Any, **kwargs: Any) -> Any:
-        return super().wait(_while_answered(gen), *args, **kwargs)
-
-
-def _while_answered(steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
-    heard = time.monotonic()
-    try:
-        waiting = next(steps)
-        while True:
-            ready = yield waiting
-            if ready:
-                heard = time.monotonic()
-            elif time.monotonic() - heard > PATIENCE + 1:  # the server's own time limit comes first
-                raise _Silence("the server does not answer")
-            waiting = steps.send(ready)
-    except StopIteration as stop:
-        return stop.value
-
-
 class PostgresStore(Store):
     def __init__(self, dsn: str, *, create: bool) -> None:
-        try:
-            given = conninfo_to_dict(dsn)
-        except (psycopg.Error, ValueError):
-            given = None  # the error quotes the URL
-        # An unescaped @ or / leaves part of the password in the host, the port or the database's name.
-        if given is None or "@" in f"{given.get('host')}{given.get('dbname')}".lstrip("@") or _bad_port(given):
-            raise UsageError(
-                "The ledger's URL cannot be read. Write postgresql://user:password@host:port/database, "
-                "with special characters percent-encoded."
-            )
-        self.name = f"postgres:{given.get('dbname', '(default database)')}"
-        self._settings: dict[str, Any] = {"connect_timeout": PATIENCE, "application_name": "denial-guard", **given}
+        self._dsn = Dsn(dsn)
+        self.name = f"postgres:{self._dsn.database or '(default database)'}"
         self._create = create
-        self._connection: psycopg.Connection[tuple[Any, ...]] | None = None
+        self._connection: Connection | None = None
 
     def open(self) -> None:
         with self._connected():
@@ -90,6 +51,7 @@ class PostgresStore(Store):
         with self._connected():
             try:
                 stored = self._execute(_APPEND, {**entry._asdict(), "digest": entry.digest()})
+                ledger_commits.extend((server, transaction) for _, server, transaction in stored)
             except psycopg.errors.UniqueViolation:  # an earlier try was committed, though its answer never came
                 stored = self._execute(_local(FIND_HASH), (entry.session, entry.id, entry.kind))
         if not stored:
@@ -111,7 +73,7 @@ class PostgresStore(Store):
     def stream(self, query: str, *values: object) -> Iterator[tuple[Any, ...]]:
         assert self._connection is not None
         with self._connection.cursor(f"ledger_{next(_cursor_numbers)}") as cursor:
-            cursor.itersize = 200
+            cursor.itersize = 20 if "body" in query else 200  # a body may hold a megabyte of rows
             yield from cursor.execute(_local(query), values)
 
     def close(self) -> None:
@@ -122,62 +84,82 @@ class PostgresStore(Store):
     def _execute(self, query: str, values: Any) -> list[tuple[Any, ...]]:
         """Run a statement that is safe to repeat: once more, if the idle connection turns out to have died."""
         db = self._current()
-        idle = db.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
-        try:
+        if db.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
             return db.execute(query, values).fetchall()
-        except psycopg.Error:
-            if not (idle and db.closed):
+        try:
+            return self._transact(db, query, values)
+        except psycopg.Error as error:
+            if isinstance(error, Silence) or not db.closed:
                 raise
         self.close()
-        return self._current().execute(query, values).fetchall()
+        return self._transact(self._current(), query, values)
+
+    def _transact(self, db: Connection, query: str, values: Any) -> list[tuple[Any, ...]]:
+        """Run a statement in a transaction of its own, in one round trip."""
+        try:
+            with db.pipeline():
+                db.execute("BEGIN")
+                self._configure(db)
+                cursor = db.execute(query, values)
+                db.execute("COMMIT")
+        except BaseException:
+            if db.info.transaction_status == psycopg.pq.TransactionStatus.INERROR:
+                db.rollback()
+            elif db.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
+                self.close()
+            raise
+        return cursor.fetchall()
+
+    def _configure(self, db: Connection) -> None:
+        """For this transaction only: behind a pooler, the session is the application's too."""
+        db.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+        if self._create:
+            db.execute(f"SET LOCAL statement_timeout = '{PATIENCE}s'")
 
     @contextmanager
-    def _connected(self) -> Iterator[psycopg.Connection[tuple[Any, ...]]]:
+    def _connected(self) -> Iterator[Connection]:
         try:
             yield self._current()
+        except Unreachable as error:
+            raise LedgerError(f"The ledger {self.name} cannot be used. {error}") from None
         except psycopg.Error as error:
             self.close()
             cause = " ".join((error.diag.message_primary or str(error)).partition("\n")[0].split()).rstrip(".")
             raise LedgerError(f"The ledger {self.name} cannot be used: {cause}.") from None
 
-    def _current(self) -> psycopg.Connection[tuple[Any, ...]]:
+    def _current(self) -> Connection:
         if self._connection is None:
-            kind = _Impatient if self._create else psycopg.Connection
             try:
-                self._connection = kind.connect(autocommit=True, **{**self._settings, "client_encoding": "UTF8"})
+                # A tool waits for a guard's ledger. The server's own time limit comes first.
+                self._connection = self._dsn.connect(patience=PATIENCE + 1) if self._create else self._dsn.connect()
                 self._prepare(self._connection)
             except BaseException:
                 self.close()
                 raise
         return self._connection
 
-    def _prepare(self, db: psycopg.Connection[tuple[Any, ...]]) -> None:
-        if self._create:
-            db.execute(f"SET statement_timeout = '{PATIENCE}s'; SET default_transaction_isolation = 'read committed'")
+    def _prepare(self, db: Connection) -> None:
         if not db.execute(_EXISTS, [SCHEMA]).fetchone():
             if not self._create:
                 raise LedgerError(f"There is no ledger in {self.name}: it has no schema {SCHEMA}. Check the URL.")
-            _initialise(db)
+            with db.transaction():
+                self._configure(db)
+                _initialise(db)
         version = db.execute(f"SELECT max(version) FROM {SCHEMA}.format").fetchall()[0][0]
         self._check_version(version or 0)
 
 
-def _initialise(db: psycopg.Connection[tuple[Any, ...]]) -> None:
-    with db.transaction():
-        db.execute("SELECT pg_advisory_xact_lock(%s)", [_CREATION_LOCK])
-        if db.execute(_EXISTS, [SCHEMA]).fetchone():
-            return
-        # IF NOT EXISTS would need the right to create schemas, even where one was made for this role.
-        if not db.execute("SELECT 1 FROM pg_catalog.pg_namespace WHERE nspname = %s", [SCHEMA]).fetchone():
-            db.execute(f"CREATE SCHEMA {SCHEMA}")
-        for table in TABLES:
-            db.execute(_local(table))
-        db.execute(f"CREATE TABLE {SCHEMA}.format (version integer PRIMARY KEY)")
-        db.execute(f"INSERT INTO {SCHEMA}.format VALUES ({FORMAT_VERSION})")
-
-
-def _bad_port(settings: dict[str, Any]) -> bool:
-    return not re.fullmatch(r"[\d,]*", str(settings.get("port", "")))
+def _initialise(db: Connection) -> None:
+    db.execute("SELECT pg_advisory_xact_lock(%s)", [_CREATION_LOCK])
+    if db.execute(_EXISTS, [SCHEMA]).fetchone():
+        return
+    # IF NOT EXISTS would need the right to create schemas, even where one was made for this role.
+    if not db.execute("SELECT 1 FROM pg_catalog.pg_namespace WHERE nspname = %s", [SCHEMA]).fetchone():
+        db.execute(f"CREATE SCHEMA {SCHEMA}")
+    for table in TABLES:
+        db.execute(_local(table))
+    db.execute(f"CREATE TABLE {SCHEMA}.format (version integer PRIMARY KEY)")
+    db.execute(f"INSERT INTO {SCHEMA}.format VALUES ({FORMAT_VERSION})")
 
 
 def _local(query: str) -> str:

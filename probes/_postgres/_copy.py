@@ -7,9 +7,9 @@ from collections.abc import Hashable, Iterable
 from denial_guard.model._call import Call
 from denial_guard.model._change import Delta, Gap
 from denial_guard.model._errors import GuardError, UsageError
+from denial_guard.model._postgres import Unreachable
 from denial_guard.model._probe import Collection, Record
 from denial_guard.probes._postgres._catalog import FIRST_USER_OID, FOREIGN, Catalog, Selection, Table, read_catalog
-from denial_guard.probes._postgres._dsn import Unreachable
 from denial_guard.probes._postgres._link import Link, QueryFailed, Wire
 from denial_guard.probes._postgres._mirror import Mirror, write_changes
 from denial_guard.probes._postgres._ranges import Moved, TooBig, read_chunks, size_on_disk, unchanged
@@ -46,6 +46,8 @@ class Copy:
 
     def poll(self, wire: Wire, status: Status, delta: Delta) -> None:
         delta.uncommitted = bool(status.writers)
+        if self._current and self._current[0] == self._link.generation and status.quiet_since(self._current[1]):
+            self._current = (self._link.generation, status.snapshot)
         if self._failures or wire.in_transaction or self._current != (self._link.generation, status.snapshot):
             self._update(wire, delta)
         for table in self._catalog.tables.values():

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import json
 import os
+import selectors
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -19,7 +21,12 @@ from psycopg import pq
 from psycopg.adapt import AdaptersMap
 
 from denial_guard.model._errors import GuardError
-from denial_guard.probes._postgres._dsn import Dsn, Unreachable
+from denial_guard.model._postgres import Dsn, Unreachable
+
+#: Seconds of silence after which the server is given up on. Outside a transaction only cheap questions are asked,
+#: so a wait there means a hung backend or a full pooler. Inside one, the server's own time limit comes first.
+ANSWER_SECONDS = 3
+READ_SECONDS = 20
 
 #: Under these, equal values have equal text. The journal's triggers write under them too.
 OUTPUT_SETTINGS = {
@@ -39,7 +46,7 @@ _READ_SETTINGS = "".join(
         "jit": "off",
         # Well under deadlock_timeout: in a deadlock with the tool, the probe gives way.
         "lock_timeout": "100",
-        "statement_timeout": "60000",
+        "statement_timeout": f"'{READ_SECONDS}s'",
         "idle_in_transaction_session_timeout": "60000",
     }.items()
 )
@@ -57,6 +64,13 @@ _inherited: list[psycopg.Connection[Any]] = []
 
 class ConnectionLost(Unreachable):
     """A connection that had worked no longer does. A new one may."""
+
+
+class NoAnswer(Unreachable):
+    def __init__(self, seconds: float) -> None:
+        super().__init__(
+            f"the server did not answer in {seconds:g} s: it has hung, or its pooler has no connection free"
+        )
 
 
 class QueryFailed(GuardError):
@@ -90,6 +104,13 @@ class Wire:
         self._pgconn = connection.pgconn
         #: Whether the tool has a transaction open on it, whose writes the probe sees and others do not.
         self.in_transaction = self._pgconn.transaction_status != pq.TransactionStatus.IDLE
+        #: What is still to be undone, because a query was left unanswered.
+        self._owed = ""
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether a query was left unanswered, after a time-out or an exception from a signal handler."""
+        return self._pgconn.transaction_status == pq.TransactionStatus.ACTIVE
 
     @property
     def database(self) -> str:
@@ -97,11 +118,13 @@ class Wire:
 
     def rows(self, query: str, *parameters: str) -> list[list[Any]]:
         """The result of a query, each value as its text in bytes, or None."""
+        idle = self._pgconn.transaction_status == pq.TransactionStatus.IDLE
         try:
             if parameters:
-                result = self._pgconn.exec_params(query.encode(), [value.encode() for value in parameters])
+                self._pgconn.send_query_params(query.encode(), [value.encode() for value in parameters])
             else:
-                result = self._pgconn.exec_(query.encode())
+                self._pgconn.send_query(query.encode())
+            result = self._last_result(ANSWER_SECONDS if idle else READ_SECONDS + 1)
         except (psycopg.Error, MemoryError):
             result = None
         if result is None or self._pgconn.status != pq.ConnStatus.OK:
@@ -126,8 +149,11 @@ class Wire:
             self.rows(f"{begin}; {settings} SAVEPOINT denial_guard_step")
             yield
         finally:
-            with suppress(Unreachable):  # a lost connection has ended its transaction
-                self.rows(end)
+            if self.is_waiting:
+                self._owed = end
+            else:
+                with suppress(ConnectionLost):  # which has ended its transaction
+                    self.rows(end)
 
     @contextmanager
     def step(self) -> Iterator[None]:
@@ -140,7 +166,33 @@ class Wire:
                 undo += "; SET LOCAL lock_timeout = 1; SAVEPOINT denial_guard_step"
             raise
         finally:
-            self.rows(undo)
+            if not self.is_waiting:
+                self.rows(undo)
+
+    def settle(self) -> None:
+        """Wait for the answer that was given up on, however long it takes, and undo what was begun."""
+        with suppress(psycopg.Error):
+            self._last_result(None)
+            self._pgconn.send_query(self._owed.encode())
+            self._last_result(None)
+
+    def _last_result(self, patience: float | None) -> pq.abc.PGresult | None:
+        pgconn, last = self._pgconn, None
+        while pgconn.flush():
+            self._wait(selectors.EVENT_READ | selectors.EVENT_WRITE, patience)
+        while True:
+            while pgconn.is_busy():
+                self._wait(selectors.EVENT_READ, patience)
+            if (result := pgconn.get_result()) is None:
+                return last
+            last = result
+
+    def _wait(self, events: int, patience: float | None) -> None:
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._pgconn.socket, events)
+            if not selector.select(patience or 1) and patience:  # without one, it still notices a closed connection
+                raise NoAnswer(patience)
+        self._pgconn.consume_input()
 
 
 class Link(Protocol):
@@ -163,15 +215,27 @@ class OwnLink:
         self._dsn, self._overrides = dsn, overrides
         self._connection: psycopg.Connection[Any] | None = None
         self._pid = os.getpid()
+        #: The last failure, if it was a slow one, and the time until which the server is left alone.
         self._failure, self._retry_at = "", 0.0
 
     @contextmanager
     def use(self) -> Iterator[Wire]:
         self._leave_to_parent()
-        if self._connection is None or not _is_ready(self._connection):
-            self.close()
-            self._connection = self._connect()
-        yield Wire(self._connection)
+        if (start := time.monotonic()) < self._retry_at:
+            raise Unreachable(self._failure)
+        try:
+            if self._connection is None:
+                self._connection = self._dsn.connect(**self._overrides)
+                self.generation += 1
+            yield Wire(self._connection)
+        except Unreachable as error:
+            self._rest_after(error, time.monotonic() - start)
+            raise
+        else:
+            self._failure = ""
+        finally:
+            if self._connection is not None and self._connection.info.transaction_status != pq.TransactionStatus.IDLE:
+                self.close()
 
     def close(self) -> None:
         self._leave_to_parent()
@@ -179,19 +243,12 @@ class OwnLink:
             self._connection.close()
             self._connection = None
 
-    def _connect(self) -> psycopg.Connection[Any]:
-        start = time.monotonic()
-        if start < self._retry_at:
-            raise Unreachable(self._failure)
-        try:
-            connection = self._dsn.connect(**self._overrides)
-        except Unreachable as error:
-            spent = time.monotonic() - start
-            if spent > 1:  # a server that does not answer must not cost every call its time-out
-                self._failure, self._retry_at = str(error), time.monotonic() + 2 * spent
-            raise
-        self.generation += 1
-        return connection
+    def _rest_after(self, error: Unreachable, spent: float) -> None:
+        """A silent server must not cost every call its time-out. One hung backend needs only a new connection."""
+        if isinstance(error, NoAnswer) or (self._connection is None and spent > 1):
+            if self._failure or self._connection is None:
+                self._retry_at = time.monotonic() + 2 * spent
+            self._failure = str(error)
 
     def _leave_to_parent(self) -> None:
         if self._pid != os.getpid():
@@ -215,14 +272,24 @@ class BorrowedLink:
             raise Unreachable("the connection belongs to the parent process; give forked workers a DSN")
         if not self._connection.lock.acquire(timeout=0.25):
             raise Unreachable("the tool's connection is busy")
+        wire = None
         try:
             self._check_state()
-            yield Wire(self._connection)
+            yield (wire := Wire(self._connection))
         finally:
-            self._connection.lock.release()
+            if wire and wire.is_waiting:  # closing the connection would lose the tool's transaction
+                threading.Thread(target=self._hand_back, args=[wire], name="denial-guard", daemon=True).start()
+            else:
+                self._connection.lock.release()
 
     def close(self) -> None:
         """The connection is the tool's to close."""
+
+    def _hand_back(self, wire: Wire) -> None:
+        try:
+            wire.settle()
+        finally:
+            self._connection.lock.release()
 
     def _check_state(self) -> None:
         if self._connection.closed:
@@ -232,7 +299,3 @@ class BorrowedLink:
             raise Unreachable("the tool's transaction has failed, and cannot be read until it is rolled back")
         if pgconn.transaction_status == pq.TransactionStatus.ACTIVE or pgconn.pipeline_status:
             raise Unreachable("the tool's connection is busy")
-
-
-def _is_ready(connection: psycopg.Connection[Any]) -> bool:
-    return connection.pgconn.transaction_status == pq.TransactionStatus.IDLE

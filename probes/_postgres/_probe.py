@@ -161,7 +161,7 @@ class Postgres:
 def _link_to(database: Any, *, journaled: bool) -> Link:
     import psycopg
 
-    from denial_guard.probes._postgres._dsn import Dsn
+    from denial_guard.model._postgres import Dsn
     from denial_guard.probes._postgres._link import BorrowedLink, OwnLink
     from denial_guard.probes._postgres._status import JOURNAL_READER
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from denial_guard.probes._postgres._dsn import Unreachable
+from denial_guard.model._postgres import SERVER_RUN, Unreachable, ledger_commits
 from denial_guard.probes._postgres._link import Wire
 
 #: The application name by which probes that read one journal know of each other.
@@ -17,11 +19,30 @@ SELECT pg_catalog.json_build_array(
     pg_catalog.array_agg(pid) FILTER (WHERE backend_xid IS NOT NULL),
     pg_catalog.count(*) FILTER (WHERE application_name = '{JOURNAL_READER}'),
     EXISTS (SELECT FROM pg_catalog.pg_prepared_xact() WHERE dbid = (SELECT * FROM here)),
-    pg_catalog.pg_is_in_recovery())
+    pg_catalog.pg_is_in_recovery(),
+    {SERVER_RUN})
 FROM pg_catalog.pg_stat_get_activity(NULL)
 WHERE datid = (SELECT * FROM here) AND usesysid IS NOT NULL AND pid <> pg_catalog.pg_backend_pid()
 """
 _HERE = "WITH here AS (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database())"
+
+
+class Snapshot(NamedTuple):
+    """Which transactions that wrote have ended: all before `next`, but for those `running`."""
+
+    oldest: int
+    next: int
+    running: frozenset[int]
+
+    @classmethod
+    def parse(cls, text: str) -> Snapshot:
+        oldest, next_, running = text.split(":")
+        return cls(int(oldest), int(next_), frozenset(map(int, running.split(",") if running else ())))
+
+    def ended_since(self, earlier: Snapshot) -> Iterator[int]:
+        """These include subtransactions, even of transactions that are still running."""
+        candidates = itertools.chain(earlier.running, range(earlier.next, self.next))
+        return (xid for xid in candidates if xid not in self.running)
 
 
 class Status(NamedTuple):
@@ -31,6 +52,16 @@ class Status(NamedTuple):
     writers: frozenset[int]
     #: Whether other probes are reading this database's journal.
     other_readers: bool
+    #: It changes when the server restarts, or another takes its place behind a pooler.
+    server: str
+
+    def quiet_since(self, snapshot: str) -> bool:
+        """Whether nothing was committed since an earlier snapshot, but this process's records to its ledger."""
+        if snapshot == self.snapshot:
+            return True
+        now, then = Snapshot.parse(self.snapshot), Snapshot.parse(snapshot)
+        own = set(ledger_commits.copy())
+        return now.next >= then.next and all((self.server, xid) in own for xid in now.ended_since(then))
 
 
 def read_status(wire: Wire) -> Status:
@@ -39,10 +70,10 @@ def read_status(wire: Wire) -> Status:
             status = wire.json(f"SELECT pg_stat_clear_snapshot(); {_HERE}{_STATUS}")
     else:
         status = wire.json(_HERE + _STATUS)
-    snapshot, writers, readers, prepared, standby = status
+    snapshot, writers, readers, prepared, standby, server = status
     if standby:
         raise Unreachable("The server is a standby, which shows writes late. Give the probe the primary's DSN.")
-    return Status(snapshot, frozenset((writers or []) + ([0] if prepared else [])), readers > 0)
+    return Status(snapshot, frozenset((writers or []) + ([0] if prepared else [])), readers > 0, server)
 
 
 def read_snapshot(wire: Wire) -> str:

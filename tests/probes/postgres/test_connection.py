@@ -9,10 +9,10 @@ import sqlalchemy
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.pq import TransactionStatus
 from psycopg.rows import dict_row
-from support.postgres_changes import gaps, is_quiet, row_counts
+from support.postgres_changes import call_of, gaps, is_quiet, row_counts, run_sql
 from support.postgres_server import url_of
 
-from denial_guard import GuardError
+from denial_guard import Guard, GuardError
 from denial_guard.probes import Postgres
 from denial_guard.probes._postgres import _copy
 
@@ -44,12 +44,36 @@ def test_no_error_holds_the_password(postgres_dsn, role):
             (f"postgresql://u:hunter2%zz@{place}/db", "percent-encode"),
             (f"mysql://u:hunter2@{place}/db", "not a PostgreSQL connection string"),
             ("password=my hunter2", "not a PostgreSQL connection string"),
+            ('host=127.0.0.1 password="my hunter2"', "not a PostgreSQL connection string"),
+            ("host=/none;password=hunter2", "not a PostgreSQL connection string"),
+            (f"postgresql://u@{place}/db&password=hunter2", "not a PostgreSQL connection string"),
+            (f"postgresql://u@{place}/db?password=a&hunter2=b", "not a PostgreSQL connection string"),
+            (f"dbname=postgresql://u:hunter2@{place}/db", "not a PostgreSQL connection string"),
+            (f"password = hunter2&{'x' * 9000} host = {place.replace(':', ' port = ')}", "Cannot connect"),
+            (f"postgresql://u:[hunter2#@{place}/db", "Cannot connect"),
             ("", "not a PostgreSQL connection string"),
         ]:
             with pytest.raises(GuardError, match=message) as caught:
                 Postgres(dsn)
             assert "hunter2" not in "".join(traceback.format_exception(caught.value))
             assert caught.value.__context__ is None
+
+
+def test_an_old_psycopg_is_refused_with_the_version_needed(monkeypatch, postgres_dsn):
+    monkeypatch.setattr(psycopg, "__version__", "3.2.10")
+    with pytest.raises(GuardError, match=r"psycopg 3\.2\.10 is too old.*3\.2\.11"):
+        Postgres(postgres_dsn)
+
+
+def test_the_ledgers_own_commits_cost_no_read_and_hide_nothing(db, watch, postgres_dsn, monkeypatch):
+    with Guard(watch(), ledger=postgres_dsn) as guard:
+        call_of(guard, lambda: None)
+        db.execute("SELECT pg_current_xact_id()")
+        reads, read_catalog = [], _copy.read_catalog
+        monkeypatch.setattr(_copy, "read_catalog", lambda *given: reads.append(1) or read_catalog(*given))
+        assert not any(call_of(guard, lambda: None).gaps for _ in range(20))
+        assert 1 <= len(reads) < 10  # autovacuum may commit too
+        assert run_sql(guard, db, "DELETE FROM articles WHERE id = 1").counts == {"deleted": 1}
 
 
 def test_something_else_than_a_dsn_is_refused():
