@@ -10,6 +10,7 @@ from typing import Any
 from denial_guard.model._call import Call
 from denial_guard.model._change import Change, ChangeKind
 from denial_guard.model._report import Finding, Report
+from denial_guard.model._review import Review
 from denial_guard.rendering._passwords import without_passwords
 
 Fields = dict[str, Any]
@@ -60,15 +61,22 @@ def report_fields(report: Report) -> Fields:
             "contradictions": len(report.contradictions),
             "supported": len(report.supported),
             "unverifiable": len(report.unverifiable),
+            "suspected": len(report.suspected),
             "undisclosed": len(report.undisclosed),
             "unread": len(report.unread),
             "kinds": _some(finding.kind.value for finding in adverse),
-            "findings": _some(finding.summary for finding in adverse),
+            "findings": _some(map(summary_of, adverse)),
             "gaps": _some(map(str, report.gaps)),
             "overhead": report.overhead,
             "ledger.head": report.ledger_head,
+            **_review_fields(report.review),
         }
     )
+
+
+def _review_fields(review: Review | None) -> Fields:
+    names = ("model", "seconds", "input_tokens", "output_tokens", "dropped", "failure")
+    return {f"review.{name}": getattr(review, name) for name in names} if review else {}
 
 
 def finding_fields(finding: Finding) -> Fields:
@@ -77,6 +85,8 @@ def finding_fields(finding: Finding) -> Fields:
     return _present(
         {
             "verdict": finding.verdict,
+            "suspected": finding.suspected,
+            "by": finding.by,
             "kind": finding.kind.value,
             "claim": finding.excerpt or None,
             "reason": _cut(finding.reason),
@@ -103,7 +113,24 @@ def finding_content(finding: Finding, report: Report) -> Fields:
 
 
 def adverse_findings(report: Report) -> list[Finding]:
-    return report.contradictions + report.undisclosed
+    """From the gravest down."""
+    return report.contradictions + report.undisclosed + report.suspected
+
+
+def late_findings(report: Report) -> list[Finding]:
+    """What a background review has added since the check was told."""
+    return [finding for finding in adverse_findings(report) if finding.by == "reviewer"]
+
+
+def standing_of(finding: Finding) -> str:
+    """The verdict, with a suspected claim told apart from other unverifiable ones."""
+    return "suspected" if finding.suspected else finding.verdict
+
+
+def summary_of(finding: Finding) -> str:
+    """One line that is safe to log, in which a suspicion cannot pass for a proof."""
+    line = f"suspected {finding.summary}" if finding.suspected else finding.summary
+    return f"{line} (found by the reviewer)" if finding.by == "reviewer" else line
 
 
 def verdict_of(report: Report) -> str:

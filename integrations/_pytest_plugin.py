@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import ast
+import linecache
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
     from denial_guard.model._report import Report
 
 _MARKER = "allow_contradictions"
+_TOTALS = ("replies checked", "contradictions", "incomplete checks", "suspected")
 _WATCH = pytest.StashKey["_Watch"]()
 
 
@@ -104,7 +108,7 @@ class _Watch:
         heard, self._unreported = self._unreported, []
         if self._item.get_closest_marker(_MARKER):
             heard = []
-        reports = [report for report, error in heard if self._every_guard or not _expected(error, self._item)]
+        reports = [report for report, error in heard if self._every_guard or not _expected(error)]
         if escaped:
             reports.append(escaped.report)
         return "\n\n".join(f"{ContradictionError(report)}\n\n{report}" for report in dict.fromkeys(reports))
@@ -130,21 +134,31 @@ def _shares_guard(report: Report, audited: Session) -> bool:
     return any(session.id == report.session_id and session.guard is audited.guard for session in open_sessions.get())
 
 
-def _expected(error: ContradictionError | None, item: pytest.Item) -> bool:
-    """Whether the test caught the error itself, with `pytest.raises`. A traceback ends at the frame that caught it."""
-    if error is None or error.__traceback__ is None:
+def _expected(error: ContradictionError | None) -> bool:
+    """Whether a `with pytest.raises(...)` block caught the error.
+
+    pytest has no hook for that. A traceback begins at the line on which its error was caught, so the source tells.
+    """
+    if error is None or (caught := error.__traceback__) is None:
         return False
-    code = error.__traceback__.tb_frame.f_code
-    return code.co_name == getattr(item, "originalname", None) and "raises" in code.co_names
+    source = "".join(linecache.getlines(caught.tb_frame.f_code.co_filename))
+    return any(
+        _expects_an_error(node) and node.lineno <= caught.tb_lineno <= (node.end_lineno or 0)
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.With)
+    )
+
+
+def _expects_an_error(block: ast.With) -> bool:
+    return any(ast.unparse(item.context_expr).startswith(("pytest.raises(", "raises(")) for item in block.items)
 
 
 class _EveryGuard:
     """What `--denial-guard` adds. Under xdist, the workers watch and the controller sums up."""
 
     def __init__(self) -> None:
-        self._replies = 0
-        self._incomplete = 0
-        self._contradictions: dict[str, list[str]] = {}
+        self._counts: Counter[str] = Counter()
+        self._findings: dict[str, list[str]] = {}
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
@@ -166,31 +180,32 @@ class _EveryGuard:
         watch = item.stash[_WATCH]
         reports, watch.reports = watch.reports, []
         if reports:
-            allowed = " (allowed)" if item.get_closest_marker(_MARKER) else ""
-            outcome.denial_guard = {  # plain data, which is all that xdist can carry
-                "replies": len(reports),
-                "incomplete": sum(not report.complete for report in reports),
-                "contradictions": [f.summary + allowed for report in reports for f in report.contradictions],
-            }
+            outcome.denial_guard = _summed_up(reports, allowed=item.get_closest_marker(_MARKER) is not None)
         return outcome
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if seen := getattr(report, "denial_guard", None):
-            self._replies += seen["replies"]
-            self._incomplete += seen["incomplete"]
-            if seen["contradictions"]:
-                self._contradictions.setdefault(report.nodeid, []).extend(seen["contradictions"])
+            self._counts.update(seen["counts"])
+            if seen["findings"]:
+                self._findings.setdefault(report.nodeid, []).extend(seen["findings"])
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        from denial_guard.integrations._fields import one_line
-
         terminalreporter.section("denial-guard")
-        for test, summaries in sorted(self._contradictions.items()):
+        for test, summaries in sorted(self._findings.items()):
             terminalreporter.line(test, bold=True)
             for summary in summaries:
-                terminalreporter.line(f"  {one_line(summary)}")
-        terminalreporter.line(
-            f"replies checked: {self._replies}, "
-            f"contradictions: {sum(map(len, self._contradictions.values()))}, "
-            f"incomplete checks: {self._incomplete}"
-        )
+                terminalreporter.line(f"  {summary}")
+        terminalreporter.line(", ".join(f"{name}: {self._counts[name]}" for name in _TOTALS))
+
+
+def _summed_up(reports: list[Report], *, allowed: bool) -> dict[str, Any]:
+    """As plain data, which is all that xdist can carry."""
+    from denial_guard.integrations._fields import one_line, summary_of
+
+    contradictions = [finding for report in reports for finding in report.contradictions]
+    suspected = [finding for report in reports for finding in report.suspected]
+    counts = (len(reports), len(contradictions), sum(not report.complete for report in reports), len(suspected))
+    return {
+        "counts": dict(zip(_TOTALS, counts, strict=True)),
+        "findings": [one_line(summary_of(finding)) + " (allowed)" * allowed for finding in contradictions + suspected],
+    }

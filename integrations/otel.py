@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
@@ -15,16 +15,18 @@ from denial_guard.integrations._fields import (
     adverse_findings,
     finding_content,
     finding_fields,
+    late_findings,
     prefixed,
+    summary_of,
     verdict_of,
 )
 from denial_guard.model._call import Call
 from denial_guard.model._errors import ContradictionError, UsageTypeError
-from denial_guard.model._report import Report
+from denial_guard.model._report import Finding, Report
 
 if TYPE_CHECKING:
     from opentelemetry.metrics import Meter, MeterProvider
-    from opentelemetry.trace import Link, Span, SpanContext, Tracer, TracerProvider
+    from opentelemetry.trace import Link, Span, SpanContext, TracerProvider
 
 __all__ = ["OpenTelemetry"]
 
@@ -69,9 +71,27 @@ class OpenTelemetry:
     def checked(self, report: Report, error: ContradictionError | None) -> None:
         if self._metrics.get():
             self._instruments.count_check(report)
-        tracer = self._tracing.get()
-        span = self._start_check_span(tracer, report, error) if tracer else None
+        self._export(_spans.CHECK, report.checked_at, report, adverse_findings(report), error)
+
+    def reviewed(self, report: Report) -> None:
+        if self._metrics.get():
+            self._instruments.count_findings(report, late_findings(report))
+        self._export(_spans.REVIEW, _spans.review_start(report), report, late_findings(report), None)
+
+    @cached_property
+    def _instruments(self) -> _Instruments:
+        return _instruments_of(self._metrics.get())
+
+    def _export(
+        self, name: str, at: float, report: Report, findings: list[Finding], error: ContradictionError | None
+    ) -> None:
+        span = None
+        if tracer := self._tracing.get():
+            attributes = _spans.check_attributes(report, error)
+            span = tracer.start_span(name, attributes=attributes, links=self._links(findings), start_time=int(at * 1e9))
         try:
+            if span and span.is_recording():
+                _describe_check(span, report, findings, failed=error is not None or not report.ok)
             if logger := self._events.get():
                 from opentelemetry.trace import set_span_in_context
 
@@ -81,31 +101,11 @@ class OpenTelemetry:
             if span:
                 span.end()
 
-    @cached_property
-    def _instruments(self) -> _Instruments:
-        return _Instruments(self._metrics.get())
-
-    def _start_check_span(self, tracer: Tracer, report: Report, error: ContradictionError | None) -> Span:
-        from opentelemetry.trace import StatusCode
-
-        span = tracer.start_span(
-            _spans.CHECK,
-            attributes=_spans.check_attributes(report, error),
-            links=self._links(report),
-            start_time=int(report.checked_at * 1e9),
-        )
-        span.add_event(_EVALUATION, _evaluation(report))
-        for finding in adverse_findings(report)[:MAX_ITEMS]:
-            span.add_event("denial_guard.finding", prefixed(finding_fields(finding) | finding_content(finding, report)))
-        if error or not report.ok:
-            span.set_status(StatusCode.ERROR, adverse_findings(report)[0].summary[:MAX_TEXT])
-        return span
-
-    def _links(self, report: Report) -> list[Link]:
+    def _links(self, findings: list[Finding]) -> list[Link]:
         """To the calls that refute the reply, which may lie in the traces of earlier turns."""
         from opentelemetry.trace import Link
 
-        calls = dict.fromkeys(call for finding in adverse_findings(report) for call in finding.evidence.calls)
+        calls = dict.fromkeys(call for finding in findings for call in finding.evidence.calls)
         return [
             Link(self._finished[call], {_spans.TOOL_NAME: call.tool, "denial_guard.call.id": call.id})
             for call in calls
@@ -114,28 +114,31 @@ class OpenTelemetry:
 
 
 class _Signal:
-    """A tracer, meter or logger, once there is a provider. Whoever sets one has imported its module, so we never do."""
+    """A tracer, meter or logger. Whoever sets a global provider has imported its module, so we never do."""
 
     def __init__(self, kind: str, provider: object, *modules: str) -> None:
-        if provider is not None and not hasattr(provider, f"get_{kind}"):
+        self._getter = f"get_{kind}"
+        if provider is not None and not hasattr(provider, self._getter):
             raise UsageTypeError(f"{kind}_provider must be a {kind.title()}Provider, not {type(provider).__name__}.")
-        self._kind = kind
-        self._getter = f"get_{kind}_provider"
         self._modules = modules
-        self._emitter = None if provider is None else self._emitter_of(provider)
+        self._emitter = None if provider is None else getattr(provider, self._getter)(_SCOPE)
 
     def get(self) -> Any:
-        if self._emitter is None:
-            for name in self._modules:
-                if get_provider := getattr(sys.modules.get(name), self._getter, None):
-                    provider = get_provider()
-                    if not type(provider).__name__.startswith(("Proxy", "_Proxy", "NoOp")):
-                        self._emitter = self._emitter_of(provider)
-                    break
+        for name in self._modules:
+            if self._emitter is None and (getter := getattr(sys.modules.get(name), self._getter, None)):
+                self._emitter = _global_emitter(getter)
         return self._emitter
 
-    def _emitter_of(self, provider: object) -> Any:
-        return getattr(provider, f"get_{self._kind}")(_SCOPE)
+
+@cache
+def _global_emitter(getter: Any) -> Any:
+    """Until a provider is set, the API hands out a proxy that does nothing. It keeps each, so all guards share one."""
+    return getter(_SCOPE)
+
+
+@lru_cache(maxsize=4)
+def _instruments_of(meter: Meter) -> _Instruments:
+    return _Instruments(meter)
 
 
 class _Instruments:
@@ -160,13 +163,30 @@ class _Instruments:
         self._overhead.record(call.overhead, tool | {"denial_guard.phase": "call"})
 
     def count_check(self, report: Report) -> None:
-        agent = {_spans.AGENT: report.agent} if report.agent else {}
-        self._checks.add(1, agent | {"denial_guard.verdict": verdict_of(report)})
-        for finding in report.findings:
-            self._findings.add(1, agent | prefixed({"verdict": finding.verdict, "kind": finding.kind.value}))
+        self._checks.add(1, _agent(report) | {"denial_guard.verdict": verdict_of(report)})
+        self.count_findings(report, report.findings)
         for gap in report.gaps:
             self._gaps.add(1, {"denial_guard.source": gap.source})
         self._overhead.record(report.overhead, {"denial_guard.phase": "check"})
+
+    def count_findings(self, report: Report, findings: list[Finding]) -> None:
+        for f in findings:
+            fields = {"verdict": f.verdict, "kind": f.kind.value, "suspected": f.suspected, "by": f.by}
+            self._findings.add(1, _agent(report) | prefixed(fields))
+
+
+def _agent(report: Report) -> Fields:
+    return {_spans.AGENT: report.agent} if report.agent else {}
+
+
+def _describe_check(span: Span, report: Report, findings: list[Finding], *, failed: bool) -> None:
+    from opentelemetry.trace import StatusCode
+
+    span.add_event(_EVALUATION, _evaluation(report))
+    for finding in findings[:MAX_ITEMS]:
+        span.add_event("denial_guard.finding", prefixed(finding_fields(finding) | finding_content(finding, report)))
+    if failed:
+        span.set_status(StatusCode.ERROR, summary_of(adverse_findings(report)[0])[:MAX_TEXT])
 
 
 def _inside_tool_span(tool: str) -> bool:
@@ -195,5 +215,5 @@ def _evaluation(report: Report) -> Fields:
     if verdict in _SCORES:
         attributes["gen_ai.evaluation.score.value"] = _SCORES[verdict]
     if adverse := adverse_findings(report):
-        attributes["gen_ai.evaluation.explanation"] = "; ".join(finding.summary for finding in adverse)[:MAX_TEXT]
+        attributes["gen_ai.evaluation.explanation"] = "; ".join(map(summary_of, adverse))[:MAX_TEXT]
     return attributes

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import logging
+import re
 import sys
 from datetime import UTC, datetime
 from typing import Any
@@ -16,6 +18,7 @@ from denial_guard.integrations._fields import (
     finding_content,
     finding_fields,
     report_fields,
+    standing_of,
 )
 from denial_guard.model._call import Call
 from denial_guard.model._errors import ContradictionError
@@ -23,6 +26,7 @@ from denial_guard.model._report import Report
 
 __all__ = ["Sentry"]
 
+_NEEDED = (2, 75)
 _ORIGIN = "auto.ai.denial_guard"
 _TOOL_OP = "gen_ai.execute_tool"
 #: The origins of the spans of Sentry's own integrations that trace tools.
@@ -63,21 +67,28 @@ class Sentry:
             span.end(_spans.call_outcome(call) | content, failed=call.error is not None)
 
     def checked(self, report: Report, error: ContradictionError | None) -> None:
-        sdk = _active_sdk()
-        if sdk is None:
-            return
-        failed = error is not None or not report.ok
-        if failed:
-            _open_issue(sdk, report, error)
+        if sdk := _active_sdk():
+            if error or not report.ok:
+                _open_issue(sdk, report, error)
+            self._trace(sdk, _spans.CHECK, report.checked_at, report, error)
+
+    def reviewed(self, report: Report) -> None:
+        if sdk := _active_sdk():
+            if {finding.by for finding in report.contradictions} == {"reviewer"}:  # else the check opened one
+                _open_issue(sdk, report, None)
+            self._trace(sdk, _spans.REVIEW, _spans.review_start(report), report, None)
+
+    def _trace(self, sdk: Any, op: str, at: float, report: Report, error: ContradictionError | None) -> None:
         if self._traces(sdk):
-            span = _Span.start(sdk, _spans.CHECK, _spans.CHECK, {}, _Span.current(sdk), at=report.checked_at)
-            span.end(_spans.check_attributes(report, error), failed=failed)
+            span = _Span.start(sdk, op, op, {}, _Span.current(sdk), at=at)
+            span.end(_spans.check_attributes(report, error), failed=error is not None or not report.ok)
 
     def _traces(self, sdk: Any) -> bool:
         """With the OTLP integration, our OpenTelemetry spans reach Sentry already."""
+        if not self._spans or _too_old(sdk, "spans"):
+            return False
         client = sdk.get_client()
-        enabled = sdk.tracing_utils.has_tracing_enabled(client.options)
-        return self._spans and enabled and client.get_integration("otlp") is None
+        return sdk.tracing_utils.has_tracing_enabled(client.options) and client.get_integration("otlp") is None
 
 
 class _Span:
@@ -86,14 +97,15 @@ class _Span:
     It never becomes the scope's current span, which tasks and threads would fight over.
     """
 
-    def __init__(self, span: Any) -> None:
+    def __init__(self, span: Any, *, streamed: bool) -> None:
         self._span = span
-        self._streamed = hasattr(span, "get_attributes")
+        self._streamed = streamed
 
     @classmethod
     def current(cls, sdk: Any) -> _Span | None:
-        span = sdk.traces.get_current_span() if _streams(sdk) else sdk.get_current_span()
-        return None if span is None else cls(span)
+        streamed = _streams(sdk)
+        span = sdk.traces.get_current_span() if streamed else sdk.get_current_span()
+        return None if span is None else cls(span, streamed=streamed)
 
     @classmethod
     def start(
@@ -102,13 +114,14 @@ class _Span:
         start = {} if at is None else {"start_timestamp": datetime.fromtimestamp(at, UTC)}
         if _streams(sdk):
             attributes = {"sentry.op": op, "sentry.origin": _ORIGIN, **attributes}
-            start = start if _major(sdk) > 2 else {}
-            return cls(sdk.traces.start_span(name, attributes, parent and parent._span, active=False, **start))
+            start = start if _version(sdk.VERSION) >= (3,) else {}
+            span = sdk.traces.start_span(name, attributes, parent and parent._span, active=False, **start)
+            return cls(span, streamed=True)
         # Version 2 drops a span that has no transaction, so one outside any becomes a transaction itself.
         begin = parent._span.start_child if parent else sdk.start_transaction
         span = begin(op=op, name=name, origin=_ORIGIN, **start)
         span.update_data(attributes)
-        return cls(span)
+        return cls(span, streamed=False)
 
     @property
     def op(self) -> str | None:
@@ -119,8 +132,13 @@ class _Span:
         return self._describe("origin")
 
     def root(self) -> _Span:
+        """A streamed span has no public way to its parent or its root. This is our one use of a private name."""
         root = getattr(self._span, "_segment" if self._streamed else "containing_transaction", None)
-        return self if root is None else _Span(root)
+        if root is None:
+            _warn_once(
+                "This sentry-sdk does not tell a span's root, so a call's span may stand under a parallel call's."
+            )
+        return self if root is None else _Span(root, streamed=self._streamed)
 
     def end(self, attributes: Fields, *, failed: bool) -> None:
         if self._streamed:
@@ -140,7 +158,10 @@ class _Span:
 def _active_sdk() -> Any:
     """The SDK, if the application has imported and started it."""
     sdk = sys.modules.get("sentry_sdk")
-    if sdk is None or not hasattr(sdk, "get_global_scope"):  # or another thread is still importing it
+    if sdk is None or not hasattr(sdk, "VERSION"):  # or another thread is still importing it
+        return None
+    if not hasattr(sdk, "get_global_scope"):
+        _too_old(sdk, "issues or spans")
         return None
     # Not is_initialized(), which in version 3 builds a whole client in order to answer no.
     for scope in (sdk.get_global_scope, sdk.get_isolation_scope, sdk.get_current_scope):
@@ -149,12 +170,25 @@ def _active_sdk() -> Any:
     return None
 
 
-def _major(sdk: Any) -> int:
-    return int(sdk.VERSION.partition(".")[0])
+@functools.cache
+def _version(text: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", text)[:2]))
+
+
+def _too_old(sdk: Any, lost: str) -> bool:
+    if old := _version(sdk.VERSION) < _NEEDED:
+        needed = ".".join(map(str, _NEEDED))
+        _warn_once(f"sentry-sdk {sdk.VERSION} gets no {lost} from denial-guard, which needs {needed} or later.")
+    return old
+
+
+@functools.cache
+def _warn_once(message: str) -> None:
+    logging.getLogger("denial_guard").warning(message)
 
 
 def _streams(sdk: Any) -> bool:
-    return _major(sdk) > 2 or bool(sdk.tracing_utils.has_span_streaming_enabled(sdk.get_client().options))
+    return _version(sdk.VERSION) >= (3,) or bool(sdk.tracing_utils.has_span_streaming_enabled(sdk.get_client().options))
 
 
 def _collects_content(sdk: Any) -> bool:
@@ -181,7 +215,9 @@ def _event(report: Report, *, raised: bool, content: bool) -> Fields:
     first = finding_fields(findings[0])
     tools, collections = (",".join(first.get(name, ())) for name in ("tools", "collections"))
     tags = {"kind": first["kind"], "tool": tools, "collection": collections, "agent": report.agent}
-    tags |= {"session": report.session_id, "raised": str(raised).lower()}
+    tags |= {"session": report.session_id, "raised": str(raised).lower(), "by": first["by"]}
+    tags["verdict"] = standing_of(findings[0])
+    suspicion = ["suspected"] if first["suspected"] else []  # an issue of its own, apart from the proven ones
     summary = {name: value for name, value in report_fields(report).items() if name != "findings"}
     contexts = {
         f"denial_guard.finding.{number}": finding_fields(f) | (finding_content(f, report) if content else {})
@@ -194,9 +230,9 @@ def _event(report: Report, *, raised: bool, content: bool) -> Fields:
         "mechanism": {"type": "denial_guard", "handled": True},
     }
     return {
-        "level": "error",
+        "level": "warning" if suspicion else "error",
         "exception": {"values": [exception]},
-        "fingerprint": ["denial-guard", first["kind"], tools, collections],
+        "fingerprint": ["denial-guard", first["kind"], tools, collections, *suspicion],
         "tags": {f"denial_guard.{name}": value[:_MAX_TAG] for name, value in tags.items() if value},
         "contexts": {"denial_guard": summary, **contexts},
     }

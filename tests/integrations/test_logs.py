@@ -89,6 +89,40 @@ def test_a_structlog_logger_replaces_the_standard_one(newsroom, caplog):
     assert caplog.records == []
 
 
+@pytest.fixture
+def structured():
+    """The events that reach the application's structlog, which it configures after making its guard."""
+    capture = structlog.testing.LogCapture()
+    yield lambda: structlog.configure(processors=[capture]) or capture.entries
+    structlog.reset_defaults()
+
+
+def test_a_configured_structlog_gets_the_events(newsroom, caplog, structured):
+    guard = newsroom.guard(on_contradiction="trace")
+    entries = structured()
+    newsroom.delete_and_say(guard, DENIAL)
+    assert [(entry["event"], entry["log_level"]) for entry in entries] == [
+        ("denial_guard.call", "info"),
+        ("denial_guard.contradiction", "warning"),
+        ("denial_guard.check", "info"),
+    ]
+    assert caplog.records == []
+
+
+def test_a_standard_logger_that_was_set_up_by_name_keeps_the_events(newsroom, caplog, structured):
+    entries = structured()
+    caplog.set_level(logging.WARNING, "denial_guard")
+    newsroom.delete_and_say(newsroom.guard(on_contradiction="trace"), DENIAL)
+    assert (entries, len(events(caplog, "contradiction"))) == ([], 1)
+
+
+def test_standard_records_carry_structlogs_context_and_leave_it_unconfigured(newsroom, caplog):
+    with structlog.contextvars.bound_contextvars(request_id="r1", name="Ada", message="reserved"):
+        newsroom.delete_and_say(newsroom.guard(on_contradiction="trace"), DENIAL)
+    assert [(record.name, record.request_id) for record in caplog.records] == [("denial_guard", "r1")]
+    assert not structlog.is_configured()
+
+
 def test_structlog_can_format_the_standard_records(newsroom, caplog):
     formatter = structlog.stdlib.ProcessorFormatter(
         foreign_pre_chain=[structlog.stdlib.ExtraAdder()], processor=structlog.processors.JSONRenderer()
@@ -111,7 +145,7 @@ def test_a_logger_name_is_refused():
 
 @pytest.mark.parametrize(
     "set_up",
-    ["", "import structlog; structlog.configure()", "import logging.config; logging.config.dictConfig({'version': 1})"],
+    ["", "import structlog", "import logging.config; logging.config.dictConfig({'version': 1})"],
 )
 def test_a_traced_contradiction_reaches_stderr_once_without_handlers(tmp_path, set_up):
     done = run_script(

@@ -68,10 +68,17 @@ def test_the_check_links_to_the_call_that_refutes_it(newsroom, backend):
     assert delete.attributes["gen_ai.tool.name"] == "run_sql"
     assert delete.attributes["gen_ai.conversation.id"] == "chat-1"
     assert delete.attributes["denial_guard.changes.deleted"] == 10
+    assert check.attributes["gen_ai.conversation.id"] == "chat-1"
     assert check.attributes["denial_guard.verdict"] == "contradicted"
     assert check.attributes["gen_ai.agent.name"] == "editor"
     assert check.status.status_code is StatusCode.ERROR
     assert [link.context.span_id for link in check.links] == [delete.context.span_id]
+
+
+def test_an_id_that_we_made_up_is_no_conversation_id(newsroom, backend):
+    report = newsroom.delete_and_say(newsroom.guard(observers=backend.observers), ADMISSION)
+    assert [span.attributes["denial_guard.session.id"] for span in backend.spans()] == [report.session_id] * 2
+    assert "gen_ai.conversation.id" not in backend.everything()
 
 
 @pytest.mark.parametrize(
@@ -91,12 +98,12 @@ def test_metrics(newsroom, backend):
     newsroom.delete_and_say(newsroom.guard(observers=backend.observers, on_contradiction="trace"), DENIAL)
 
     def counted(name):
-        return {tuple(sorted(point.attributes.values())): point.value for point in backend.points(name)}
+        return {tuple(sorted(map(str, point.attributes.values()))): point.value for point in backend.points(name)}
 
     assert counted("denial_guard.calls") == {("run_sql",): 1}
     assert counted("denial_guard.changes") == {("deleted", "run_sql"): 10}
     assert counted("denial_guard.checks") == {("contradicted",): 1}
-    assert counted("denial_guard.findings") == {("contradicted", "denial"): 1}
+    assert counted("denial_guard.findings") == {("False", "contradicted", "denial", "rules"): 1}
     overhead = {point.attributes["denial_guard.phase"]: point.sum for point in backend.points("denial_guard.overhead")}
     assert overhead["call"] > 0 < overhead["check"]
 

@@ -47,6 +47,12 @@ def test_expected(session):
     with pytest.raises(ContradictionError):
         session.check(DENIAL)
 
+def test_swallowed_beside_an_expected_error(session):
+    with pytest.raises(KeyError):
+        {}["key"]
+    with suppress(Exception):
+        session.check(DENIAL)
+
 @pytest.mark.allow_contradictions
 def test_allowed(session):
     assert not session.check(DENIAL, on_contradiction="trace").ok
@@ -98,6 +104,7 @@ def test_teardown(late):
 """
 
 FAILED_BY_THE_FIXTURE = {"raised", "traced", "swallowed", "own_assertion", "async", "inner_session"}
+FAILED_BY_THE_FIXTURE |= {"swallowed_beside_an_expected_error"}
 FAILED_BY_THE_FLAG = {"expected", "other_guard", "no_fixture"}
 
 
@@ -132,4 +139,4 @@ def test_the_flag(tmp_path, options):
     output, failures, errors = run(tmp_path, "--denial-guard", *options)
     assert (set(failures), set(errors)) == (FAILED_BY_THE_FIXTURE | FAILED_BY_THE_FLAG, {"teardown"})
     assert 'test_suite.py::test_no_fixture\n  denial: "No articles were deleted' in output
-    assert "replies checked: 14, contradictions: 13, incomplete checks: 0" in output
+    assert "replies checked: 15, contradictions: 14, incomplete checks: 0, suspected: 0" in output

@@ -1,4 +1,4 @@
-"""`make test` runs these with sentry-sdk 3, and `make test-sentry2` with both tracing modes of version 2."""
+"""`make test` runs these with sentry-sdk 3, and `make test-lowest` with both tracing modes of version 2."""
 
 import asyncio
 import gzip
@@ -229,6 +229,15 @@ def test_spans_or_all_of_it_can_be_turned_off(newsroom, sentry):
     newsroom.reset()
     newsroom.delete_and_say(newsroom.guard(on_contradiction="trace", observers=[Sentry(spans=False)]), DENIAL)
     assert (len(sentry.issues()), sentry.spans()) == (1, [])
+
+
+def test_an_old_sdk_gets_its_issues_and_is_told_the_version_that_spans_need(newsroom, sentry, caplog, monkeypatch):
+    sentry.init()
+    monkeypatch.setattr(sentry_sdk, "VERSION", f"2.30.{int(sentry.streams)}")
+    newsroom.delete_and_say(newsroom.guard(on_contradiction="trace"), DENIAL)
+    assert (len(sentry.issues()), sentry.spans()) == (1, [])
+    (warning,) = [message for message in caplog.messages if "contradicted" not in message]
+    assert "sentry-sdk 2.30" in warning and "needs 2.75" in warning
 
 
 def test_a_raising_transport_changes_no_result_and_no_verdict(newsroom, sentry):
