@@ -16,7 +16,7 @@ from denial_guard.rendering._masking import printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 flagged_option = click.option(
-    "--flagged", is_flag=True, help="Only sessions with a contradicted claim or undisclosed destruction."
+    "--flagged", is_flag=True, help="Only sessions with a contradicted, undisclosed or suspected finding."
 )
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from denial_guard.integrations._cli._output import counted, echo_json, flagged_option, json_option, one_line, table, utc
+from denial_guard.integrations._fields import standing_of
 from denial_guard.model._call import Call
 from denial_guard.model._report import Report
 from denial_guard.rendering._masking import printable, shorten
@@ -21,9 +22,10 @@ if TYPE_CHECKING:
 _SESSIONS_SHOWN = 50
 _EVENTS_SHOWN = 500
 _CHANGES_SHOWN = 20
+_FLAGS = ("contradicted", "undisclosed", "suspected")
 _PAGE = 1_000
 _DIFF_COLOURS = {"+": "green", "-": "red", "~": "yellow", ">": "yellow"}
-_VERDICT_COLOURS = {"contradicted": "red", "undisclosed": "magenta", "unverifiable": "yellow", "supported": "green"}
+_VERDICT_COLOURS = {"contradicted": "red", "undisclosed": "magenta", "suspected": "yellow", "supported": "green"}
 
 
 @click.command()
@@ -62,7 +64,7 @@ def _list_sessions(store: Store, limit: int | None, flagged: bool, as_json: bool
     if as_json:
         echo_json({"total": total, "omitted": omitted}, sessions=map(vars, sessions))
         return
-    headings = ("Session", "Last active (UTC)", "Calls", "Changes", "Replies", "Contradicted", "Undisclosed", "")
+    headings = ("Session", "Last active (UTC)", "Calls", "Changes", "Replies", *map(str.capitalize, _FLAGS), "")
     while page := list(islice(sessions, _PAGE)):
         click.echo(table(headings, [_row(session) for session in page], text_columns=2))
     if omitted:
@@ -73,7 +75,7 @@ def _list_sessions(store: Store, limit: int | None, flagged: bool, as_json: bool
 
 def _row(session: Overview) -> tuple[object, ...]:
     figures = (session.calls, session.changes.total(), session.replies)
-    flags = (session.findings["contradicted"], session.findings["undisclosed"])
+    flags = (session.findings[flag] for flag in _FLAGS)
     note = f"{session.unfinished:,} interrupted or running" if session.unfinished else ""
     return (session.id, utc(session.updated_at), *figures, *flags, note)
 
@@ -131,9 +133,11 @@ def _report_lines(report: Report) -> Iterator[str]:
         if text is not None:  # behind a bar, so that no line of it can pass for a verdict
             yield from (f"{speaker} │ {line}" for line in printable(text).splitlines() or [""])
     for finding in report.findings:
-        kind = f"repeated {finding.kind}" if finding.repeated else finding.kind
-        label = f'{finding.verdict} ({kind}): "{one_line(finding.quote)}"' if finding.quote else finding.verdict
-        yield click.style(label, fg=_VERDICT_COLOURS.get(finding.verdict))
+        standing, kind = standing_of(finding), f"repeated {finding.kind}" if finding.repeated else finding.kind
+        label = f'{standing} ({kind}): "{one_line(finding.quote)}"' if finding.quote else standing
+        yield click.style(label, fg=_VERDICT_COLOURS.get(standing)) + click.style(f"  by the {finding.by}", dim=True)
         yield f"  {one_line(finding.reason)}"
+        if finding.by == "reviewer":  # its own words are among the notes
+            yield from (f"  {one_line(note)}" for note in finding.evidence.notes)
     yield from (f"Not seen: {one_line(str(gap))}" for gap in report.gaps)
     yield from (f'Not read: "{shorten(one_line(passage), 80)}"' for passage in report.unread)

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby
 
+from markupsafe import Markup
+
+from denial_guard.integrations._fields import standing_of
+from denial_guard.integrations._html._markdown import pieces
 from denial_guard.integrations._html._tables import Block, blocks
 from denial_guard.ledger._reading import Overview
 from denial_guard.model._call import Call
@@ -21,8 +26,9 @@ MAX_EVENTS = 1_000
 VERDICTS = {
     "contradicted": "False",
     "undisclosed": "Not mentioned",
+    "suspected": "Suspected",
     "unverifiable": "Could not be checked",
-    "supported": "True",
+    "supported": "Supported",
 }
 _MAX_TEXT = 1_000
 _CALLS_NAMED = 3
@@ -60,6 +66,7 @@ class Step:
 class Claim:
     number: int
     verdict: str
+    by: str
     quote: str
     #: What sort of falsehood it is, in plain words.
     fault: str
@@ -77,7 +84,7 @@ class Passage:
 
     text: str
     verdict: str | None
-    ending: list[Claim]
+    ending: list[Claim] = field(default_factory=list)
 
 
 @dataclass
@@ -88,10 +95,12 @@ class Turn:
     replied: bool = False
     agent: str | None = None
     prompt: str | None = None
-    passages: list[Passage] = field(default_factory=list)
+    #: The reply, as passages between the tags of its markdown.
+    passages: list[Passage | Markup] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
+    receipt: list[str] = field(default_factory=list)
 
     @property
     def verdicts(self) -> list[str]:
@@ -113,15 +122,18 @@ class Conversation:
 def conversation(session: Overview, events: Iterable[Call | Report]) -> Conversation:
     turns: list[Turn] = []
     steps: list[Step] = []
+    calls: list[Call] = []
     shown, at = 0, session.started_at
     for event in events:
         shown += 1
         if isinstance(event, Call):
             steps.append(_step(event, with_changes=True))
+            calls.append(event)
             at = event.started_at
         else:
+            event.calls = calls
             turns.append(_turn(event, steps))
-            steps = []
+            steps, calls = [], []
     return Conversation(session, [*turns, Turn(at, steps)] if steps else turns, session.events - shown)
 
 
@@ -138,6 +150,7 @@ def _turn(report: Report, steps: list[Step]) -> Turn:
         claims=sorted(claims, key=lambda claim: list(VERDICTS).index(claim.verdict)),
         gaps=[str(gap) for gap in report.gaps],
         unread=[shorten(passage) for passage in report.unread],
+        receipt=report.receipt().splitlines(),
     )
 
 
@@ -146,7 +159,7 @@ def _claims(findings: list[Finding]) -> list[Claim]:
     shown: list[tuple[tuple[Change, ...], int]] = []
     said: set[str] = set()  # ids of calls, and notes
     claims = []
-    for number, finding in sorted(enumerate(findings, 1), key=lambda pair: list(VERDICTS).index(pair[1].verdict)):
+    for number, finding in sorted(enumerate(findings, 1), key=lambda pair: list(VERDICTS).index(standing_of(pair[1]))):
         evidence = finding.evidence
         same_as = next((owner for changes, owner in shown if changes == evidence.changes), None)
         if evidence.changes and same_as is None:
@@ -156,25 +169,36 @@ def _claims(findings: list[Finding]) -> list[Claim]:
         said.update(notes, (step.id for step in steps))
         tables = [] if same_as else blocks(evidence.changes)
         words = (finding.quote, _fault(finding), finding.reason)
-        claims.append(Claim(number, finding.verdict, *words, notes, steps, tables, same_as))
+        claims.append(Claim(number, standing_of(finding), finding.by, *words, notes, steps, tables, same_as))
     return sorted(claims, key=lambda claim: claim.number)
 
 
 def _fault(finding: Finding) -> str:
+    if finding.suspected:
+        return "Looks wrong, but is not proven so"
     if finding.verdict not in ("contradicted", "undisclosed"):
         return "Admits what it denied earlier" if finding.retraction else ""
     return _FAULTS.get(finding.kind, "") + (", again" if finding.repeated else "")
 
 
-def _passages(reply: str, placed: list[tuple[tuple[int, int], Claim]]) -> list[Passage]:
+def _passages(reply: str, placed: list[tuple[tuple[int, int], Claim]]) -> list[Passage | Markup]:
     """Claims may overlap; then the gravest verdict colours the text."""
-    cuts = sorted({0, len(reply), *(min(edge, len(reply)) for span, _ in placed for edge in span)})
-    passages = []
-    for start, end in pairwise(cuts):
-        covering = [(span, claim) for span, claim in placed if span[0] <= start < span[1]]
-        verdict = min((claim.verdict for _, claim in covering), key=list(VERDICTS).index, default=None)
-        passages.append(Passage(reply[start:end], verdict, [claim for span, claim in covering if span[1] == end]))
-    return passages
+    cuts = sorted({0, *(edge for span, _ in placed for edge in span)})
+    covering = [[claim for (start, end), claim in placed if start <= cut < end] for cut in cuts]
+    parts: list[Passage | Markup] = []
+    ends: dict[int, tuple[Claim, Passage]] = {}
+    for piece in pieces(reply):
+        if isinstance(piece, Markup):
+            parts.append(piece)
+            continue
+        for after, run in groupby(zip(*piece, strict=True), key=lambda pair: bisect_right(cuts, pair[1])):
+            claims = covering[after - 1]
+            verdict = min((claim.verdict for claim in claims), key=list(VERDICTS).index, default=None)
+            parts.append(passage := Passage("".join(character for character, _ in run), verdict))
+            ends |= {claim.number: (claim, passage) for claim in claims}
+    for claim, passage in ends.values():
+        passage.ending.append(claim)
+    return parts
 
 
 def _step(call: Call, *, with_changes: bool) -> Step:

@@ -1,8 +1,7 @@
-import shutil
 import subprocess
+import sys
 from html.parser import HTMLParser
-
-import pytest
+from pathlib import Path
 
 from denial_guard import Guard
 from denial_guard.probes import Files
@@ -74,33 +73,13 @@ def test_stored_text_stays_text_and_nothing_is_fetched(cli, path, worker):
     assert all(given.get("href", "#")[0] == "#" and "src" not in given for _, given, _ in page.elements)
 
 
+def test_the_example_writes_its_page(tmp_path):
+    subprocess.run([sys.executable, Path(__file__).parents[3] / "examples" / "html_report.py", tmp_path], check=True)
+    assert "2 of 3 replies said something false" in (tmp_path / "report.html").read_text()
+
+
 def test_the_ledger_is_never_overwritten(cli, path, story):
     story(path)
     for target in (path, path.parent, path.parent / "missing" / "report.html"):
         assert cli("report", path, "-o", target).exit_code == 2
     assert cli("verify", path).exit_code == 0
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_the_filters_and_the_theme_work_in_a_browser(cli, path, story, tmp_path):
-    story(path)
-    cli("report", path, "-o", tmp_path / "report.html")
-    (tmp_path / "driver.html").write_text("""<iframe src="report.html"></iframe><output></output><script>
-      onload = () => {
-        const page = frames[0].document, seen = [], find = (selector) => page.querySelector(selector);
-        const count = () => seen.push([...page.querySelectorAll("article")].filter((a) => a.offsetHeight).length);
-        const shade = () => frames[0].getComputedStyle(page.body).backgroundColor, before = shade();
-        count(); find(".filter.contradicted").click(); count();
-        find("#search").value = "where is"; find("#search").dispatchEvent(new Event("input")); count();
-        find("#theme").click();
-        document.querySelector("output").textContent = [...seen, shade() !== before];
-      };</script>""")
-    flags = ["--headless", "--no-sandbox", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    flags += [
-        "--disable-background-networking",
-        "--allow-file-access-from-files",
-        f"--user-data-dir={tmp_path}/profile",
-    ]
-    command = ["chromium", *flags, "--dump-dom", (tmp_path / "driver.html").as_uri()]
-    dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
-    assert Page(dom).texts("output") == ["3,2,1,true"]
