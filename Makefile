@@ -2,7 +2,7 @@
 PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 
-.PHONY: demo test test-sentry2 lint bench check-package
+.PHONY: demo test test-lowest test-postgres18 lint docs bench check-package
 
 demo: | $(UV)
 	$(UV) run --quiet --no-dev denial-guard demo
@@ -10,9 +10,21 @@ demo: | $(UV)
 test: | $(UV)
 	$(UV) run pytest -n auto
 
-# The main environment has sentry-sdk 3. This lays version 2 over it for one run.
-test-sentry2: | $(UV)
-	$(UV) run --with 'sentry-sdk>=2.75,<3' python -m pytest tests/integrations/test_sentry.py
+# The tests that touch a dependency, at the lowest version of each that pyproject.toml allows. Sentry is then at 2.
+LOWEST ?= tests/integrations tests/guard/calls tests/probes/postgres --ignore tests/integrations/html/test_browser.py
+test-lowest: | $(UV)
+	$(UV) venv --quiet --clear .tools/lowest
+	$(UV) pip install --quiet --python .tools/lowest --resolution lowest-direct --editable . --group test
+	.tools/lowest/bin/python -m pytest -n auto $(LOWEST)
+
+# Not under the checkout: as root, the server runs as the user postgres, who must be able to read its programs.
+POSTGRES18 ?= /tmp/denial-guard-postgres18
+test-postgres18: | $(UV)
+	test -d $(POSTGRES18) || micromamba create --yes --quiet --prefix $(POSTGRES18) --channel conda-forge postgresql=18
+	DENIAL_GUARD_TEST_BINDIR=$(POSTGRES18)/bin $(UV) run pytest -n auto tests/probes/postgres
+
+docs: | $(UV)
+	$(UV) run mkdocs build --strict
 
 lint: | $(UV)
 	$(UV) run ruff check .
