@@ -12,6 +12,9 @@ from typing import Any
 from denial_guard.model._change import Change, Delta, Gap
 from denial_guard.model._rendered import rendered
 
+#: The tag under which a probe counts the work of calls in other processes. They disturb a table, but have an owner.
+ANOTHER_WORKER = "another worker"
+
 _system_random = random.SystemRandom()
 
 
@@ -100,13 +103,17 @@ class Call:
             self._stand_in = Call(
                 self.tool, self.arguments, id=self.id, session_id=self.session_id, read_only=self.read_only
             )
+            self._update_stand_in()
         return self._stand_in
 
     def _end(self, error: BaseException | None) -> None:
         self.error, self.ended_at = error, time.time()
+        self._update_stand_in()
+
+    def _update_stand_in(self) -> None:
         if twin := self._stand_in:
-            twin.result, twin.failed = self.result, self.failed
-            twin.error = None if error is None else Exception()  # the real one's traceback holds this call
+            twin.arguments, twin.result, twin.failed = self.arguments, self.result, self.failed
+            twin.error = None if self.error is None else Exception()  # the real one's traceback holds this call
             twin.ended_at = self.ended_at
 
     def __repr__(self) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Sequence
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -50,6 +50,26 @@ class UsageTypeError(GuardError, TypeError):
 
 class MissingExtra(GuardError, ImportError):
     """An optional dependency is not installed."""
+
+
+def reraise_signal(error: BaseException) -> None:
+    """Raise again what a signal handler raised, such as the application's time-out, if `error` is or comes of that.
+
+    Such an exception lands in whatever code is running. So this comes first in any `except` clause that would
+    swallow it: one for Exception, or for OSError, of which TimeoutError is a kind.
+    """
+    for suspect in filter(None, (error, error.__cause__)):
+        entry = suspect.__traceback__
+        while entry and entry.tb_next:
+            if _is_handler(entry.tb_next.tb_frame, interrupted=entry.tb_frame):
+                raise suspect
+            entry = entry.tb_next
+
+
+def _is_handler(frame: FrameType, interrupted: FrameType) -> bool:
+    """A handler is called with a number and the frame that it interrupts, perhaps as `*args`."""
+    given = [item for value in frame.f_locals.values() for item in (value[:3] if type(value) is tuple else [value])]
+    return any(item is interrupted for item in given) and any(type(item) is int for item in given)
 
 
 def require(module: str, *, extra: str) -> ModuleType:

@@ -8,7 +8,7 @@ from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from denial_guard.model._call import Call, Sighting
+from denial_guard.model._call import ANOTHER_WORKER, Call, Sighting
 from denial_guard.model._change import Delta, Gap, Spool, spooling
 from denial_guard.model._probe import Probe
 from denial_guard.model._threads import fork_aware
@@ -128,6 +128,8 @@ class Recorder:
                 source.learn_from_overlap(sighting)
             if not owners and self._mid_turn:
                 source.learned_shared.update(bucket.collection for bucket in fresh._tally)
+        for call, gap in source.gaps_closed():
+            call.gaps[:] = [known for known in call.gaps if known != gap]
         return delta.gaps
 
     def _assign(self, source: Source, delta: Delta, owners: Owners, *, contested: bool) -> Sighting | None:
@@ -146,7 +148,7 @@ class Recorder:
         return sighting
 
     def _assign_tagged(self, call_id: str, delta: Delta) -> None:
-        owners = NOBODY
+        owners: Owners = frozenset({ANOTHER_WORKER}) if call_id == ANOTHER_WORKER else NOBODY
         if call := self._known.get(call_id):
             call._sightings.append(Sighting(delta, tagged=True))
             add_gaps(call, delta.gaps)

@@ -87,6 +87,11 @@ class Source:
                 gaps.append(self.failure(error))
         return gaps
 
+    def gaps_closed(self) -> list[tuple[Call, Gap]]:
+        """Those of the probe's own `gaps_after` that the last poll has made good."""
+        hook = getattr(self.probe, "_gaps_closed", tuple)
+        return [(call, replace(gap, source=self.name)) for call, gap in hook()]
+
     def collections(self) -> list[Collection] | None:
         return self._listed(self.probe.collections)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from denial_guard.model._call import Call
@@ -31,6 +32,7 @@ def report_to_dict(report: Report) -> dict[str, Any]:
         "gaps": [gap_to_dict(gap) for gap in report.gaps],
         "unread": plain(report.unread),
         "calls": [call_to_dict(call) for call in report.calls],
+        "review": asdict(report.review) if report.review else None,
         "ledger_head": report.ledger_head,
     }
 
