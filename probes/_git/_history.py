@@ -56,6 +56,12 @@ class History:
             for number, difference in enumerate(self._of_refs(collection)):
                 yield self._described(difference) if number < _MAX_DESCRIBED else difference
 
+    def stash_differences(self) -> Iterator[Difference]:
+        for stash in self.stashes(ChangeKind.CREATED):
+            yield Difference(ChangeKind.CREATED, STASHES, stash["commit"], None, stash)
+        for stash in self.stashes(ChangeKind.DELETED):
+            yield Difference(ChangeKind.DELETED, STASHES, stash["commit"], stash, None)
+
     def committed_paths(self) -> set[str]:
         """The paths of the commits that `git commit` made, as opposed to those that were merged or fetched."""
         made = {hash for hash, message in self.moves if message.startswith("commit") and "(merge):" not in message}

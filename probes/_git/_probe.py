@@ -24,7 +24,7 @@ from denial_guard.probes._git._refs import (
     ref_files,
     split_ref,
 )
-from denial_guard.probes._git._repository import Repository
+from denial_guard.probes._git._repository import GitFailed, Repository
 from denial_guard.probes._git._work import CHECKOUT, WORK, Work
 from denial_guard.probes._local import absolute, check_options
 
@@ -50,6 +50,7 @@ class Git:
         self._repository = Repository(_folder(folder))
         self.name = name or f"git:{os.path.basename(self._repository.folder)}"
         self.shared = shared
+        self._origin = {"kind": "git", "path": self._repository.folder}
         self._files = Files(folder, text_budget=0) if self._repository.has_files else None
         self._refs, self._ref_stamps = Refs(), Stamps([])
         self._staged: dict[str, str] = {}
@@ -108,10 +109,16 @@ class Git:
 
     def _compare(self, history: History, files: Delta, staged: dict[str, str], delta: Delta) -> None:
         differences = list(history.differences())
-        if self._repository.exists():
-            work = Work(self._repository, history, files, (staged, self._staged))
-            differences += work.differences(self.name)
-            delta.gaps += work.gaps
+        stashes = list(history.stash_differences())
+        try:
+            if self._files and self._repository.exists():
+                work = Work(self._repository, history, self._files, files, (staged, self._staged))
+                stashes = list(map(work.with_fate, stashes))
+                differences += work.differences(self.name)
+                delta.gaps += work.gaps
+        except GitFailed as error:  # a partial clone lacks some blobs
+            delta.gaps.append(Gap(self.name, str(error), WORK))
+        differences += stashes
         for kind, collection, key, before, after in differences:
             delta.add(Change(kind, "git", self.name, collection, key, before, after))
         for kind, number in history.unlisted.items():

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from io import BytesIO
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from denial_guard.model._change import ChangeKind, Delta, Gap
+from denial_guard.model._change import FILES, MAX_PER_BUCKET, ChangeKind, Delta, Gap
+from denial_guard.probes._files import Files
 from denial_guard.probes._git._history import Difference, History
 from denial_guard.probes._git._refs import STASHES, Values
 from denial_guard.probes._git._repository import Repository
@@ -31,12 +32,17 @@ class Edit(NamedTuple):
 
 
 class Work:
-    """`files` is what a `Files` probe saw in the same interval. `staged` has the staged blobs, before and after."""
+    """`files` is what `probe` saw in the same interval. `staged` has the staged blobs, before and after."""
 
     def __init__(
-        self, repository: Repository, history: History, files: Delta, staged: tuple[dict[str, str], dict[str, str]]
+        self,
+        repository: Repository,
+        history: History,
+        probe: Files,
+        files: Delta,
+        staged: tuple[dict[str, str], dict[str, str]],
     ) -> None:
-        self._repository, self._history = repository, history
+        self._repository, self._history, self._probe = repository, history, probe
         self._staged_before, self._staged = staged
         self._complete = not files._unlisted()
         self._edits = {path: edit for path, edit in _edits(files) if not self._is_nested(path)}
@@ -47,12 +53,12 @@ class Work:
         self._load(name for path in self._edits for name in self._versions(path))
         self.gaps: list[Gap] = []
 
+    def with_fate(self, stash: Difference) -> Difference:
+        """Add to a stash that is gone whether it was applied."""
+        before = stash.before
+        return stash._replace(before=before and before | {"applied": self._is_applied(before)})
+
     def differences(self, source: str) -> Iterator[Difference]:
-        for stash in self._history.stashes(ChangeKind.CREATED):
-            yield Difference(ChangeKind.CREATED, STASHES, stash["commit"], None, stash)
-        for stash in self._history.stashes(ChangeKind.DELETED):
-            values = stash | {"applied": self._is_applied(stash)}
-            yield Difference(ChangeKind.DELETED, STASHES, stash["commit"], values, None)
         discarded = self._discarded(source)
         for path in discarded:
             values = {"path": path, "tracked": self._is_tracked(path)}
@@ -125,9 +131,13 @@ class Work:
         self._load(name for names in rest.values() for name in names)
         for path, (tracked, untracked) in rest.items():
             name = untracked if self._holds(_ABSENT, tracked) else tracked
-            if not self._holds(_digest(os.path.join(self._repository.folder, path)), name):
+            if not self._holds(self._digest_now(path), name):
                 return False
         return True
+
+    def _digest_now(self, path: str) -> str:
+        records = self._probe.records(FILES, matching=path, limit=MAX_PER_BUCKET)
+        return next((record.values["digest"] or _UNREAD for record in records if record.key == path), _ABSENT)
 
     def _at_head(self, path: str) -> str:
         return _at(self._history.new.head, path)
@@ -143,7 +153,7 @@ class Work:
     def _load(self, names: Iterable[str]) -> None:
         """Note the digests that each of these blobs may have as a file."""
         wanted = sorted({name for name in names if name and "\n" not in name} - self._digests.keys())
-        for start in range(0, len(wanted) if self._repository.exists() else 0, _BLOBS_AT_ONCE):
+        for start in range(0, len(wanted), _BLOBS_AT_ONCE):
             batch = wanted[start : start + _BLOBS_AT_ONCE]
             output = BytesIO(self._repository.run("cat-file", "--batch=%(objectsize)", given="\n".join(batch) + "\n"))
             for name in batch:
@@ -180,12 +190,3 @@ def _checked_out(blob: bytes) -> set[str]:
     if pointer := _LFS_POINTER.match(blob):
         return {sha256(blob).hexdigest(), pointer[1].decode()}
     return {sha256(blob).hexdigest(), sha256(blob.replace(b"\n", b"\r\n")).hexdigest()}
-
-
-def _digest(path: str) -> str:
-    if os.path.islink(path):
-        return sha256(os.fsencode(os.readlink(path))).hexdigest()
-    if not os.path.isfile(path):
-        return _ABSENT
-    with open(path, "rb") as file:
-        return file_digest(file, sha256).hexdigest()

@@ -1,11 +1,13 @@
 import pytest
 from support.repositories import make_repository, sh
 
-from denial_guard import UsageError
+from denial_guard.model._errors import UsageError
 from denial_guard.probes import Git
 
 REMOTE = "git init -q --bare -b main ../remote; git remote add origin ../remote; git push -qu origin main"
-FEATURE = "git checkout -qb feature; echo c >c.txt; git rm -q b.txt; git add .; git commit -qm feature; git checkout -q main"
+FEATURE = (
+    "git checkout -qb feature; echo c >c.txt; git rm -q b.txt; git add .; git commit -qm feature; git checkout -q main"
+)
 
 
 @pytest.fixture
@@ -51,7 +53,9 @@ def test_a_commit(watch, repo):
     assert found["branches updated"][0].after == {"name": "main", "commit": head, "fast_forward": True, "gained": 1}
 
 
-@pytest.mark.parametrize("script", ["git status; git log; git gc -q", "git pack-refs --all", "echo 1 >a.txt; git add ."])
+@pytest.mark.parametrize(
+    "script", ["git status; git log; git gc -q", "git pack-refs --all", "echo 1 >a.txt; git add ."]
+)
 def test_what_changes_nothing(watch, script):
     assert watch("git tag v1; echo 0 >a.txt", script) == {}
 
@@ -166,7 +170,9 @@ def test_a_removed_repository(repo):
     probe = Git(repo)
     sh(repo, "rm -rf .git")
     delta = probe.poll()
-    assert [(change.collection, change.kind, change.key) for change in delta.changes] == [("branches", "deleted", "main")]
+    assert [(change.collection, change.kind, change.key) for change in delta.changes] == [
+        ("branches", "deleted", "main")
+    ]
     assert [gap.reason for gap in delta.gaps] == ["the repository is gone"]
     sh(repo, "git init -qb trunk; git add .; git commit -qm again")
     assert {change.collection for change in probe.poll().changes} == {"commits", "branches", "checkout"}
