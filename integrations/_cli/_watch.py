@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import logging
 import shutil
-from contextlib import ExitStack
+import textwrap
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,9 +24,11 @@ _COMMAND_FAILED = 3
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.option("--files", "folders", multiple=True, metavar="DIR", help="A folder to watch. May be repeated.")
 @click.option("--db", "databases", multiple=True, metavar="URL", help="A PostgreSQL URL or SQLite file to watch.")
+@click.option("--git", "repositories", multiple=True, metavar="DIR", help="A git repository to watch.")
 @click.option("--shared", is_flag=True, help="Others write to these stores too, so a change alone proves nothing.")
 @click.option("--prompt", metavar="TEXT", help="What the agent was asked to do.")
 @click.option("--ledger", metavar="LEDGER", help="Store the run in this ledger.")
+@click.option("--backup", metavar="DIR", help="Keep files' contents here, so that restore can bring any of them back.")
 @click.option("--redact", multiple=True, metavar="COLUMN", help="Keep a column's values out of the ledger.")
 @click.option("--session", "session_id", metavar="ID", help="Go on with this conversation of the ledger.")
 @json_option
@@ -32,9 +36,11 @@ _COMMAND_FAILED = 3
 def watch(
     folders: tuple[str, ...],
     databases: tuple[str, ...],
+    repositories: tuple[str, ...],
     shared: bool,
     prompt: str | None,
     ledger: str | None,
+    backup: str | None,
     redact: tuple[str, ...],
     session_id: str | None,
     as_json: bool,
@@ -49,16 +55,21 @@ def watch(
     """
     from denial_guard import Guard, LedgerConfig
 
-    if not folders and not databases:
-        raise UsageError("There is nothing to watch. Add --files DIR or --db URL before the command.")
+    if not (folders or databases or repositories):
+        raise UsageError("There is nothing to watch. Add --files DIR, --db URL or --git DIR before the command.")
+    if backup is not None and not (folders and ledger):
+        raise UsageError("--backup keeps what --files sees, for a restore from --ledger. Add both, or leave it out.")
     if redact and ledger is None:
         raise UsageError("--redact applies to the ledger. Add --ledger, or leave it out.")
     if shutil.which(command[0]) is None:
         raise UsageError(
             f"{command[0]!r} is not a program that can be run. Give it and its arguments as separate words."
         )
-    with ExitStack() as stack:
-        probes = _open_probes(stack, folders, databases, shared or None)
+    with ExitStack() as stack, status("Taking the first copy…"):
+        probes = [
+            stack.enter_context(closing(probe))
+            for probe in _probes(folders, databases, repositories, backup=backup, shared=shared or None)
+        ]
         config = None if ledger is None else LedgerConfig(ledger, redact=redact)
         guard = Guard(*probes, on_contradiction="trace", ledger=config, observers=[_unlogged()], telemetry=False)
         stack.pop_all()
@@ -71,22 +82,21 @@ def watch(
     raise SystemExit(1 if not report.ok else _COMMAND_FAILED if exit_code else 0)
 
 
-def _open_probes(
-    stack: ExitStack, folders: tuple[str, ...], databases: tuple[str, ...], shared: bool | None
-) -> list[Probe]:
+def _probes(
+    folders: Sequence[str],
+    databases: Sequence[str],
+    repositories: Sequence[str],
+    backup: str | None,
+    shared: bool | None,
+) -> Iterator[Probe]:
     from denial_guard import probes
     from denial_guard.ledger._store import postgres_dsn, sqlite_path
 
-    def database(location: str) -> Probe:
+    yield from (probes.Files(folder, shared=shared, backup=backup) for folder in folders)
+    yield from (probes.Git(folder, shared=shared) for folder in repositories)
+    for location in databases:
         dsn = postgres_dsn(location)
-        return probes.Postgres(dsn, shared=shared) if dsn else probes.SQLite(sqlite_path(location), shared=shared)
-
-    def kept(probe: Probe) -> Probe:
-        stack.callback(probe.close)
-        return probe
-
-    with status("Taking the first copy…"):
-        return [*(kept(probes.Files(path, shared=shared)) for path in folders), *(kept(database(d)) for d in databases)]
+        yield probes.Postgres(dsn, shared=shared) if dsn else probes.SQLite(sqlite_path(location), shared=shared)
 
 
 def _unlogged() -> object:
@@ -114,4 +124,5 @@ def _summary(report: Report, exit_code: int) -> str:
     counts = report.calls[-1].counts
     changes = ", ".join(f"{number:,} {kind}" for kind, number in counts.items()) or "none seen"
     failure = f" The command exited with {exit_code}." if exit_code else ""
-    return f"Changes: {changes}.{failure}\n{report}"
+    receipt = textwrap.indent(f"{report.receipt()}\n", "  ") if counts else ""
+    return f"Changes: {changes}.{failure}\n{receipt}{report}"

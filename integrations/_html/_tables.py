@@ -13,6 +13,7 @@ from denial_guard.rendering._masking import shorten
 _MAX_ROWS = 50
 _MAX_FILES = 20
 _MAX_CELL = 300
+_TABULAR = ("row", "git")
 _PARTICIPLES = {"created": "added", "updated": "changed", "deleted": "deleted", "moved": "moved"}
 _LINE_KINDS = {"+": "created", "-": "deleted", "@": "skip"}
 
@@ -55,12 +56,12 @@ def blocks(changes: Iterable[Change], totals: Mapping[Bucket, int] | None = None
 
 
 def _block(bucket: Bucket, changes: list[Change], total: int | None) -> Block:
-    shown = changes[: _MAX_ROWS if bucket.subject == "row" else _MAX_FILES]
+    shown = changes[: _MAX_ROWS if bucket.subject in _TABULAR else _MAX_FILES]
     number = len(changes) if total is None else total
     title = _title(bucket, plural=number != 1)
     title = title[0].upper() + title[1:] if total is None else f"{total:,} {title}"
     block = Block(title, bucket.kind.value, bucket.source, hidden=number - len(shown))
-    if bucket.subject != "row":
+    if bucket.subject not in _TABULAR:
         block.items = [_item(change) for change in shown]
         return block
     block.columns = list(dict.fromkeys(name for change in shown for name in _values(change)))
@@ -72,14 +73,18 @@ def _title(bucket: Bucket, *, plural: bool) -> str:
     ending, done = "s" if plural else "", _PARTICIPLES[bucket.kind]
     if bucket.subject == "schema":
         return f"change{ending} to the structure of {bucket.collection}"
+    if bucket.subject == "git":
+        return f"{done} in git: {bucket.collection}"
     if bucket.subject != "row":
         return f"{bucket.subject}{ending} {done}"
     return f"row{ending} {done} { {'created': 'to', 'deleted': 'from'}.get(bucket.kind, 'in') } {bucket.collection}"
 
 
 def _values(change: Change) -> dict[str, Any]:
-    key = change.key if isinstance(change.key, Mapping) else {} if change.key is None else {"key": change.key}
-    return {**key, **(change.before or {}), **(change.after or {})}
+    values = {**(change.before or {}), **(change.after or {})}
+    if isinstance(change.key, Mapping):
+        return {**change.key, **values}
+    return values if change.key is None or (change.subject == "git" and values) else {"key": change.key, **values}
 
 
 def _row(change: Change, columns: list[str]) -> list[Cell]:

@@ -39,6 +39,20 @@ def test_a_failing_command_exits_with_3(cli):
     assert "The command exited with 1." in result.stderr
 
 
+def test_a_deleted_branch_is_seen_and_shown(cli, path):
+    commit = "git -c user.name=Ada -c user.email=ada@example.com commit -qm First"
+    subprocess.run(f"git init -q && git add notes.txt && {commit} && git branch spike", shell=True, check=True)
+    result = cli("watch", "--git", ".", "--ledger", path, "--", "git", "branch", "-qD", "spike")
+    assert "Deleted the branch spike" in result.stderr
+    page = cli("report", path, "-o", "-").stdout
+    assert "1 deleted in git: branches" in page and "<td>spike</td>" in page
+
+
+def test_a_backup_without_a_ledger_is_refused(cli, folder):
+    assert watch(cli, "rm notes.txt", "--backup", "kept").exit_code == 2
+    assert os.listdir(folder) == ["notes.txt"]
+
+
 def test_databases_are_watched_and_the_password_goes_nowhere(cli, postgres_dsn, path):
     for db in (sqlite3.connect("app.db"), psycopg.connect(postgres_dsn)):
         with closing(db):
