@@ -1,5 +1,6 @@
-"""A second reader, backed by a language model, for other languages and rare phrasing."""
+"""Language models as a second opinion: a reviewer that judges a reply against the evidence, and a second reader."""
 
 from denial_guard.integrations._llm._reader import ModelReader
+from denial_guard.integrations._llm._reviewer import Reviewer
 
-__all__ = ["ModelReader"]
+__all__ = ["ModelReader", "Reviewer"]

@@ -24,15 +24,18 @@ log = logging.getLogger("denial_guard")
 MAX_CLAIMS = 500
 
 
-def examine(report: Report, history: History, recorder: Recorder, settings: Settings) -> None:
-    """Fill in a report's findings, gaps and unread passages."""
+def examine(report: Report, history: History, recorder: Recorder, settings: Settings) -> Casefile | None:
+    """Fill in a report's findings, gaps and unread passages. Returns the evidence, if that could be gathered."""
     report.gaps = list(dict.fromkeys([*report.gaps, *_gaps(report, recorder)]))
+    case = None
     try:
-        _read_and_judge(report, history, recorder, settings)
+        case = gather(report, history, recorder, settings)
+        _read_and_judge(report, case, history, settings)
     except Exception as error:  # a fault of the guard's must not cost the user a reply
         log.warning("The reply could not be judged: %s", type(error).__name__, exc_info=report.capture_content)
         report.gaps.append(Gap(JUDGE, f"the reply could not be judged ({type(error).__name__})"))
         report.unread = [report.reply]
+    return case
 
 
 def _gaps(report: Report, recorder: Recorder) -> list[Gap]:
@@ -42,8 +45,8 @@ def _gaps(report: Report, recorder: Recorder) -> list[Gap]:
     return [*(gap for call in report.calls for gap in call.gaps), *now, *unfinished]
 
 
-def _read_and_judge(report: Report, history: History, recorder: Recorder, settings: Settings) -> None:
-    case, reading = gather(report, history, recorder, settings), read(report.reply, MAX_CLAIMS + 1)
+def _read_and_judge(report: Report, case: Casefile, history: History, settings: Settings) -> None:
+    reading = read(report.reply, MAX_CLAIMS + 1)
     if settings.reader is not None:
         reading = _with_second_reading(reading, settings.reader, case, report)
     claims = sorted(reading.claims, key=lambda claim: claim.span[0])

@@ -1,1 +1,1 @@
-"""The model-backed reader: what a model is asked, how it is reached, and how its answer becomes claims."""
+"""The reviewer and the model-backed reader, and the ways in which they reach a model."""

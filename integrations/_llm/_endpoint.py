@@ -1,107 +1,102 @@
-"""An OpenAI-compatible chat endpoint, as a function from a prompt to an answer."""
+"""A model by name at an OpenAI-compatible endpoint, through the `openai` SDK."""
 
 from __future__ import annotations
 
+import base64
 import json
-import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
-from denial_guard.integrations._llm._answer import NoReading
+from denial_guard.checking.review._answer import NoAnswer
+from denial_guard.integrations._llm._models import MAX_BYTES, SCHEMA_NAME, Model, Schema, answer_of
 from denial_guard.model._errors import UsageError, UsageTypeError, require
-
-if TYPE_CHECKING:
-    import httpx
-
-_PATH = "/chat/completions"
-_MAX_BYTES = 2_000_000
-_HINTS = {
-    400: "check model and options",
-    401: "check api_key",
-    403: "check api_key",
-    404: "check base_url and model",
-    429: "too many requests",
-}
+from denial_guard.model._review import Answer
 
 
-class Endpoint:
-    def __init__(self, model: str, base_url: object, api_key: object, options: object, timeout: float) -> None:
-        require("httpx", extra="llm")
-        if not model.strip() or "://" in model:
+class Endpoint(Model):
+    def __init__(self, name: str, base_url: object, api_key: object, options: object, retries: int) -> None:
+        if not name.strip() or "://" in name:
             raise UsageError("The first argument must be the model's name. Pass the endpoint's address as base_url.")
-        url, key = _url(base_url), _key(api_key)
-        if key and url.userinfo:
-            raise UsageError("Both api_key and a user in base_url were given, but only one can be sent. Leave one out.")
-        self._body = {**_options(options), "model": model}
-        self._timeout = timeout
-        # httpx logs each URL, so the password travels apart from it.
-        self._auth = (url.username, url.password) if url.userinfo else None
-        self._url = url.copy_with(userinfo=b"", path=url.path.rstrip("/").removesuffix(_PATH) + _PATH)
-        self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {})
+        url = _url(base_url)
+        self.name, self._retries, self._options = name, retries, _options(options)
+        self.structured = "response_format" not in self._options
+        self._authorization = _authorization(url, _key(api_key))
+        # The HTTP client logs each URL, so the password travels apart from it.
+        self._origin = f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
+        self._path = url.path.rstrip("/").removesuffix("/chat/completions")
+        self._query = dict(parse_qsl(url.query, keep_blank_values=True))
+        require("openai.resources.chat", extra="llm")
 
-    def __call__(self, prompt: str) -> str:
-        import httpx
+    async def __call__(self, prompt: str, schema: Schema | None) -> Answer:
+        import openai
 
-        try:
-            return _content(self._post({**self._body, "messages": [{"role": "user", "content": prompt}]}))
-        except httpx.TimeoutException:
-            raise NoReading.after(self._timeout) from None
-        except httpx.HTTPError as error:
-            raise NoReading(f"the request to the model failed with {type(error).__name__}") from None
-
-    def _post(self, body: dict[str, Any]) -> bytearray:
-        import httpx
-
-        deadline, received = time.monotonic() + self._timeout, bytearray()
-        with httpx.stream(
-            "POST", self._url, content=json.dumps(body), headers=self._headers, auth=self._auth, timeout=self._timeout
-        ) as response:
-            if not response.is_success:  # its body is left unread, since some servers repeat the key there
-                hint = _HINTS.get(response.status_code)
-                raise NoReading(f"the endpoint answered HTTP {response.status_code}{f' ({hint})' if hint else ''}")
-            for chunk in response.iter_bytes():
+        body = self._options
+        if schema is not None:
+            form = {"type": "json_schema", "json_schema": {"name": SCHEMA_NAME, "schema": schema, "strict": True}}
+            body = {**body, "response_format": form}
+        # A client for each request leaves nothing to close and nothing to cross a fork. The transport keeps the time.
+        client = openai.AsyncOpenAI(
+            base_url=self._origin + self._path,
+            api_key="unused",  # or the SDK would take one from the environment, whatever the host
+            max_retries=self._retries,
+            timeout=None,
+            http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
+        )
+        request = client.chat.completions.with_streaming_response.create(
+            model=self.name,
+            messages=[{"role": "user", "content": prompt}],
+            extra_headers={"Authorization": self._authorization or openai.omit},
+            extra_query=self._query,
+            extra_body=body,
+        )
+        received = bytearray()
+        async with client, request as response:
+            async for chunk in response.iter_bytes():
                 received += chunk
-                if len(received) > _MAX_BYTES:
-                    raise NoReading(f"the endpoint's response is over {_MAX_BYTES:,} bytes")
-                if time.monotonic() > deadline:  # httpx times each read, and not the whole
-                    raise NoReading.after(self._timeout)
-        return received
+                if len(received) > MAX_BYTES:
+                    raise NoAnswer(f"the endpoint's response is over {MAX_BYTES:,} bytes")
+        return _answer_in(received)
 
     def __repr__(self) -> str:
-        return f"{self._body['model']!r} at {self._url.scheme}://{self._url.netloc.decode()}"
+        return f"{self.name!r} at {self._origin}"
 
 
-def _content(response: bytearray) -> str:
+def _answer_in(response: bytearray) -> Answer:
     try:
-        choice = json.loads(response)["choices"][0]
-        content = choice["message"]["content"]
-    except (ValueError, LookupError, TypeError, RecursionError):
-        raise NoReading("the endpoint's response is not a chat completion (check base_url)") from None
-    if choice.get("finish_reason") == "length":
-        raise NoReading("the model's answer was cut off at its token limit")
-    if not isinstance(content, str):
-        raise NoReading("the model's answer holds no text")
-    return content
+        completion = json.loads(response)
+        choice, usage = completion["choices"][0], completion.get("usage") or {}
+        message = choice.get("message") or {}
+        content = message.get("content")
+        if isinstance(content, list):
+            content = "".join(part["text"] for part in content if part.get("type") in ("text", "output_text"))
+        ending = "refusal" if message.get("refusal") else choice.get("finish_reason")
+        return answer_of(content, ending, usage.get("prompt_tokens"), usage.get("completion_tokens"))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise NoAnswer("the endpoint's response is not a chat completion (check base_url)") from None
 
 
-def _url(base_url: object) -> httpx.URL:
-    import httpx
-
+def _url(base_url: object) -> SplitResult:
     try:
-        url = httpx.URL(str(base_url).strip())
-    except (httpx.InvalidURL, ValueError):
-        url = httpx.URL()
-    # An "@" past the host is what an unescaped "/", "?" or "#" in a password leaves behind.
-    if url.scheme not in ("http", "https") or not url.host or "@" in url.fragment or _has_stray_at(url):
-        raise UsageError(
-            "A model's name needs a base_url that begins with http:// or https://, such as "
-            "'http://localhost:11434/v1', with any password in it percent-encoded."
-        )
-    return url
+        url = urlsplit(str(base_url).strip())
+        # An "@" past the host is what an unescaped "/", "?" or "#" in a password leaves behind.
+        stray_at = "@" in url.path.replace("/@", "/") + url.query + url.fragment
+        if url.scheme in ("http", "https") and url.hostname and url.port != 0 and not stray_at:
+            return url
+    except ValueError:
+        pass
+    raise UsageError(
+        "A model's name needs a base_url that begins with http:// or https://, such as 'https://api.openai.com/v1' or "
+        "'http://localhost:11434/v1', with any password in it percent-encoded."
+    )
 
 
-def _has_stray_at(url: httpx.URL) -> bool:
-    return b"@" in url.raw_path.replace(b"/@", b"/")
+def _authorization(url: SplitResult, key: str) -> str | None:
+    if url.username is None:
+        return f"Bearer {key}" if key else None
+    if key:
+        raise UsageError("Both api_key and a user in base_url were given, but only one can be sent. Leave one out.")
+    return "Basic " + base64.b64encode(f"{unquote(url.username)}:{unquote(url.password or '')}".encode()).decode()
 
 
 def _key(api_key: object) -> str:
@@ -121,5 +116,5 @@ def _options(options: object) -> dict[str, Any]:
     except (TypeError, ValueError):
         raise UsageError("options must hold only what JSON can: text, numbers, lists and dicts.") from None
     if reserved := sorted(fields.keys() & {"model", "messages", "stream"}):
-        raise UsageError(f"options cannot set {reserved[0]!r}, which the reader decides. Leave it out.")
+        raise UsageError(f"options cannot set {reserved[0]!r}, which the library decides. Leave it out.")
     return fields

@@ -1,1 +1,1 @@
-"""Shows the evidence to a model as numbered lines, and verifies what it cites."""
+"""A model's review of a reply: the evidence as numbered lines, and the verification of what the model cites."""
