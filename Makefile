@@ -14,7 +14,7 @@ test: | $(UV)
 LOWEST ?= tests/integrations tests/guard/calls tests/probes/postgres --ignore tests/integrations/html/test_browser.py
 test-lowest: | $(UV)
 	$(UV) venv --quiet --clear .tools/lowest
-	$(UV) pip install --quiet --python .tools/lowest --resolution lowest-direct --editable . --group test
+	$(UV) pip install --quiet --python .tools/lowest --resolution lowest-direct --editable . -r pyproject.toml --all-extras --group test
 	.tools/lowest/bin/python -m pytest -n auto $(LOWEST)
 
 # Not under the checkout: as root, the server runs as the user postgres, who must be able to read its programs.
