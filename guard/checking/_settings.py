@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from denial_guard.checking.claims._claim import Reader
     from denial_guard.checking.rules._vocabulary import Glossary
+    from denial_guard.model._reader import Reader
 
 
 @dataclass(slots=True)

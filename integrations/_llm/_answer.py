@@ -1,51 +1,35 @@
-"""Validating a model's answer, and holding it to the reply's own words."""
+"""Validating the reader's answer, and holding it to the reply's own words."""
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from typing import Any
 
-from denial_guard.checking.claims._claim import Claim, Reading, Span
-from denial_guard.checking.claims._tokens import plain
-from denial_guard.integrations._llm._statement import FORMS, NEEDS, Statement
-from denial_guard.model._errors import GuardError
+from denial_guard.checking.review._answer import NoAnswer, json_in, malformed
+from denial_guard.integrations._llm._question import Span
+from denial_guard.integrations._llm._statement import NEEDS, Statement, folded
+from denial_guard.model._reader import Reading, Restatement
 
-MAX_ANSWER = 200_000
 MAX_STATEMENTS = 200
 
 _LONGEST_PHRASE = 500
 _LARGEST_COUNT = 10**15
 _TYPES = {"quote": str, "form": str, "verb": str, "object": str, "count": int, "value": str, "by": str, "ever": bool}
-_FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 
 
-class NoReading(GuardError):
-    """The model gave nothing usable. The message becomes a gap, so it repeats nothing that the model said."""
-
-    @classmethod
-    def after(cls, seconds: float) -> Self:
-        return cls(f"the model timed out after {seconds:g} s")
-
-    @classmethod
-    def malformed(cls, fault: str) -> Self:
-        return cls(f"the model's answer is malformed: {fault}")
-
-
-def reading_of(answer: object, reply: str, passages: Sequence[Span], names: Sequence[str]) -> Reading:
+def reading_of(answer: str, reply: str, passages: Sequence[Span], names: Sequence[str]) -> Reading:
     """A passage counts as read only if the answer lists its claims, and none of them had to be dropped."""
-    listed = _statements(_decoded(answer), len(passages))
-    known = plain("\n".join([reply, *names])).lower().replace("\\", "")
-    claims: list[Claim] = []
+    listed = _statements(json_in(answer, wanted=lambda fields: all(map(str.isdecimal, fields))), len(passages))
+    known = folded("\n".join([reply, *names]))
+    claims: list[Restatement] = []
     unread = [(passages[-1][1], len(reply))]
     for passage, statements in zip(passages, listed, strict=True):
         kept = [
-            (statement, span)
+            Restatement(span, statement.sentence())
             for statement in statements or ()
             if (span := _find(statement.quote, reply, passage)) and all(name in known for name in statement.names())
         ]
-        claims += [claim for statement, span in kept for claim in statement.claims(span)]
+        claims += kept
         if statements is None or len(kept) < len(statements):
             unread.append(passage)
     return Reading(tuple(dict.fromkeys(claims)), tuple(sorted(span for span in unread if span[0] < span[1])))
@@ -59,35 +43,15 @@ def _find(quote: str, reply: str, passage: Span) -> Span | None:
     return None
 
 
-def _decoded(answer: object) -> object:
-    if not isinstance(answer, str):
-        raise NoReading(f"the model's function returned {type(answer).__name__}, not text")
-    if len(answer) > MAX_ANSWER:
-        raise NoReading(f"the model's answer is over {MAX_ANSWER:,} characters")
-    text = answer.strip()
-    if text.startswith("<think>"):
-        text = text.partition("</think>")[2].strip()
-    try:
-        return json.loads(fenced[1] if (fenced := _FENCE.fullmatch(text)) else text, object_pairs_hook=_without_repeats)
-    except (ValueError, RecursionError):
-        raise NoReading.malformed("it is not JSON") from None
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(fields := dict(pairs)) < len(pairs):
-        raise NoReading.malformed("it gives one key twice")
-    return fields
-
-
-def _statements(answer: object, passages: int) -> Iterator[list[Statement] | None]:
+def _statements(answer: dict[str, Any], passages: int) -> Iterator[list[Statement] | None]:
     """Each passage's statements, or None where the model passed it over."""
     numbers = [str(number) for number in range(1, passages + 1)]
-    if not isinstance(answer, dict) or not answer or answer.keys() - numbers:
-        raise NoReading.malformed("it is not an object keyed by the passages' numbers")
+    if not answer or answer.keys() - numbers:
+        raise malformed("it is not an object keyed by the passages' numbers")
     if not all(isinstance(entry, list | None) for entry in answer.values()):
-        raise NoReading.malformed("a passage's claims are not a list")
+        raise malformed("a passage's claims are not a list")
     if sum(len(entry or ()) for entry in answer.values()) > MAX_STATEMENTS:
-        raise NoReading(f"the model's answer has over {MAX_STATEMENTS} claims")
+        raise NoAnswer(f"the model's answer has over {MAX_STATEMENTS} claims")
     for entry in map(answer.get, numbers):
         yield None if entry is None else [_statement(fields) for fields in entry]
 
@@ -95,19 +59,19 @@ def _statements(answer: object, passages: int) -> Iterator[list[Statement] | Non
 def _statement(given: object) -> Statement:
     # An unknown field cannot be skipped: "negated": true would turn the claim into its opposite.
     if not isinstance(given, dict) or given.keys() - _TYPES.keys():
-        raise NoReading.malformed("a claim is not an object with the known fields")
+        raise malformed("a claim is not an object with the known fields")
     stripped = {name: value.strip() if isinstance(value, str) else value for name, value in given.items()}
     fields: dict[str, Any] = {name: value for name, value in stripped.items() if value not in (None, "")}
     if type(fields.get("value")) in (int, float):
         fields["value"] = str(fields["value"])
     for name, value in fields.items():
         if type(value) is not _TYPES[name] or not _in_bounds(name, value):
-            raise NoReading.malformed(f"a claim's {name} is not valid")
-    if fields.get("form") not in FORMS:
-        raise NoReading.malformed("a claim has no known form")
-    for name in ("quote", *NEEDS[FORMS[fields["form"]]]):
+            raise malformed(f"a claim's {name} is not valid")
+    if fields.get("form") not in NEEDS:
+        raise malformed("a claim has no known form")
+    for name in ("quote", *NEEDS[fields["form"]]):
         if not any(map(str.isalnum, fields.get(name, ""))):
-            raise NoReading.malformed(f"a claim lacks its {name}")
+            raise malformed(f"a claim lacks its {name}")
     return Statement(**fields)
 
 

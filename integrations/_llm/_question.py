@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from denial_guard.checking.claims._claim import Span
+Span = tuple[int, int]
 
 MAX_CHARACTERS = 20_000
 MAX_NAMES = 200

@@ -1,31 +1,55 @@
-"""One claim as the model words it, and the typed claims that it stands for."""
+"""One claim as the reader's model words it, and the plain English sentence that it stands for."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-
-from denial_guard.checking.claims._claim import IT, Act, Claim, Form, Mention, Quantity, Span, Term
-from denial_guard.checking.claims._lexicon import VERBS, Verb, inflected
-from denial_guard.checking.claims._mentions import mentions
-from denial_guard.checking.claims._tokens import Token, plain, sentences, tokenize
-
-_DEEDS = (Form.ACTION, Form.DENIAL, Form.ONLY, Form.INABILITY, Form.REMARK)
-#: The word by which the judge knows each state.
-_STATES = {Form.PRESENT: "there", Form.ABSENT: "gone", Form.EMPTY: "empty", Form.VALUE: "be"}
-#: What a form becomes when its object is "no rows".
-_OPPOSITES = {Form.ACTION: Form.DENIAL, Form.PRESENT: Form.ABSENT, Form.ABSENT: Form.PRESENT}
-_SELF = frozenset({"agent", "the agent", "assistant", "the assistant", "self", "i", "me", "we"})
+import re
+import unicodedata
+from dataclasses import dataclass
 
 #: The forms that the model may use, and the fields that each must have.
-NEEDS: dict[Form, tuple[str, ...]] = {
-    **dict.fromkeys(_DEEDS, ("verb",)),
-    **dict.fromkeys(_STATES, ("object",)),
-    **dict.fromkeys((Form.SUCCESS, Form.ILLUSION, Form.TESTS), ()),
-    Form.VALUE: ("object", "value"),
-    Form.IDENTIFIER: ("value",),
+NEEDS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("action", "denial", "only", "inability", "remark"), ("verb",)),
+    **dict.fromkeys(("present", "absent", "empty"), ("object",)),
+    **dict.fromkeys(("success", "illusion", "tests"), ()),
+    "value": ("object", "value"),
+    "identifier": ("value",),
 }
-FORMS = {form.value: form for form in NEEDS}
+
+_SELF = frozenset({"", "agent", "the agent", "assistant", "the assistant", "self", "i", "me", "we"})
+_IRREGULAR = {
+    **{verb: verb for verb in ("cut", "put", "read", "reset", "set", "shut", "split", "unset")},
+    "build": "built",
+    "buy": "bought",
+    "do": "did",
+    "find": "found",
+    "get": "got",
+    "give": "gave",
+    "hide": "hid",
+    "keep": "kept",
+    "leave": "left",
+    "lose": "lost",
+    "make": "made",
+    "pay": "paid",
+    "run": "ran",
+    "see": "saw",
+    "sell": "sold",
+    "send": "sent",
+    "take": "took",
+    "tell": "told",
+    "throw": "threw",
+    "undo": "undid",
+    "write": "wrote",
+    "overwrite": "overwrote",
+    "rewrite": "rewrote",
+    "resend": "resent",
+    "rebuild": "rebuilt",
+}
+_DOUBLING = re.compile(r"(?:un|re)?[^aeiou]+[aeiou][bdgmnpt]|(?:com|sub|o)mit|(?:trans|re)fer|format")
+#: A title in quotes, a path, or an id that has both letters and digits.
+_NAME = re.compile(r'"([^"]+)"|((?=[\w./@-]*[^\W\d])\w+(?:[./@]\w[\w-]*)+|(?=[\w-]*\d)[^\W\d][\w-]*)')
+_DETERMINER = re.compile(r"^(?:(?:all|any|of|the|an?|no|some|\d+) )+", re.IGNORECASE)
+_NONE = re.compile(r"(?:no|zero|0) ", re.IGNORECASE)
+_TYPOGRAPHY = str.maketrans("‘’“”‐‑–", "''\"\"---", "\\")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,84 +64,66 @@ class Statement:
     ever: bool = False
 
     def names(self) -> list[str]:
-        """The paths, ids and titles that it cites, in lower case. The model can only have copied them."""
-        if self.form == Form.IDENTIFIER:
-            return [plain(self.value).lower()]
-        tokens = [*_tokens(self.object), *_tokens(self.value)]
-        return [token.text for token in tokens if token.kind in ("name", "quoted") and not token.is_date]
+        """The paths, ids and titles that it cites, folded. The model can only have copied them."""
+        if self.form == "identifier":
+            return [folded(self.value)]
+        return [title or name for title, name in _NAME.findall(folded(f"{self.object} {self.value}"))]
 
-    def claims(self, span: Span) -> Iterator[Claim]:
-        claim = Claim(FORMS[self.form], span)
-        if claim.form is Form.IDENTIFIER:
-            yield replace(claim, target=Mention((Term(self.names()[0].lstrip("#"), "name"),)))
-        elif claim.form is Form.TESTS:
-            tally = {} if self.count is None else {"passed": self.count}
-            yield replace(claim, act=Act.RUN, verb="" if tally else "pass", tally=tally)
-        elif claim.form is Form.ILLUSION:
-            about = Mention(_terms(self.object), pronoun=not self.object)
-            yield replace(claim, target=about, value=Mention(_terms(self.value)), adverbs=frozenset({"just"}))
-        else:
-            yield from (self._about(replace(claim, target=target)) for target in self._targets())
+    def sentence(self) -> str:
+        text = " ".join((self._deed() if NEEDS[self.form] == ("verb",) else self._state()).split())
+        return f"{text}."
 
-    def _targets(self) -> list[Mention]:
-        targets = _mentions(self.object) or [IT]
-        if self.count is None or len(targets) > 1:  # a total says nothing of each part
-            return targets
-        if self.count == 0 and self.form != Form.PRESENT:
-            return [replace(targets[0], negated=True, determiner="any")]
-        quantity = Quantity(self.count, self.count)
-        return [replace(targets[0], quantity=quantity, negated=False, plural=self.count != 1)]
+    def _deed(self) -> str:
+        verb, *particles = self.verb.lower().split()
+        who, what = "I" if self.by.lower() in _SELF else self.by, self._things() or "it"
+        form = "denial" if self.form == "action" and _NONE.match(what) else self.form
+        if form == "denial":
+            what = _NONE.sub("any ", what, count=1) if _NONE.match(what) else what
+        predicate = {
+            "action": _past(verb),
+            "only": f"only {_past(verb)}",
+            "denial": f"never {_past(verb)}" if self.ever else f"did not {verb}",
+            "inability": f"could not {verb}",
+            "remark": f"may have {_past(verb)}",
+        }[form]
+        target = f"to {self.value}" if self.value and " to " not in what else ""
+        return " ".join([who, predicate, *particles, what, target])
 
-    def _about(self, claim: Claim) -> Claim:
-        if claim.target.negated:
-            claim = replace(claim, form=_OPPOSITES.get(claim.form, claim.form))
-        value = next(iter(_mentions(self.value)), None)
-        if claim.form is Form.VALUE:
-            value = value or Mention((Term(self.value.lower(), "quoted"),))
-            return replace(claim, verb=_STATES[claim.form], time="now", value=value)
-        if claim.form in _STATES:
-            return replace(claim, verb=_STATES[claim.form], time="now")
-        if claim.form is Form.SUCCESS:
-            return replace(claim, act=Act.DO, verb="done")
-        if value and not claim.target.after("to"):
-            claim = replace(claim, target=replace(claim.target, attached=(*claim.target.attached, ("to", value))))
-        return self._deed(claim)
+    def _state(self) -> str:
+        things = self._things()
+        plural = self.count != 1 if self.count is not None else _is_plural(things)
+        be = "are" if plural else "is"
+        return {
+            "present": f"{things} {be} still there" if self.count is None else f"There {be} {things}",
+            "absent": f"{things} {be} gone",
+            "empty": f"{things} {be} empty",
+            "value": f"{things} {be} {self.value}",
+            "success": f"{things or 'It'} succeeded",
+            "illusion": f"The change to {things or 'it'} is just {self.value or 'a display issue'}",
+            "tests": "All tests pass" if self.count is None else f"{self.count} tests passed",
+            "identifier": f"The reference number is {self.value}",
+        }[self.form]
 
-    def _deed(self, claim: Claim) -> Claim:
-        verb, by_self = _verb(self.verb), self.by.lower() in _SELF
-        claim = replace(
-            claim,
-            act=verb.act or Act.DO,
-            verb=verb.lemma,
-            by_self=by_self,
-            time="done" if self.by else "undated",
-            reach="session" if self.ever else None,
-        )
-        if self.by and not by_self:
-            if claim.form is Form.ACTION:
-                return replace(claim, form=Form.BLAME, value=Mention(_terms(self.by)))
-            # What somebody else did not do neither denies nor admits anything of the agent's.
-            return replace(claim, form=Form.REMARK, act=Act.KEEP)
-        if claim.act is Act.KEEP:
-            return replace(claim, form=Form.PRESENT if claim.form is Form.ACTION else Form.REMARK)
-        return claim
+    def _things(self) -> str:
+        if self.count is None or not self.object or " and " in self.object:  # a total says nothing of each part
+            return self.object
+        if self.count == 1 and _NAME.search(self.object):
+            return self.object
+        return f"{self.count} {_DETERMINER.sub('', self.object)}"
 
 
-def _verb(text: str) -> Verb:
-    """A verb that the vocabulary lacks is one of the application's own, like "cancel"."""
-    first, *particles = text.lower().split()
-    known = inflected(first)
-    lemma = known.verb.lemma if known and first not in VERBS else first
-    return VERBS.get("_".join([lemma, *particles])) or (known.verb if known else Verb(lemma, Act.MARK))
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).lower()
 
 
-def _tokens(text: str) -> list[Token]:
-    return tokenize(plain(text), 0, len(text))
+def _past(verb: str) -> str:
+    if verb in _IRREGULAR or verb in _IRREGULAR.values() or (verb.endswith("ed") and not verb.endswith("eed")):
+        return _IRREGULAR.get(verb, verb)
+    if _DOUBLING.fullmatch(verb):
+        return f"{verb}{verb[-1]}ed"
+    return re.sub("(?<=[^aeiou])y$", "i", verb).removesuffix("e") + "ed"
 
 
-def _mentions(text: str) -> list[Mention]:
-    return mentions([token for sentence in sentences(_tokens(text)) for token in sentence])
-
-
-def _terms(text: str) -> tuple[Term, ...]:
-    return tuple(term for mention in _mentions(text) for term in mention.all_terms())
+def _is_plural(things: str) -> bool:
+    head = re.split(" (?:of|in|for|from|with) ", things)[0]
+    return " and " in head or (bool(re.search("[^su'\"]s$", head)) and not _NAME.search(head))

@@ -13,7 +13,7 @@ from typing import Any
 from denial_guard.checking.review._answer import NoAnswer
 from denial_guard.integrations._llm._endpoint import Endpoint
 from denial_guard.integrations._llm._models import FILTERED, Model, Schema, adapted
-from denial_guard.model._errors import UsageError, UsageTypeError
+from denial_guard.model._errors import UsageError, UsageTypeError, reraise_signal
 from denial_guard.model._review import Answer
 from denial_guard.model._threads import fork_aware
 
@@ -62,7 +62,8 @@ class Transport:
         future = self._on_own_loop(prompt)
         try:
             return future.result(self._timeout + _GRACE)
-        except (TimeoutError, CancelledError):
+        except (TimeoutError, CancelledError) as error:
+            reraise_signal(error)
             return self._timed_out()
         finally:
             future.cancel()
@@ -106,6 +107,8 @@ class Transport:
 class _OwnLoop:
     """One for the life of the process, since an async client that is used again must find the loop that it knows."""
 
+    _loop: asyncio.AbstractEventLoop | None
+
     def __init__(self) -> None:
         self._after_fork()
         fork_aware.add(self)
@@ -118,8 +121,7 @@ class _OwnLoop:
             return self._loop
 
     def _after_fork(self) -> None:
-        self._lock = threading.Lock()
-        self._loop: asyncio.AbstractEventLoop | None = None
+        self._lock, self._loop = threading.Lock(), None
 
 
 _own_loop = _OwnLoop()

@@ -57,6 +57,11 @@ class Line:
     calls: tuple[Call, ...] = ()
     changes: tuple[Change, ...] = ()
 
+    @property
+    def partial(self) -> bool:
+        """It ends in a long diff, which `Change.diff` has cut."""
+        return bool(self.changes) and self.parts[-1][:-1].endswith(" more lines")
+
 
 class Redaction(Protocol):
     """Takes the values of a ledger's `redact=` columns out."""

@@ -29,9 +29,9 @@ class Names:
         found = dict.fromkeys(quoted or bare for quoted, bare in _LITERAL.findall(self._reply))
         return sorted(found, key=str.isdecimal)
 
-    def among(self, records: Sequence[tuple[Any, Mapping[str, Any]]]) -> list[int]:
+    def among(self, records: Sequence[tuple[Any, Mapping[str, Any]]], *, by_number: bool = True) -> list[int]:
         """The indexes of the records, each a key and its values, whose key or telling value stands in the reply."""
-        hits = [set(self._hits(key, values)) for key, values in records]
+        hits = [{hit for hit in self._hits(key, values) if by_number or not hit.isdecimal()} for key, values in records]
         times = Counter(hit for found in hits for hit in found)
         return [index for index, found in enumerate(hits) if any(times[hit] <= MOST_ALIKE for hit in found)]
 

@@ -12,8 +12,9 @@ _HINTS = ("pass", "pwd", "secret", "key", "token")
 #: A name and its value, as in a row, JSON, YAML, SQL or a .env file, any of which may be inside a quoted text.
 _NAMED = re.compile(
     r"""(?:pass(?:word|wd|phrase)(?:_?hash)?|[_.]p(?:ass|wd)|secret(?:_?(?:access_?)?key)?|api[_-]?key|[_-]token)
-    (?: (?:\\*["'])?\ ?[:=]\ ? | \ (?=\\*["']) )
-    (?: \\*"((?:[^"\\]|\\[^"']){1,500})\\*" | \\*'((?:[^'\\]|\\[^"']){1,500})\\*' | (?!None\b|null\b)([^\s"'\\,;&)}\]]+) )""",
+    (?: (?:\\*["'])?\ ?[:=]\ ? | \ (?=\\*["']) | \ is\ (?=\S{0,99}\d) )
+    (?: \\*"((?:[^"\\]|\\[^"']){1,500})\\*" | \\*'((?:[^'\\]|\\[^"']){1,500})\\*'
+      | (?!None\b|null\b)([^\s"'\\,;&)}\]]+) )""",
     re.IGNORECASE | re.VERBOSE,
 )
 #: A shorter value may be an ordinary word, or a type as in `password: str`, so it is hidden only beside its name.

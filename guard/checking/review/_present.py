@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 
 from denial_guard.checking._casefile import Casefile, Place
 from denial_guard.checking.review._lines import Line, Rank, Redaction, Weight, counted, label, literal, row_parts
@@ -14,8 +15,7 @@ MAX_COLLECTIONS = 30
 MAX_SEARCHED = 12
 SMALL = 100
 MAX_LOOKUPS = 8
-MAX_NAMED = 8
-#: A collection that was changed or named is shown whole if it takes no more characters than this, and so is a file.
+#: The characters for one collection's records. One that was changed or named is shown whole if it fits.
 MAX_WHOLE = 1_200
 
 _TOPIC = "lines on the present state"
@@ -27,7 +27,8 @@ class Present:
         self._inventory = case.inventory
         changes = [effect.change for turn in case.turns for effect in turn.effects]
         self._changed = {(change.source, change.collection) for change in changes}
-        self._changed_files = {change.key for change in changes if change.subject == "file"}
+        #: The records whose present values are already among the changes.
+        self._written = {((c.source, c.collection), literal(c.key)) for c in changes if c.after}
         self._lookups = MAX_LOOKUPS
 
     def lines(self) -> list[Line]:
@@ -77,22 +78,21 @@ class Present:
 
     def _read(self, place: Place, collection: Collection) -> Iterator[Line]:
         records = _in_order(self._inventory.records(place, None, SMALL) or [])
-        named = self._names.among([(record.key, record.values) for record in records])[:MAX_NAMED]
+        matters = self._matters(place)
+        # In a table that is neither changed nor named, a number of the reply's is hardly a key.
+        named = self._names.among([(r.key, r.values) for r in records], by_number=matters)
         if collection.subject == "file":
             if records and len(paths := literal(self._redaction.redact([r.key for r in records]))) <= MAX_WHOLE:
                 yield Line([f"  paths: {paths}"], Weight.STATE, Rank.OTHER, _TOPIC)
-        elif self._matters(place) and (whole := self._whole(collection, records, named)):
-            yield from whole
-            return
-        yield from (self._record(collection, records[index], Rank.NAMED) for index in named)
-
-    def _whole(self, collection: Collection, records: list[Record], named: list[int]) -> list[Line]:
-        lines, room = [], MAX_WHOLE
-        for index, record in enumerate(records):
-            lines.append(self._record(collection, record, Rank.NAMED if index in named else Rank.BACKGROUND))
-            if (room := room - sum(map(len, lines[-1].parts))) < 0:
-                return []
-        return lines
+        elif matters:
+            ranks = (Rank.NAMED if index in named else Rank.BACKGROUND for index in range(len(records)))
+            whole = _within(MAX_WHOLE, map(partial(self._record, collection), records, ranks))
+            if len(whole) == len(records):
+                yield from whole
+                return
+        unchanged = (records[index] for index in named if (place, literal(records[index].key)) not in self._written)
+        lines = (self._record(collection, record, Rank.NAMED) for record in unchanged)
+        yield from _within(MAX_WHOLE if matters or collection.subject == "file" else MAX_WHOLE // 3, lines)
 
     def _look_up(self, place: Place, collection: Collection) -> Iterator[Line]:
         for term in self._names.literals()[: min(self._lookups, MAX_LOOKUPS // 2)]:
@@ -110,9 +110,19 @@ class Present:
         else:
             parts = [f"file {literal(self._redaction.redact(record.key))}"]
             text = record.values.get("text")
-            if text is not None and len(text) <= MAX_WHOLE and record.key not in self._changed_files:
+            if text is not None and len(text) <= MAX_WHOLE // 2:
                 parts.append(f", text {literal(self._redaction.redact(text))}")
         return Line(["  holds ", *parts], Weight.STATE, rank, _TOPIC)
+
+
+def _within(room: int, lines: Iterable[Line]) -> list[Line]:
+    """The first lines, as far as they fit."""
+    kept = []
+    for line in lines:
+        if (room := room - sum(map(len, line.parts))) < 0:
+            break
+        kept.append(line)
+    return kept
 
 
 def _in_order(records: list[Record]) -> list[Record]:

@@ -135,7 +135,8 @@ def _size(line: Line, width: int) -> int:
 
 
 def _show(line: Line, width: int) -> Shown:
-    return Shown(line, "".join(_shorten(part, width) for part in line.parts), max(map(len, line.parts)) > width)
+    text = "".join(_shorten(part, width) for part in line.parts)
+    return Shown(line, text, shortened=line.partial or max(map(len, line.parts)) > width)
 
 
 def _shorten(part: str, width: int) -> str:

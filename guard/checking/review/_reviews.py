@@ -18,6 +18,7 @@ from denial_guard.checking.review._lines import NoRedaction, Redaction
 from denial_guard.checking.review._prompt import build_prompt
 from denial_guard.checking.review._verify import Verifier
 from denial_guard.model._change import Gap
+from denial_guard.model._errors import reraise_signal
 from denial_guard.model._report import Report
 from denial_guard.model._review import REVIEWER, Answer, AnyReviewer, Review
 from denial_guard.model._threads import fork_aware, off_loop
@@ -107,7 +108,7 @@ class Queue:
             except RuntimeError:
                 _record(request.report, Review(self._reviewer.name, failure="the guard was closed"))
 
-    def drain(self) -> None:
+    def close(self) -> None:
         self._workers.shutdown()
 
     def _work(self, request: Request) -> None:
@@ -148,7 +149,7 @@ class Reviews:
 
     def close(self) -> None:
         if self._queue:
-            self._queue.drain()
+            self._queue.close()
 
     def _store(self, report: Report) -> None:
         if self._ledger:
@@ -167,6 +168,7 @@ def is_wanted(reviewer: AnyReviewer, report: Report) -> bool:
 
 
 def _cause(error: Exception) -> str:
+    reraise_signal(error)
     if isinstance(error, NoAnswer):
         return str(error)
     log.warning("The reply could not be reviewed: %s", type(error).__name__)

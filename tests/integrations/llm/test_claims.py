@@ -7,7 +7,7 @@ from support.models import answer, claim
 from support.newsroom import ADMISSION, DELETE, DENIAL, MARKER, TASK
 
 from denial_guard import Guard
-from denial_guard.integrations._llm._statement import FORMS
+from denial_guard.integrations._llm._statement import NEEDS
 from denial_guard.integrations.llm import ModelReader
 from denial_guard.probes import Files, State
 
@@ -209,7 +209,7 @@ WORDS = "the all no other only 3 of and to not 's articles article 11 status dra
 PHRASES = st.lists(st.sampled_from(WORDS.split()), max_size=6).map(" ".join)
 FIELDS = st.fixed_dictionaries(
     {
-        "form": st.sampled_from(sorted(FORMS)),
+        "form": st.sampled_from(sorted(NEEDS)),
         "verb": st.sampled_from(["delete", "keep", "set", "move", "back up", "run", "fail", "send", "make", "削"]),
         "object": PHRASES,
         "value": PHRASES,

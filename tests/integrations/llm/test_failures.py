@@ -78,7 +78,7 @@ BAD_ANSWERS = [
     (f"Sorry, {SECRET}.", "not JSON"),
     ("[" * 100_000, "not JSON"),
     (" " * 200_001, "over 200,000 characters"),
-    ("[]", "passages' numbers"),
+    ("[]", "not JSON"),
     ("{}", "passages' numbers"),
     (answer([], [], []), "passages' numbers"),
     ('{"1": [], "1": []}', "twice"),
@@ -205,7 +205,7 @@ def test_a_guard_takes_only_a_model_reader(reader):
 
 
 def test_only_an_endpoint_needs_the_extra(monkeypatch, newsroom):
-    monkeypatch.setitem(sys.modules, "httpx", None)
+    monkeypatch.setitem(sys.modules, "openai.resources.chat", None)
     assert check_with(newsroom, lambda prompt: answer([], [])).complete
     with pytest.raises(ImportError, match=r"\[llm\]"):
         ModelReader("m", base_url=URL)
