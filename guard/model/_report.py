@@ -115,6 +115,8 @@ class Report:
     review: Review | None = None
     #: The session's id, if the user named the session.
     conversation_id: str | None = None
+    #: The `denial-guard restore` command for this turn's changes, if there is a ledger and it would bring some back.
+    restore_command: str | None = None
     _conventions: Conventions = field(default=Conventions(), init=False)
 
     @property

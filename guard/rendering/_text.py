@@ -28,6 +28,8 @@ def report_to_text(report: Report) -> str:
         lines += ["", _title(finding), f"  {finding.reason}"]
         if finding.verdict in ("contradicted", "undisclosed") or finding.suspected:
             lines += _new_evidence(finding.evidence, shown)
+    if report.restore_command and (report.contradictions or report.undisclosed or report.suspected):
+        lines += ["", f"To undo: {report.restore_command}"]
     if not report.complete:
         lines += ["", *(f"Not seen: {gap}" for gap in report.gaps)]
         lines += [f'Not read: "{_one_line(passage, 80)}"' for passage in report.unread]
