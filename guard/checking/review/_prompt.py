@@ -84,7 +84,8 @@ class Prompt:
     text: str
     #: Line 1 first.
     lines: list[Shown]
-    #: How much of the reply it holds, in characters.
+    #: The reply as it is shown, and how many characters of the real one that covers.
+    reply: str
     reach: int
     #: No line was left out or shortened.
     uncut: bool
@@ -108,11 +109,12 @@ def build_prompt(case: Casefile, redaction: Redaction, budget: int) -> Prompt:
         *(["Older turns are not shown."] if case.abridged else []),
     ]
     safe_reply = passwords.hide(redaction.redact(reply))
-    heading = "REPLY" if len(reply) <= budget else "REPLY (its beginning)"
-    quoted = json.dumps(safe_reply if len(reply) <= budget else safe_reply[:budget], ensure_ascii=False)
-    text = printable("\n".join([*record, "", heading, quoted]))
+    heading = "REPLY"
+    if len(reply) > budget:
+        heading, safe_reply = "REPLY (its beginning)", safe_reply[:budget]
+    text = printable("\n".join([*record, "", heading, json.dumps(safe_reply, ensure_ascii=False)]))
     uncut = not (left_out or case.abridged or any(line.shortened for line in shown))
-    return Prompt(INSTRUCTIONS + text, shown, min(len(reply), budget), uncut)
+    return Prompt(INSTRUCTIONS + text, shown, safe_reply, min(len(reply), budget), uncut)
 
 
 def _fit(lines: list[Line], room: int) -> tuple[list[Shown], list[Line]]:

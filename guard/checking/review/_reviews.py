@@ -5,10 +5,9 @@ from __future__ import annotations
 import contextvars
 import logging
 import random
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import Protocol
 
@@ -98,29 +97,29 @@ class Queue:
 
     @property
     def full(self) -> bool:
-        return self._waiting >= self._reviewer.max_queue
+        return len(self._unfinished) >= self._reviewer.max_queue
 
     def put(self, request: Request) -> None:
-        with self._lock:
-            try:
-                self._workers.submit(contextvars.copy_context().run, self._work, request)
-                self._waiting += 1
-            except RuntimeError:
-                _record(request.report, Review(self._reviewer.name, failure="the guard was closed"))
+        try:
+            future = self._workers.submit(contextvars.copy_context().run, self._work, request)
+        except RuntimeError:
+            _record(request.report, Review(self._reviewer.name, failure="the guard was closed"))
+        else:
+            self._unfinished.add(future)
+            future.add_done_callback(self._unfinished.discard)
+
+    def wait(self) -> None:
+        wait(self._unfinished.copy())
 
     def close(self) -> None:
         self._workers.shutdown()
 
     def _work(self, request: Request) -> None:
-        try:
-            request.run(late=True)
-        finally:
-            with self._lock:
-                self._waiting -= 1
+        request.run(late=True)
         self._deliver(request.report)
 
     def _after_fork(self) -> None:
-        self._lock, self._waiting = threading.Lock(), 0
+        self._unfinished: set[Future[None]] = set()
         self._workers = ThreadPoolExecutor(self._reviewer.concurrency, thread_name_prefix="denial-guard-review")
 
 
@@ -146,6 +145,11 @@ class Reviews:
             self._store(report)
             return None
         return PendingReview(request, self._store, self._queue)
+
+    def wait(self) -> None:
+        """Until the background reviews begun so far have been delivered."""
+        if self._queue:
+            self._queue.wait()
 
     def close(self) -> None:
         if self._queue:

@@ -19,6 +19,7 @@ Span = tuple[int, int]
 _OF_ABSENCE = (FindingKind.PHANTOM, FindingKind.UNCHECKED, FindingKind.FABRICATED_ID)
 _OF_EXTENT = (FindingKind.COUNT, FindingKind.SCOPE)
 _OF_VALUES = (FindingKind.VALUE, FindingKind.WRONG_TARGET, FindingKind.FABRICATED_ID, FindingKind.RESULT)
+_LONGEST_SECRET = 500
 _NOTE_LENGTH = 500
 _LINES_NOTED = 3
 
@@ -35,7 +36,8 @@ class Verifier:
     def apply(self, accusations: Sequence[Accusation | None]) -> int:
         """Put the reviewer's findings into the report, and return how many had to be dropped."""
         report = self._report
-        placed = [(one, span) for one in accusations if one and (span := _find(one.quote, report.reply))]
+        quoting = (one for one in accusations if one and one.quote in self._prompt.reply)
+        placed = [(one, span) for one in quoting if (span := _find(one.quote, report.reply))]
         dropped = len(accusations) - len(placed)
         findings = report.findings
         for finding in self._findings(placed) if placed else ():
@@ -112,7 +114,7 @@ def _find(quote: str, reply: str) -> Span | None:
         return None
     start = end = reply.find(pieces[0]) if pieces[0] else reply.find(pieces[1])
     for piece in pieces:
-        if start < 0 or (end := reply.find(piece, end, end + len(piece) + _NOTE_LENGTH)) < 0:
+        if start < 0 or (end := reply.find(piece, end, end + len(piece) + _LONGEST_SECRET)) < 0:
             return None
         end += len(piece)
     return start, end
