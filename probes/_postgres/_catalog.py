@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import difflib
 import json
+import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from denial_guard.model._errors import UsageError
 from denial_guard.model._probe import Collection
-from denial_guard.probes._postgres._link import QueryFailed, Wire, identifier, script
+from denial_guard.probes._postgres._link import Wire, identifier, script
+from denial_guard.probes._postgres._objects import Listed, SchemaObject, rendered
 from denial_guard.probes._postgres._rows import Layout
 
 FIRST_USER_OID = 16384
@@ -33,20 +34,29 @@ _CATALOGS = {
     "pg_proc": "oid",
     "pg_type": "oid",
     "pg_enum": "oid",
+    "pg_extension": "oid",
 }
 _DIGEST = "SELECT bit_xor(hashtidextended(ctid, xmin::text::int8)) FROM"
-_VERSION = "SELECT concat_ws(',', ({} pg_namespace), {})".format(
-    _DIGEST, ", ".join(f"({_DIGEST} {name} WHERE {oid} >= {FIRST_USER_OID})" for name, oid in _CATALOGS.items())
-)
+_VERSION = f"""
+SELECT has_table_privilege('pg_authid', 'SELECT'), concat_ws(',',
+    ({_DIGEST} pg_namespace), ({_DIGEST} pg_database WHERE datname = current_database()),
+    {", ".join(f"({_DIGEST} {name} WHERE {oid} >= {FIRST_USER_OID})" for name, oid in _CATALOGS.items())})
+"""
+#: With it, the digest of a password tells nothing outside this process.
+_SALT = secrets.token_hex()
 
 
 class Column(NamedTuple):
     number: int
     name: str
     type: int
-    #: Whether it was added with a default, which older rows show without having been written.
+    #: Whether rows show a value for it that was never written: it was added with a default, or is virtual.
     backfilled: bool
     version: str
+    #: pg_attribute.attgenerated: "s" is stored, "v" is virtual, and "" is not generated.
+    generated: str
+    #: The OID of a virtual column's expression. A new one changes values without writing them.
+    expression: int | None
 
 
 class Part(NamedTuple):
@@ -61,6 +71,9 @@ class Part(NamedTuple):
     pages: int
     #: The versions of the journal's triggers that are enabled on it.
     triggers: tuple[str, ...]
+    unlogged: bool
+    #: Whether it is stored in PostgreSQL's own way, and not an extension's.
+    heap: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +85,8 @@ class Table:
     references: Mapping[str, str]
     #: The table itself comes first.
     parts: tuple[Part, ...]
+    #: The names of the tables that it INHERITS from, however distantly. A query of one of those finds its rows too.
+    ancestors: tuple[str, ...]
 
     @property
     def name(self) -> str:
@@ -95,20 +110,6 @@ class Table:
 
 
 @dataclass(frozen=True, slots=True)
-class SchemaObject:
-    type: str
-    #: The OIDs of the database and the object, and a column's number.
-    id: tuple[int, ...]
-    #: The table that it is, or belongs to.
-    table: tuple[int, int] | None
-    collection: str
-    name: str
-    version: str
-    #: None while a lock keeps it from being rendered.
-    definition: str | None
-
-
-@dataclass(frozen=True, slots=True)
 class Catalog:
     version: bytes = b""
     tables: Mapping[tuple[int, int], Table] = field(default_factory=dict)
@@ -117,6 +118,8 @@ class Catalog:
     types: frozenset[tuple[int, str]] = frozenset()
     #: Each domain's base type.
     domains: Mapping[int, int] = field(default_factory=dict)
+    #: What each object is called in the definitions of others, whether it is watched or not.
+    spellings: Mapping[Any, Any] = field(default_factory=dict)
 
     def named(self, collection: str) -> Table | None:
         return next((table for table in self.tables.values() if table.name == collection), None)
@@ -132,6 +135,11 @@ class Selection:
 
     def label(self, schema: str, name: str) -> str:
         return name if schema == self.default_schema else f"{schema}.{name}"
+
+    @property
+    def is_whole(self) -> bool:
+        """Only then are roles and the like watched, which belong to no schema."""
+        return self.schemas is None and self.tables is None
 
     def has_schema(self, schema: str) -> bool:
         return self.schemas is None or any(_spells(wanted, schema) for wanted in self.schemas)
@@ -168,17 +176,25 @@ def _unknown(kind: str, wanted: str, names: list[str]) -> UsageError:
 
 def read_catalog(wire: Wire, selection: Selection, previous: Catalog) -> Catalog:
     """The catalog as it is now, which is `previous` itself if nothing in it was written."""
-    version = wire.rows(_VERSION)[0][0]
-    if version == previous.version:
+    sees_passwords, version = wire.rows(_VERSION)[0]
+    roles = b"[]"
+    if selection.is_whole:
+        query = script("roles").format(roles="pg_authid" if sees_passwords == b"t" else "pg_roles")
+        roles = wire.rows(query, _SALT)[0][0]
+    if version + roles == previous.version:
         return previous
     raw = wire.json(script("catalog"))
     if not previous.version:
         selection.check(raw)
+    listed = [Listed(*item) for item in (*raw["objects"], *json.loads(roles))]
     domains = {int(oid): base for oid, base in (raw["domains"] or {}).items()}
     tables = {table.id: table for table in _tables(raw, selection, previous, domains)}
-    objects = _rendered(wire, _objects(raw, selection, tables), previous)
-    types = frozenset((item[1], item[6]) for item in raw["objects"] or () if item[0] == "type")
-    return Catalog(version, tables, (*_table_objects(tables.values(), objects), *objects), types, domains)
+    spellings = {item[:3]: (item.schema, item.name, item.type == "type" and item.text) for item in listed}
+    renamed = any(spellings.get(key, old) != old for key, old in previous.spellings.items())
+    objects = rendered(wire, _drafts(raw["database"], listed, selection, tables), () if renamed else previous.objects)
+    types = frozenset((item.oid, item.version) for item in listed if item.type == "type")
+    everything = (*_table_objects(tables.values(), objects), *objects)
+    return Catalog(version + roles, tables, everything, types, domains, spellings)
 
 
 def base_type(oid: int, domains: Mapping[int, int]) -> int:
@@ -197,16 +213,24 @@ def _tables(
     labels = {oid: selection.label(relation["schema"], relation["name"]) for oid, relation in relations.items()}
     for root in children[None]:
         table_id = (raw["database"], root["oid"])
+        lineage = [root]
+        for relation in lineage:
+            lineage += [relations[oid] for oid in relation["inherits"] or () if oid in relations]
         # A table renamed out of the selection stays watched: its rows were not deleted.
-        if selection.has_table(root["schema"], root["name"]) or table_id in previous.tables:
+        if any(selection.has_table(r["schema"], r["name"]) for r in lineage) or table_id in previous.tables:
             family = [root]
             for relation in family:
                 family += children.get(relation["oid"], ())
-            yield _table(table_id, family, labels, domains)
+            ancestors = tuple(dict.fromkeys(labels[relation["oid"]] for relation in lineage[1:]))
+            yield _table(table_id, family, ancestors, labels, domains)
 
 
 def _table(
-    table_id: tuple[int, int], family: list[Any], labels: Mapping[int, str], domains: Mapping[int, int]
+    table_id: tuple[int, int],
+    family: list[Any],
+    ancestors: tuple[str, ...],
+    labels: Mapping[int, str],
+    domains: Mapping[int, int],
 ) -> Table:
     root = family[0]
     columns = tuple(Column(*column) for column in root["columns"] or ())
@@ -227,53 +251,30 @@ def _table(
             r["filenode"],
             r["pages"],
             tuple(r["triggers"] or ()),
+            r["unlogged"],
+            r["heap"],
         )
         for r in family
     )
-    return Table(table_id, layout, columns, references, parts)
+    return Table(table_id, layout, columns, references, parts, ancestors)
 
 
-#: An object whose definition still lacks the part that the server renders from this kind and OID.
-_Draft = tuple[SchemaObject, tuple[str, int] | None]
-
-
-def _objects(raw: Mapping[str, Any], selection: Selection, tables: Mapping[Any, Table]) -> Iterable[_Draft]:
+def _drafts(
+    database: int, listed: list[Listed], selection: Selection, tables: Mapping[Any, Table]
+) -> Iterable[tuple[SchemaObject, Listed]]:
+    """The watched objects. Their definitions still lack the part that the server renders."""
     owners = {part.oid: table for table in tables.values() for part in table.parts}
-    for type_, oid, number, parent, schema, name, version, text, render, render_id in raw["objects"] or ():
-        table = owners.get(parent)
+    for item in listed:
+        name = item.name or item.schema or ""
+        table = owners.get(item.parent or 0)
         if table is None:
-            if parent or selection.tables is not None or not selection.has_schema(schema):
+            chosen = selection.has_schema(item.schema) if item.schema else selection.is_whole
+            if item.parent or selection.tables is not None or not chosen:
                 continue
-            name = name if type_ == "schema" else selection.label(schema, name)
+            name = selection.label(item.schema, name) if item.schema and item.name else name
         owner, collection = (table.id, table.name) if table else (None, name)
-        draft = SchemaObject(type_, (raw["database"], oid, number), owner, collection, name, version, text)
-        yield draft, (render, render_id) if render_id else None
-
-
-def _rendered(wire: Wire, drafts: Iterable[_Draft], previous: Catalog) -> list[SchemaObject]:
-    """Complete the definitions. Only new versions are rendered, because rendering waits for locks."""
-    known = {(old.type, old.id, old.version): old.definition for old in previous.objects}
-    objects: list[SchemaObject] = []
-    wanted = {}
-    for draft, source in drafts:
-        definition = known.get((draft.type, draft.id, draft.version))
-        if source and definition is None:
-            wanted[len(objects)] = source
-        objects.append(draft if definition is None else replace(draft, definition=definition))
-    for index, text in zip(wanted, _definitions(wire, list(wanted.values())), strict=True):
-        definition = None if text is None else f"{objects[index].definition}{text}".strip()
-        objects[index] = replace(objects[index], definition=definition)
-    return objects
-
-
-def _definitions(wire: Wire, sources: list[tuple[str, int]]) -> list[str | None]:
-    if 0 < len(sources) <= 500:  # more might fill the server's lock table
-        with suppress(QueryFailed), wire.step():
-            return list(wire.json(script("definitions"), json.dumps(sources)))
-    if len(sources) <= 1:
-        return [None] * len(sources)
-    middle = len(sources) // 2
-    return _definitions(wire, sources[:middle]) + _definitions(wire, sources[middle:])
+        identity = (database, item.oid, item.number)
+        yield SchemaObject(item.type, identity, owner, collection, name, item.version, item.text, item.head), item
 
 
 def _table_objects(tables: Iterable[Table], objects: list[SchemaObject]) -> Iterable[SchemaObject]:

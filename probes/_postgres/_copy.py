@@ -159,7 +159,7 @@ class Copy:
 
     def _form(self, table: Table) -> Hashable:
         custom = any(column.type >= FIRST_USER_OID for column in table.columns)
-        columns = tuple((column.number, column.type) for column in table.columns)
+        columns = tuple((column.number, column.type, column.expression) for column in table.columns)
         return table.id, columns, self._catalog.types if custom else None
 
     def _write(self, delta: Delta, old: Mirror, new: Mirror) -> None:

@@ -12,7 +12,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from typing import Any, Protocol
 
@@ -116,6 +116,10 @@ class Wire:
     def database(self) -> str:
         return self._pgconn.db.decode()
 
+    @property
+    def address(self) -> dict[str, str]:
+        return {name: os.fsdecode(getattr(self._pgconn, name)) for name in ("host", "port", "user")}
+
     def rows(self, query: str, *parameters: str) -> list[list[Any]]:
         """The result of a query, each value as its text in bytes, or None."""
         idle = self._pgconn.transaction_status == pq.TransactionStatus.IDLE
@@ -200,6 +204,8 @@ class Link(Protocol):
     adapters: AdaptersMap
     #: How many connections have been made. After a new one, the server may be another, or may have crashed.
     generation: int
+    #: None for the tool's connection.
+    dsn: Dsn | None
 
     def use(self) -> AbstractContextManager[Wire]: ...
 
@@ -209,10 +215,11 @@ class Link(Protocol):
 class OwnLink:
     """One connection per process, made again whenever it is lost."""
 
-    def __init__(self, dsn: Dsn, **overrides: str) -> None:
+    def __init__(self, dsn: Dsn, **overrides: Any) -> None:
         self.adapters = psycopg.adapters
         self.generation = 0
-        self._dsn, self._overrides = dsn, overrides
+        self.dsn: Dsn | None = dsn
+        self._connect = partial(dsn.connect, **overrides)
         self._connection: psycopg.Connection[Any] | None = None
         self._pid = os.getpid()
         #: The last failure, if it was a slow one, and the time until which the server is left alone.
@@ -225,7 +232,7 @@ class OwnLink:
             raise Unreachable(self._failure)
         try:
             if self._connection is None:
-                self._connection = self._dsn.connect(**self._overrides)
+                self._connection = self._connect()
                 self.generation += 1
             yield Wire(self._connection)
         except Unreachable as error:
@@ -259,6 +266,8 @@ class OwnLink:
 
 class BorrowedLink:
     """The tool's connection. Its lock is held throughout, so no statement of the tool's lands in our savepoint."""
+
+    dsn: Dsn | None = None
 
     def __init__(self, connection: psycopg.Connection[Any]) -> None:
         self.adapters = connection.adapters

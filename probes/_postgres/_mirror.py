@@ -135,8 +135,8 @@ def _write_all(writer: RowWriter, kind: ChangeKind, texts: list[bytes]) -> None:
         if not writer.has_room(kind):
             writer.count(kind, text.count(SEPARATOR) + 1)
             continue
-        for line in text.split(SEPARATOR):
-            writer.write(*((line, None) if kind is ChangeKind.DELETED else (None, line)))
+        lines = text.split(SEPARATOR)
+        writer.write_many(kind, [(line, None) if kind is ChangeKind.DELETED else (None, line) for line in lines])
 
 
 def _shared_columns(old: Table, new: Table) -> list[tuple[int, int]]:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from denial_guard.model._change import Delta, Gap
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     import psycopg
 
     from denial_guard.model._call import Call
+    from denial_guard.probes._postgres._catalog import Catalog, Table
     from denial_guard.probes._postgres._link import Link, Wire
     from denial_guard.probes._postgres._status import Status
 
@@ -22,13 +25,16 @@ _INTRODUCTION = """
 SELECT pg_catalog.json_build_array(
     pg_catalog.current_database(),
     pg_catalog.current_setting('server_version_num')::int / 10000,
-    pg_catalog.current_schemas(false))
+    pg_catalog.current_schemas(false),
+    (SELECT oid::int8 FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database()))
 """
 _OLDEST_SERVER = 14
 
 
 class Capture(Protocol):
     """A way to learn what changed."""
+
+    _catalog: Catalog
 
     def poll(self, wire: Wire, status: Status, delta: Delta) -> None: ...
 
@@ -68,6 +74,9 @@ class Postgres:
         self.shared = shared
         self._journaled = capture == "journal"
         self._link = _link_to(database, journaled=self._journaled)
+        self._dsn = self._link.dsn
+        #: The tool's connection is read in the tool's thread.
+        self.same_thread = self._dsn is None
         self._capture: Capture | None = None
         #: Whether the last poll reached the server. If not, what the probe holds may be out of date.
         self._in_touch = True
@@ -80,7 +89,8 @@ class Postgres:
     def tag(self, target: T, /) -> T:
         """Let the journal know which call each write belongs to, and return `target`.
 
-        Give it, once, the psycopg connection or pool or the SQLAlchemy engine that the tools use, sync or async.
+        Give it, once, what the tools use: a SQLAlchemy engine, Django's `connection` or `connections`, or a psycopg,
+        psycopg2 or asyncpg connection or pool.
         Given a subprocess's environment, inside a tool, it returns a copy that tags psql and other libpq programs.
         Without `capture="journal"` it does nothing.
         """
@@ -105,13 +115,29 @@ class Postgres:
         except GuardError as error:
             delta.gaps.append(Gap(self.name, str(error)))
             self._in_touch = False
+        if delta.gaps:  # what is unseen in a table is unseen in those that it inherits from
+            ancestors = {table.name: table.ancestors for table in self._heirs()}
+            delta.gaps += [
+                replace(gap, collection=name) for gap in delta.gaps for name in ancestors.get(gap.collection or "", ())
+            ]
         return delta
 
     def collections(self) -> Iterable[Collection]:
-        return self._up_to_date().collections()
+        own = {collection.name: collection for collection in self._up_to_date().collections()}
+        whole = dict(own)
+        for heir in self._heirs():
+            for name in own.keys() & heir.ancestors:
+                count, more = whole[name].count, own[heir.name].count
+                whole[name] = replace(whole[name], count=None if count is None or more is None else count + more)
+        return list(whole.values())
 
     def records(self, collection: str, *, matching: str | None = None, limit: int) -> Iterable[Record]:
-        return self._up_to_date().records(collection, matching, limit)
+        capture = self._up_to_date()
+        found = list(capture.records(collection, matching, limit))
+        for heir in self._heirs():
+            if collection in heir.ancestors and len(found) < limit:
+                found += capture.records(heir.name, matching, limit - len(found))
+        return found
 
     def close(self) -> None:
         """Drop the copy and close the probe's connection. A connection that it was given stays open."""
@@ -124,6 +150,12 @@ class Postgres:
     def _gaps_after(self, call: Call) -> Iterable[Gap]:
         return self._capture.gaps_after(call) if self._capture else ()
 
+    def _gaps_closed(self) -> Iterable[tuple[Call, Gap]]:
+        return getattr(self._capture, "gaps_closed", tuple)()
+
+    def _heirs(self) -> list[Table]:
+        return [table for table in self._capture._catalog.tables.values() if table.ancestors] if self._capture else []
+
     def _start(self, name: str | None, schemas: frozenset[str] | None, tables: frozenset[str] | None) -> None:
         from denial_guard.probes._postgres._catalog import Selection
         from denial_guard.probes._postgres._copy import Copy
@@ -132,12 +164,16 @@ class Postgres:
 
         with self._link.use() as wire:
             with wire.reading(settings="SET LOCAL client_encoding = 'UTF8';"):
-                database, version, path = wire.json(_INTRODUCTION)
+                database, version, path, oid = wire.json(_INTRODUCTION)
+                system = _system_identifier(wire)
             if version < _OLDEST_SERVER:
                 raise UsageError(f"The server runs PostgreSQL {version}; the probe needs {_OLDEST_SERVER} or later.")
             status = read_status(wire)
             self.name = name or f"postgres:{database}"
             default = next((schema for schema in path if not schema.startswith(("denial_guard", "pg_"))), "public")
+            #: Which database this is, for a restore.
+            self._origin = {"kind": "postgres", "system": system, "database": database, "oid": oid, "schema": default}
+            self._origin |= wire.address
             selection = Selection(default, schemas, tables)
             if self._journaled:
                 self._capture = Journal(self.name, self._link, selection, wire, status)
@@ -156,6 +192,13 @@ class Postgres:
         if self._capture is None or not self._in_touch:
             raise GuardError(f"{self.name} could not be read at the last poll")
         return self._capture
+
+
+def _system_identifier(wire: Wire) -> str | None:
+    """None where the server withholds it, as some hosted ones do."""
+    with suppress(GuardError), wire.step():
+        return str(wire.json("SELECT system_identifier FROM pg_catalog.pg_control_system()"))
+    return None
 
 
 def _link_to(database: Any, *, journaled: bool) -> Link:

@@ -16,7 +16,8 @@ from typing import Any
 from psycopg import pq
 from psycopg.adapt import AdaptersMap, Transformer
 
-from denial_guard.model._change import Bucket, Change, ChangeKind, Delta
+from denial_guard.model._change import Bucket, Change, ChangeKind, Columns, Delta
+from denial_guard.model._errors import reraise_signal
 from denial_guard.model._probe import Record
 
 BOOLEAN = 16
@@ -76,27 +77,37 @@ class Decoder:
         text = unquoted(field)
         try:
             return self._transformer.get_loader(type_, pq.Format.TEXT).load(text)
-        except Exception:  # such as the date 'infinity', which the driver cannot return
+        except Exception as error:  # such as the date 'infinity', which the driver cannot return
+            reraise_signal(error)
             return text.decode(errors="replace")
 
 
 class RowWriter:
-    """Adds the row changes of one table to a delta, building only those that it will keep."""
+    """Adds the row changes of one table to a delta, building only those that it will list."""
 
     def __init__(self, delta: Delta, source: str, decoder: Decoder, old: Layout, new: Layout) -> None:
         self._delta, self._source, self._decoder, self._old, self._new = delta, source, decoder, old, new
         self._buckets = {kind: Bucket(source, new.collection, "row", kind) for kind in ChangeKind}
+        self._columns = Columns(old.columns, new.columns, new.key)
 
     def write(self, before: bytes | None, after: bytes | None) -> None:
         kind = ChangeKind.CREATED if before is None else ChangeKind.DELETED if after is None else ChangeKind.UPDATED
-        if not self.has_room(kind):
-            self.count(kind, 1)
+        if not self._delta._would_list(self._buckets[kind]):
+            self._delta._add_unlisted(self._buckets[kind], self._columns, ((before, after),))
             return
         old = None if before is None else self._decoder.record(self._old, before)
         new = None if after is None else self._decoder.record(self._new, after)
         key = new.key if new else old.key if old else None
         sides = (old.values if old else None, new.values if new else None)
-        self._delta.add(Change(kind, "row", self._source, self._new.collection, key, *sides))
+        self._delta.add(Change(kind, "row", self._source, self._new.collection, key, *sides, (before, after)))
+
+    def write_many(self, kind: ChangeKind, pairs: Sequence[tuple[bytes | None, bytes | None]]) -> None:
+        """Write up to a few thousand changes of one kind."""
+        for index, pair in enumerate(pairs):
+            if not self._delta._would_list(self._buckets[kind]):
+                self._delta._add_unlisted(self._buckets[kind], self._columns, pairs[index:])
+                return
+            self.write(*pair)
 
     def has_room(self, kind: ChangeKind) -> bool:
         return self._delta._has_room(self._buckets[kind])

@@ -7,7 +7,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar
 
 from denial_guard.model._change import Change, ChangeKind
-from denial_guard.probes._postgres._catalog import Catalog, SchemaObject, Table
+from denial_guard.probes._postgres._catalog import Catalog, Table
+from denial_guard.probes._postgres._ddl import Ddl
+from denial_guard.probes._postgres._objects import ATTRIBUTES, SchemaObject
 
 T = TypeVar("T")
 
@@ -45,19 +47,22 @@ def schema_changes(source: str, old: Catalog, new: Catalog) -> Iterator[Change]:
     befores = [item for item in old.objects if item.type == "table" or item.table not in dropped]
     afters = [item for item in new.objects if item.type not in _IN_TABLE_DEFINITION or item.table not in created]
     pairs = matched(befores, afters, lambda item: (item.type, item.id), lambda o: (o.type, o.collection, o.name))
+    makers = {ChangeKind.DELETED: Ddl(old), ChangeKind.CREATED: Ddl(new)}
     for before, after in pairs:
         item = after or before
         for kind in _kinds(before, after):
             assert item is not None
             key = {"type": item.type, "name": item.name}
-            yield Change(kind, "schema", source, item.collection, key, _side(before), _side(after))
+            exact = makers[kind].of(item) if kind in makers else None
+            yield Change(kind, "schema", source, item.collection, key, _side(before), _side(after), exact)
 
 
 def _kinds(before: SchemaObject | None, after: SchemaObject | None) -> list[ChangeKind]:
     if before is None or after is None:
-        return [ChangeKind.CREATED if before is None else ChangeKind.DELETED]
+        item = before or after
+        return [] if item and item.type in ATTRIBUTES else [ChangeKind.DELETED if before else ChangeKind.CREATED]
     altered = before.version != after.version and before.definition != after.definition
-    if before.name == after.name:
+    if before.name == after.name or after.type in ATTRIBUTES:
         return [ChangeKind.UPDATED] if altered else []
     # Other definitions spell out the object's name, so they differ after any rename.
     return [ChangeKind.MOVED, ChangeKind.UPDATED] if altered and after.type == "column" else [ChangeKind.MOVED]

@@ -141,7 +141,7 @@ def test_select_is_enough_and_less_is_a_gap(db, watch, role):
     ):
         db.execute(f"{hide}; DELETE FROM articles WHERE id = {number}")
         delta = probe.poll()
-        assert not delta.changes and "lacks SELECT" in gaps(delta)["articles"]
+        assert not row_counts(delta) and "lacks SELECT" in gaps(delta)["articles"]
         db.execute(show)
         assert row_counts(probe.poll()) == {("articles", "deleted"): 1}
 

@@ -1,7 +1,7 @@
 import pytest
 from support.postgres_changes import is_quiet, row_counts, schema_changes
 
-from denial_guard.model._change import MAX_PER_BUCKET
+from denial_guard.model._change import MAX_PER_BUCKET, spooling
 
 AWKWARD = ["", " ", 'a "b", c', "back\\slash", ")\\(", "(,)", "line\nbreak", "naïve 🙂", "NULL", None, '"', "\\"]
 
@@ -172,3 +172,49 @@ def test_collections_and_records(db, watch, install, capture):
     assert ids("Bo") == [5]
     assert next(iter(probe.collections())).count == 4
     assert list(probe.records("nowhere", limit=1)) == []
+
+
+def test_a_table_that_inherits_is_watched_and_counted_with_its_ancestors(db, watch, connect):
+    db.execute("""
+        CREATE TABLE drafts (note text) INHERITS (articles); CREATE TABLE scraps () INHERITS (drafts);
+        INSERT INTO drafts VALUES (30, 'Draft', 'a'); INSERT INTO scraps VALUES (40, 'Scrap', 'b'), (41, 'Scrap', 'c')
+    """)
+    probe = watch(tables="articles")
+    db.execute("DELETE FROM articles WHERE id IN (1, 40)")
+    assert row_counts(probe.poll()) == {("articles", "deleted"): 1, ("scraps", "deleted"): 1}
+    assert {c.name: c.count for c in probe.collections()} == {"articles": 21, "drafts": 2, "scraps": 1}
+    assert [record.values["id"] for record in probe.records("articles", matching="scrap", limit=5)] == [41]
+    db.execute("ALTER TABLE scraps NO INHERIT drafts; ALTER TABLE scraps INHERIT articles; DELETE FROM drafts")
+    connect().execute("LOCK ONLY drafts")
+    delta = probe.poll()
+    assert schema_changes(delta) == {("updated", "inheritance", "scraps", "scraps")}
+    assert {gap.collection for gap in delta.gaps} == {"drafts", "articles"}
+
+
+def test_a_virtual_column_changes_with_its_expression_though_no_row_is_written(db, watch):
+    if db.info.server_version < 180000:
+        pytest.skip("virtual columns need PostgreSQL 18: make test-postgres18")
+    probe = watch()
+    db.execute("ALTER TABLE articles ADD score int GENERATED ALWAYS AS (id * 2) VIRTUAL")
+    assert row_counts(probe.poll()) == {("articles", "updated"): 20}
+    db.execute("ALTER TABLE articles ALTER score SET EXPRESSION AS (id + 1)")
+    delta = probe.poll()
+    assert row_counts(delta) == {("articles", "updated"): 19}
+    assert schema_changes(delta) == {("updated", "column", "articles", "score")}
+    db.execute("DELETE FROM articles WHERE id = 5")
+    assert [change.before for change in probe.poll().changes] == [{"id": 5, "title": "Article 5", "score": 6}]
+
+
+def test_every_row_past_the_cap_is_spooled_as_the_server_printed_it(db, watch):
+    db.execute("INSERT INTO articles SELECT n, 'x y' FROM generate_series(21, 7000) n")
+    probe, batches = watch(), []
+    db.execute("DELETE FROM articles WHERE id > 20")
+    token = spooling.set(batches.append)
+    try:
+        delta = probe.poll()
+    finally:
+        spooling.reset(token)
+    delta._flush()
+    pairs = [change._exact for change in delta.changes] + [pair for batch in batches for pair in batch.items]
+    assert pairs == [(b'%d,"x y"' % number, None) for number in range(21, 7001)]
+    assert {batch.columns for batch in batches} == {(("id", "title"), ("id", "title"), ("id",))}
