@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 FORMAT_VERSION = 1
 
-Kind = Literal["start", "finish", "late", "check"]
+Kind = Literal["start", "finish", "late", "images", "check", "review"]
 
 _MAX_ID = 200
 
@@ -18,7 +18,7 @@ class Entry(NamedTuple):
 
     session: str
     kind: Kind
-    #: The id of the call, the late sighting or the report.
+    #: The id of the call, the late sighting or the report; for images and reviews, two ids around a colon.
     id: str
     #: Microseconds since the epoch.
     at: int

@@ -1,10 +1,11 @@
-"""Calls and reports from the records of format 1."""
+"""Calls and reports from records."""
 
 from __future__ import annotations
 
 import builtins
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from itertools import starmap, zip_longest
 from typing import Any
 
 from denial_guard.ledger._values import decode
@@ -13,6 +14,7 @@ from denial_guard.model._change import Bucket, Change, ChangeKind, Delta, Gap, b
 from denial_guard.model._errors import CallRefused
 from denial_guard.model._redacted import is_redacted
 from denial_guard.model._report import Evidence, Finding, FindingKind, Report
+from denial_guard.model._review import Review
 
 Data = dict[str, Any]
 #: Given the session and the id of a call that ran beside another, returns that call if it can.
@@ -47,21 +49,29 @@ def decode_call(body: Data, sources: Iterable[str] = (), find_peer: FindPeer = l
 
 
 def decode_report(body: Data, find_call: Callable[[str], Call | None]) -> Report:
-    def calls(ids: list[str]) -> list[Call]:
-        return [call for call in map(find_call, ids) if call is not None]
-
-    return Report(
+    report = Report(
         decode(body["reply"]),
         decode(body["prompt"]),
-        findings=[_finding(finding, calls(finding["calls"])) for finding in body["findings"]],
-        gaps=[Gap(**decode(gap)) for gap in body["gaps"]],
-        unread=decode(body["unread"]),
-        calls=calls(body["calls"]),
+        calls=_calls(body, find_call),
         id=body["id"],
         session_id=body["session_id"],
         agent=decode(body["agent"]),
         checked_at=body["checked_at"],
     )
+    set_verdicts(report, body, find_call)
+    return report
+
+
+def set_verdicts(report: Report, body: Data, find_call: Callable[[str], Call | None]) -> None:
+    """From the record of its check, or of a review."""
+    report.findings = [_finding(finding, _calls(finding, find_call)) for finding in body["findings"]]
+    report.gaps = [Gap(**decode(gap)) for gap in body["gaps"]]
+    report.unread = decode(body["unread"])
+    report.review = Review(**decode(body["review"])) if "review" in body else None
+
+
+def _calls(data: Data, find_call: Callable[[str], Call | None]) -> list[Call]:
+    return [call for call in map(find_call, data["calls"]) if call is not None]
 
 
 def gaps_over(sources: Iterable[str], reason: str) -> list[Gap]:
@@ -79,7 +89,7 @@ def delta_of(changes: Iterable[Change], tally: dict[Bucket, int]) -> Delta:
 
 def decode_sighting(data: Data, peers: Sequence[Call] = ()) -> Sighting:
     tally = {Bucket(source, name, subject, ChangeKind(kind)): n for source, name, subject, kind, n in data["tally"]}
-    delta = delta_of(map(_change, data["changes"]), tally)
+    delta = delta_of(starmap(_change, zip_longest(data["changes"], data.get("exact", ()))), tally)
     facts = {name: data[name] for name in ("id", "at", "contested", "tagged", "shared")}
     return Sighting(delta, overlapping=tuple(peers[number] for number in data["overlapping"]), **facts)
 
@@ -93,8 +103,8 @@ def _peer(call: Call, find: FindPeer, id: str, session_id: str | None, tool: str
     return known
 
 
-def _change(data: Data) -> Change:
-    return Change(**decode(data))
+def _change(data: Data, exact: Any = None) -> Change:
+    return Change(**decode(data), _exact=decode(exact))
 
 
 def _finding(data: Data, calls: list[Call]) -> Finding:
@@ -109,6 +119,8 @@ def _finding(data: Data, calls: list[Call]) -> Finding:
         excerpt=decode(data["excerpt"]),
         repeated=data["repeated"],
         retraction=data["retraction"],
+        suspected=data.get("suspected", False),
+        by=data.get("by", "rules"),
         _gist=decode(data["gist"]),
     )
 

@@ -1,68 +1,94 @@
-"""Calls and reports as the records of format 1. `_decoding` is the way back."""
+"""Calls and reports as records. `_decoding` is the way back."""
 
 from __future__ import annotations
 
 import builtins
 import json
+import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict
+from functools import partial
+from itertools import count, groupby
+from typing import Any, NamedTuple
 
 from denial_guard.ledger._chain import Entry, Kind, chain_of
+from denial_guard.ledger._images import Image, dump_rows, line_of, named
 from denial_guard.ledger._redaction import Redactor
+from denial_guard.ledger._restore_command import Origins
 from denial_guard.model._call import Call, Sighting
-from denial_guard.model._change import Change, Gap
+from denial_guard.model._change import Batch, Bucket, Change, Columns, Gap, bucket_of
 from denial_guard.model._errors import CallRefused
 from denial_guard.model._redacted import REDACTED, REDACTED_CHANGED, is_redacted
 from denial_guard.model._report import Finding, Report
 from denial_guard.rendering._export import text_of
-from denial_guard.rendering._passwords import Span, blank, shifted
+from denial_guard.rendering._passwords import Span, blank, passwords_in, shifted
 
 Data = dict[str, Any]
 
 #: The changes kept with one finding. Its calls hold them all.
 MAX_EVIDENCE = 2_000
 MAX_BODY = 64_000_000
+#: A record of images is split until it is under this size, or holds one change.
+_MAX_IMAGES = 1_000_000
+
+log = logging.getLogger("denial_guard")
+
+
+class Records(NamedTuple):
+    """A record, and the images that are stored ahead of it. Those are made one by one, as they are stored."""
+
+    entry: Entry
+    images: Callable[[], Iterable[Entry]] = tuple
 
 
 class Encoder:
-    def __init__(self, redactor: Redactor, sources: Sequence[str], is_shared: Callable[[str, str], bool]) -> None:
-        self._redactor = redactor
+    def __init__(
+        self,
+        redactor: Redactor,
+        sources: Sequence[str] = (),
+        is_shared: Callable[[str, str], bool] = lambda *_: False,
+        origins: Callable[[], Origins] = dict,
+    ) -> None:
+        self.redactor = redactor
+        self.origins = origins
         self._sources = list(sources)
         self._is_shared = is_shared
 
     def start(self, call: Call) -> Entry:
         # Until the call's changes are seen, nobody knows which parts of its arguments belong to a redacted column.
-        arguments = dict.fromkeys(call.arguments, REDACTED) if self._redactor.active else call.arguments
+        arguments = dict.fromkeys(call.arguments, REDACTED) if self.redactor.active else call.arguments
         try:
-            body = _within_limit({**_identity(call, self._sources), "arguments": self._redactor.value(arguments)})
+            body = _within_limit({**_identity(call, self._sources), "arguments": self.redactor.value(arguments)})
         except Exception:
             body = _dumps({**_identity(call, self._sources), "arguments": {}})
         return _entry(call, "start", {"tool": call.tool}, body)
 
-    def finish(self, call: Call) -> Entry:
-        self._redactor.learn_call(call)
+    def finish(self, call: Call) -> Records:
+        self.redactor.learn_call(call)
+        sightings, content = list(call._sightings), True
         try:
-            body = _within_limit(self._finished(call, content=True))
+            body = _within_limit(self._finished(call, sightings, content=True))
         except Exception:
-            body = _dumps(self._finished(call, content=False))
+            body, content = _dumps(self._finished(call, sightings, content=False)), False
         summary = {"tool": call.tool, "counts": call.counts, "failed": call.error is not None}
-        return _entry(call, "finish", summary, body)
+        return self._with_images(_entry(call, "finish", summary, body), sightings, listed_too=not content)
 
-    def late(self, call: Call, sighting: Sighting) -> Entry:
+    def late(self, call: Call, sighting: Sighting) -> Records:
         """Changes that a store tagged as a call's, and that were committed after the call had ended."""
-        self._redactor.learn_call(call)
+        self.redactor.learn_call(call)
         counts: Counter[str] = Counter()
         for bucket, number in sighting.delta._tally.items():
             counts[bucket.kind] += number
-        body = {"call": call.id, "sighting": self._sighting(sighting, {}, content=True)}
-        return _entry(call, "late", {"tool": call.tool, "counts": counts}, _dumps(body))._replace(id=sighting.id)
+        data = self._sighting(sighting, {}, content=True)
+        body = {"call": call.id, "sighting": data, "origins": self._origins([sighting])}
+        entry = _entry(call, "late", {"tool": call.tool, "counts": counts}, _dumps(body))
+        return self._with_images(entry._replace(id=sighting.id), [sighting], listed_too=False)
 
     def check(self, report: Report, running: Collection[str]) -> Entry:
-        text = self._redactor.value
-        self._redactor.learn((report.prompt, report.reply))
-        blanked = self._redactor.spans_in(report.reply)
+        text = self.redactor.value
+        self.redactor.learn((report.prompt, report.reply))
         body = {
             "id": report.id,
             "session_id": report.session_id,
@@ -70,19 +96,95 @@ class Encoder:
             "checked_at": report.checked_at,
             "prompt": text(report.prompt),
             "reply": text(report.reply),
-            "findings": [self._finding(finding, report.reply, blanked) for finding in report.findings],
-            "gaps": self._gaps(report.gaps),
-            "unread": text(report.unread),
+            **self._verdicts(report),
             "calls": [call.id for call in report.calls],
             "running": sorted(running),
             "shared": self._shared(report.calls),
         }
         return _entry(report, "check", _report_summary(report), _dumps(body))
 
-    def _finished(self, call: Call, *, content: bool) -> Data:
-        value = self._redactor.value
+    def review(self, report: Report) -> Entry:
+        """The verdicts that replace those of a check. It has the check's time, so an idle session stays idle."""
+        assert report.review is not None
+        body = {"id": report.id, "review": self.redactor.value(asdict(report.review)), **self._verdicts(report)}
+        summary = {**_report_summary(report), "reviewed": report.review.failure is None}
+        entry = _entry(report, "review", summary, _dumps(body))
+        return entry._replace(id=f"{report.review.id:0>32.32}:{report.id}", at=int(report.checked_at * 1e6))
+
+    def _verdicts(self, report: Report) -> Data:
+        blanked = self.redactor.spans_in(report.reply)
+        return {
+            "findings": [self._finding(finding, report.reply, blanked) for finding in report.findings],
+            "gaps": self._gaps(report.gaps),
+            "unread": self.redactor.value(report.unread),
+        }
+
+    def _with_images(self, entry: Entry, sightings: list[Sighting], *, listed_too: bool) -> Records:
+        spooled = {sighting.id: list(sighting.delta._batches()) for sighting in sightings}
+        for sighting in sightings:
+            if not sighting.overlapping:  # no other call will store it, so its room on the disk can go
+                sighting.delta._spooled = []
+            if listed_too:
+                spooled[sighting.id] += _as_batches(sighting.delta.changes)
+
+        def images() -> Iterator[Entry]:
+            for sighting_id, batches in spooled.items():
+                numbers = count(1)
+                for bucket, read in batches:
+                    for size, body in self._bodies(read):
+                        yield images_entry(entry, f"{sighting_id}:{next(numbers)}", bucket, size, body)
+
+        return Records(entry, images)
+
+    def _bodies(self, read: Callable[[], Batch]) -> list[tuple[int, str]]:
+        try:
+            return Encoder(self.redactor.scratch())._pieces(read())
+        except Exception as error:  # the counts show that these are missing
+            log.error("Some changes could not be kept in the ledger: %s.", type(error).__name__)
+            return []
+
+    def _pieces(self, batch: Batch) -> list[tuple[int, str]]:
+        bucket, columns, items = batch
+        body = self._changes(items) if columns is None else self._rows(bucket.collection, columns, items)
+        if len(body) <= _MAX_IMAGES or len(items) == 1:
+            return [(len(items), body)] if len(body) <= MAX_BODY else []
+        step = max(len(items) * _MAX_IMAGES // (2 * len(body)), 1)
+        parts = (batch._replace(items=items[start : start + step]) for start in range(0, len(items), step))
+        return [piece for part in parts for piece in self._pieces(part)]
+
+    def _changes(self, changes: list[Change]) -> str:
+        self.redactor.learn_changes(changes)
+        return json.dumps([{**self._change(c), "_exact": self._exact(c)} for c in changes], separators=(",", ":"))
+
+    def _rows(self, table: str, columns: Columns, pairs: list[Any]) -> str:
+        before, after = ([_text(row) for row in side] for side in zip(*pairs, strict=True))
+        body = dump_rows(columns, before, after, False)
+        if not (self.redactor.active or passwords_in(body)):
+            return body
+        for old, new in zip(before, after, strict=True):
+            self.redactor.learn_row(table, named(columns.before, old))
+            self.redactor.learn_row(table, named(columns.after, new))
+        screened = [self._images(table, columns, old, new) for old, new in zip(before, after, strict=True)]
+        olds, news = map(list, zip(*screened, strict=True))
+        return dump_rows(columns, olds, news, (olds, news) != (before, after))
+
+    def _images(self, table: str, columns: Columns, old: Image | None, new: Image | None) -> list[Image | None]:
+        """Two sides of a row, redacted."""
+        pair = [row and self.redactor.image(table, names, row) for names, row in zip(columns[:2], (old, new), strict=True)]
+        if not (old and new and pair[1] and pair != [old, new]):
+            return pair
+        was, now, before, after = map(named, columns[:2] * 2, (old, new, *pair))
+        assert was and now and before and after
+        _mark_changed(was, now, before, after)
+        return [pair[0], line_of(list(after.values())) if isinstance(new, str) else list(after.values())]
+
+    def _origins(self, sightings: Iterable[Sighting]) -> Origins:
+        sources = {bucket.source for sighting in sightings for bucket in sighting.delta._tally}
+        return {source: origin for source, origin in self.origins().items() if source in sources} if sources else {}
+
+    def _finished(self, call: Call, sightings: list[Sighting], *, content: bool) -> Data:
+        value = self.redactor.value
         lost = [Gap(name, "the call's values were too large or too odd to store") for name in self._sources]
-        sightings = list(call._sightings)
         peers = {peer.id: peer for sighting in sightings for peer in sighting.overlapping}
         numbers = {peer_id: number for number, peer_id in enumerate(peers)}
         return {
@@ -97,9 +199,11 @@ class Encoder:
             # Without their arguments, which belong to their own sessions and are pruned with those.
             "peers": [[peer.id, peer.session_id, peer.tool, peer.read_only] for peer in peers.values()],
             "shared": self._shared([call]),
+            "origins": self._origins(sightings),
         }
 
     def _sighting(self, sighting: Sighting, peer_numbers: dict[str, int], *, content: bool) -> Data:
+        changes = sighting.delta.changes if content else []
         return {
             "id": sighting.id,
             "at": sighting.at,
@@ -108,26 +212,31 @@ class Encoder:
             "shared": sighting.shared,
             "overlapping": [peer_numbers[peer.id] for peer in sighting.overlapping],
             "tally": [[*bucket, number] for bucket, number in sighting.delta._tally.items()],
-            "changes": [self._change(change) for change in sighting.delta.changes] if content else [],
+            "changes": [self._change(change) for change in changes],
+            "exact": [self._exact(change) for change in changes] if any(c._exact for c in changes) else [],
         }
 
     def _change(self, change: Change) -> Data:
         table = change.collection if change.subject == "row" else None
-        key, before, after = (self._redactor.row(table, part) for part in (change.key, change.before, change.after))
+        key, before, after = (self.redactor.row(table, part) for part in (change.key, change.before, change.after))
         if change.before and change.after:
-            for name, new in after.items():
-                if new == before.get(name) and is_redacted(new) and change.before.get(name) != change.after.get(name):
-                    after[name] = REDACTED_CHANGED
+            _mark_changed(change.before, change.after, before, after)
         place = {"source": change.source, "collection": change.collection, "subject": change.subject}
         return {"kind": change.kind, **place, "key": key, "before": before, "after": after}
 
+    def _exact(self, change: Change) -> Any:
+        if change.subject != "row" or change._exact is None:
+            return self.redactor.row(None, change._exact)
+        columns = Columns(tuple(change.before or ()), tuple(change.after or ()), ())
+        return self._images(change.collection, columns, *map(_text, change._exact))
+
     def _error(self, error: BaseException) -> Data:
         known = (kind for kind in type(error).__mro__ if kind in (CallRefused, getattr(builtins, kind.__name__, None)))
-        message = self._redactor.value(text_of(error))
+        message = self.redactor.value(text_of(error))
         return {"type": type(error).__name__, "base": next(known).__name__, "message": message}
 
     def _finding(self, finding: Finding, reply: str, blanked: list[Span]) -> Data:
-        text, evidence = self._redactor.value, finding.evidence
+        text, evidence = self.redactor.value, finding.evidence
         start, end = shifted(finding.span, blanked)
         in_place = blanked and reply[slice(*finding.span)] == finding.quote
         quote = text(blank(reply, blanked)[start:end] if in_place else finding.quote)
@@ -141,13 +250,15 @@ class Encoder:
             "gist": text(finding._gist),
             "repeated": finding.repeated,
             "retraction": finding.retraction,
+            "suspected": finding.suspected,
+            "by": finding.by,
             "calls": [call.id for call in evidence.calls],
             "changes": [self._change(change) for change in evidence.changes[:MAX_EVIDENCE]],
             "notes": text(list(evidence.notes)),
         }
 
     def _gaps(self, gaps: Iterable[Gap]) -> list[Data]:
-        text = self._redactor.value
+        text = self.redactor.value
         return [
             {"source": gap.source, "reason": text(gap.reason), "collection": gap.collection, "path": text(gap.path)}
             for gap in list(gaps)
@@ -157,6 +268,25 @@ class Encoder:
         """The collections that these calls changed and that have other writers, which only this process knows."""
         buckets = (bucket for call in calls for sighting in list(call._sightings) for bucket in sighting.delta._tally)
         return sorted(place for place in {(b.source, b.collection) for b in buckets} if self._is_shared(*place))
+
+
+def images_entry(beside: Entry, id: str, bucket: Bucket, size: int, body: str) -> Entry:
+    return beside._replace(kind="images", id=id, summary=_dumps({"bucket": bucket, "size": size}), body=body)
+
+
+def _as_batches(changes: list[Change]) -> list[tuple[Bucket, Callable[[], Batch]]]:
+    return [(bucket, partial(Batch, bucket, None, list(alike))) for bucket, alike in groupby(changes, bucket_of)]
+
+
+def _text(row: Any) -> Any:
+    return row.decode() if isinstance(row, bytes) else row
+
+
+def _mark_changed(was: Mapping[str, Any], now: Mapping[str, Any], before: Data, after: Data) -> None:
+    """Keep an update of a redacted value in sight."""
+    for name, new in after.items():
+        if new == before.get(name) and is_redacted(new) and was.get(name) != now.get(name):
+            after[name] = REDACTED_CHANGED
 
 
 def _identity(call: Call, sources: list[str]) -> Data:
@@ -171,12 +301,12 @@ def _identity(call: Call, sources: list[str]) -> Data:
 
 
 def _report_summary(report: Report) -> Data:
+    names = ("verdict", "kind", "repeated", "retraction", "suspected", "by")
     tally = Counter(
-        (f.verdict, f.kind, f.repeated, f.retraction, tuple(sorted({call.tool for call in f.evidence.calls})))
+        (*(getattr(f, name) for name in names), tuple(sorted({call.tool for call in f.evidence.calls})))
         for f in report.findings
     )
-    names = ("verdict", "kind", "repeated", "retraction", "tools")
-    findings = [{**dict(zip(names, facts, strict=True)), "count": count} for facts, count in sorted(tally.items())]
+    findings = [dict(zip((*names, "tools", "count"), (*facts, n), strict=True)) for facts, n in sorted(tally.items())]
     return {"agent": None if report.agent is None else str(report.agent), "findings": findings}
 
 

@@ -9,18 +9,23 @@ import time
 import weakref
 from collections import deque
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from denial_guard.ledger._chain import Entry, session_key
 from denial_guard.ledger._config import LedgerConfig
 from denial_guard.ledger._decoding import gaps_over
-from denial_guard.ledger._encoding import Encoder
+from denial_guard.ledger._encoding import Encoder, Records
 from denial_guard.ledger._redaction import Redactor
 from denial_guard.ledger._replay import Replay
+from denial_guard.ledger._restore_command import Origins, restore_command
+from denial_guard.ledger._spool import DiskSpool
+from denial_guard.ledger._values import decode
 from denial_guard.ledger._sqlite import SQLiteStore
-from denial_guard.ledger._store import LedgerError, Store, store_at
+from denial_guard.ledger._store import LedgerError, Store
+from denial_guard.ledger._location import store_at
 from denial_guard.model._call import Call
 from denial_guard.model._change import Gap
 from denial_guard.model._report import Report
@@ -58,7 +63,13 @@ def open_ledger(given: str | os.PathLike[str] | LedgerConfig, recorder: Recorder
     for name in redactor.learn_store(recorder.sources):
         log.warning("The ledger is to redact %s, but no probe sees such a column now. Check the spelling.", name)
     sources = [source.name for source in recorder.sources]
-    return Ledger(store, Encoder(redactor, sources, recorder.is_shared), sources)
+    recorder.spool = DiskSpool()
+    return Ledger(store, Encoder(redactor, sources, recorder.is_shared, partial(origins_of, recorder)), sources)
+
+
+def origins_of(recorder: Recorder) -> Origins:
+    """Which store each probe watches, for those that a restore can write to."""
+    return {source.name: origin for source in recorder.sources if (origin := getattr(source.probe, "_origin", None))}
 
 
 class Ledger:
@@ -67,11 +78,12 @@ class Ledger:
         self._encoder = encoder
         self._sources = sources
         self._replays: weakref.WeakKeyDictionary[History, Replay] = weakref.WeakKeyDictionary()
+        self._histories: weakref.WeakValueDictionary[str | None, History] = weakref.WeakValueDictionary()
         self._finished: deque[_Finished] = deque(maxlen=_CALLS_FOLLOWED)
         self._lock = threading.RLock()
         self._busy = self._closed = False
         #: Records not yet stored, oldest first, and the hash of the last one that was.
-        self._backlog: deque[Entry] = deque()
+        self._backlog: deque[Records] = deque()
         self._backlog_size = 0
         self._head: str | None = None
         self._failure: str | None = None
@@ -79,7 +91,7 @@ class Ledger:
         _open_ledgers.add(self)
 
     def call_started(self, call: Call) -> None:
-        call._ledger_head = self._write(lambda: self._encoder.start(call), call.gaps)
+        call._ledger_head = self._write(lambda: Records(self._encoder.start(call)), call.gaps)
 
     def call_finished(self, call: Call) -> None:
         self._store_late_changes()
@@ -90,11 +102,39 @@ class Ledger:
     def checked(self, report: Report, running: Collection[str]) -> None:
         """Store a report. `running` has the ids of its calls that had not ended when the check began."""
         self._store_late_changes()
-        report.ledger_head = self._write(lambda: self._encoder.check(report, running), report.gaps)
+        report.ledger_head = self._write(lambda: Records(self._encoder.check(report, running)), report.gaps)
+        if report.ledger_head and any(call._sightings for call in report.calls):
+            with suppress(Exception):  # rows are the user's objects, and may refuse to be read
+                changing = sum(bool(call._sightings) for call in self._histories[report.session_id].calls)
+                origins, as_stored = self._encoder.origins(), self._encoder.redactor.plain_row
+                report.restore_command = restore_command(self._store.location, report, origins, changing, as_stored)
+
+    def reviewed(self, report: Report) -> None:
+        """Store the verdicts of a report that has been reviewed since its check."""
+        report.ledger_head = self._write(lambda: Records(self._encoder.review(report)), report.gaps)
+
+    def redact(self, value: object) -> Any:
+        """An argument, a result or a text, without what the ledger is to leave out."""
+        redactor = self._encoder.redactor
+        return decode(redactor.value(value)) if redactor.active else value
+
+    def redact_row(self, table: str, values: object) -> Any:
+        redactor = self._encoder.redactor
+        return redactor.plain_row(table, values) if redactor.active else values
+
+    def settle(self) -> str:
+        """Store all that waits, or raise, and return where the ledger is."""
+        self._store_late_changes()
+        with self._lock:
+            self._resting_until = 0.0
+            if self._backlog and (failure := self._attempt(self._flush)):
+                raise LedgerError(failure)
+        return self._store.location
 
     def catch_up(self, session_id: str, history: History) -> list[Gap]:
         """Add what other processes stored of a session to its history. Gaps say that some of it may be missing."""
         with self._lock:
+            self._histories[session_id] = history
             replay = self._replays.setdefault(history, Replay(session_key(session_id), self._sources))
             if self._backlog:
                 self._attempt(self._flush)
@@ -123,16 +163,16 @@ class Ledger:
                     for sighting in late:
                         self._write(partial(self._encoder.late, call, sighting), call.gaps)
 
-    def _write(self, encode: Callable[[], Entry], gaps: list[Gap]) -> str | None:
+    def _write(self, encode: Callable[[], Records], gaps: list[Gap]) -> str | None:
         """Store a record, after any that are waiting, and return its hash; or else add to `gaps`."""
         try:
-            entry = encode()
+            records = encode()
         except Exception as error:
             failure: str | None = f"A record for the ledger could not be made: {type(error).__name__}."
             log.error("%s", failure)
         else:
             with self._lock:
-                self._enqueue(entry)
+                self._enqueue(records)
                 failure = self._attempt(self._flush)
                 if failure is None:
                     return self._head
@@ -140,9 +180,9 @@ class Ledger:
             gaps.append(gap)
         return None
 
-    def _enqueue(self, entry: Entry) -> None:
-        self._backlog.append(entry)
-        self._backlog_size += len(entry.body)
+    def _enqueue(self, records: Records) -> None:
+        self._backlog.append(records)
+        self._backlog_size += len(records.entry.body)
         while self._backlog_size > MAX_BACKLOG and len(self._backlog) > 1 and not self._busy:
             lost = self._dequeue()
             log.error(
@@ -150,13 +190,15 @@ class Ledger:
             )
 
     def _dequeue(self) -> Entry:
-        entry = self._backlog.popleft()
+        entry = self._backlog.popleft().entry
         self._backlog_size -= len(entry.body)
         return entry
 
     def _flush(self) -> None:
         while self._backlog:
-            self._head = self._store.append(self._backlog[0])
+            for entry in self._backlog[0].images():
+                self._store.append(entry)
+            self._head = self._store.append(self._backlog[0].entry)
             self._dequeue()
 
     def _attempt(self, work: Callable[[], None]) -> str | None:

@@ -11,18 +11,29 @@ from functools import lru_cache, partial
 from typing import Any
 
 from denial_guard.ledger._chain import session_key, session_name
-from denial_guard.ledger._decoding import DAMAGE, decode_call, decode_report, decode_sighting
-from denial_guard.ledger._store import LedgerError, Store, store_at
+from denial_guard.ledger._decoding import DAMAGE, Data, decode_call, decode_report, decode_sighting, set_verdicts
+from denial_guard.ledger._restore_command import restore_command
+from denial_guard.ledger._store import LedgerError, Store
+from denial_guard.ledger._location import store_at
 from denial_guard.model._call import Call, Sighting
 from denial_guard.model._errors import UsageError
 from denial_guard.model._report import Report
 
 _ANY_NUMBER = 2**62
+_CALL = "SELECT body FROM ledger.records WHERE session = ? AND id = ? ORDER BY kind LIMIT 1"  # a finish first
 _SESSIONS = "SELECT session, started, updated, head FROM ledger.sessions s"
-_FLAGGED = """EXISTS (
-    SELECT 1 FROM ledger.records r WHERE r.session = s.session AND kind = 'check' AND (summary LIKE ? OR summary LIKE ?)
-)"""
-_FLAGS = ('%"verdict":"contradicted"%', '%"verdict":"undisclosed"%')
+#: Each reply, with the summary of its last review if it has any, and else that of its check.
+_VERDICTS = """(
+    SELECT c.session, c.seq, c.id, coalesce(v.summary, c.summary) AS summary FROM ledger.records c
+    LEFT JOIN (
+        SELECT session, substr(id, 34) AS report, max(seq) AS seq FROM ledger.records
+        WHERE kind = 'review' {0} GROUP BY 1, 2
+    ) latest ON latest.session = c.session AND latest.report = c.id
+    LEFT JOIN ledger.records v ON v.session = latest.session AND v.seq = latest.seq
+    WHERE c.kind = 'check' {1}
+) verdicts"""
+_FLAGS = ('%"verdict":"contradicted"%', '%"verdict":"undisclosed"%', '%"suspected":true%')
+_FLAGGED = f"session IN (SELECT session FROM {_VERDICTS.format('', '')} WHERE {' OR '.join(['summary LIKE ?'] * 3)})"
 #: A session's events: each report, each finished call, and the start of each call that has no finish.
 _EVENTS = """FROM ledger.records r WHERE session = ? AND (kind IN ('finish', 'check') OR kind = 'start' AND NOT EXISTS (
     SELECT 1 FROM ledger.records f WHERE f.session = r.session AND f.id = r.id AND f.kind = 'finish'
@@ -70,7 +81,7 @@ def count_sessions(store: Store, *, flagged: bool = False) -> int:
 
 
 def overviews(store: Store, limit: int | None, *, flagged: bool = False) -> Iterator[Overview]:
-    """Sessions, the most recently active first. `flagged` keeps those with a false claim or undisclosed damage."""
+    """Sessions, the most recently active first. `flagged` keeps those with a finding against the agent."""
     where, values = (f"WHERE {_FLAGGED}", _FLAGS) if flagged else ("", ())
     query = f"{_SESSIONS} {where} ORDER BY updated DESC, session LIMIT ?"
     for row in store.stream(query, *values, min(limit or _ANY_NUMBER, _ANY_NUMBER)):
@@ -89,28 +100,63 @@ def overview(store: Store, session_id: str) -> Overview:
     return _overview(store, *rows[0])
 
 
-def timeline(store: Store, session_id: str, limit: int | None = None) -> Iterator[Call | Report]:
-    """A session's last `limit` calls and reports, in the order in which they ended. Reports come without `calls`."""
-    key = session_key(session_id)
+def verdicts(key: str | None = None) -> tuple[str, tuple[str, ...]]:
+    """What to select the replies of one session or all from, and the values that it takes."""
+    if key is None:
+        return _VERDICTS.format("", ""), ()
+    return _VERDICTS.format("AND session = ?", "AND c.session = ?"), (key, key)
+
+
+def timeline(
+    store: Store, session_id: str, limit: int | None = None, *, with_calls: bool = False
+) -> Iterator[Call | Report]:
+    """A session's last `limit` calls and reports, in the order in which they ended."""
+    events = _Events(store, session_key(session_id), with_calls)
     skip = min(limit or _ANY_NUMBER, _ANY_NUMBER)
-    earlier = store.rows(f"SELECT seq {_EVENTS} ORDER BY seq DESC LIMIT 1 OFFSET ?", key, skip) if limit else []
-    find_call, late = lru_cache(maxsize=64)(partial(stored_call, store, key)), _late_sightings(store, key)
+    before = store.rows(f"SELECT seq {_EVENTS} ORDER BY seq DESC LIMIT 1 OFFSET ?", events.key, skip) if limit else []
     query = f"SELECT kind, hash, body {_EVENTS} AND seq > ? ORDER BY seq"
-    for kind, head, body in store.stream(query, key, earlier[0][0] if earlier else 0):
+    for kind, head, body in store.stream(query, events.key, before[0][0] if before else 0):
         with expecting_intact(store):
-            data = json.loads(body)
-            event = decode_report({**data, "calls": []}, find_call) if kind == "check" else decode_call(data)
-        if isinstance(event, Report):
-            event.ledger_head = head
-        else:
-            known = {sighting.id for sighting in event._sightings}
-            event._sightings += [sighting for sighting in late.get(event.id, ()) if sighting.id not in known]
+            event = events.report(json.loads(body), head) if kind == "check" else events.call(json.loads(body))
         yield event
 
 
+class _Events:
+    """Completes one session's calls and reports from the records that came after them."""
+
+    def __init__(self, store: Store, key: str, with_calls: bool) -> None:
+        self.key, self._store, self._with_calls = key, store, with_calls
+        self._late = _late_sightings(store, key)
+        query = "SELECT substr(id, 34), seq FROM ledger.records WHERE session = ? AND kind = 'review' ORDER BY seq"
+        self._reviews: dict[str, int] = dict(store.rows(query, key))
+        query = "SELECT count(*) FROM ledger.records WHERE session = ? AND kind = 'finish' AND summary NOT LIKE ?"
+        self._changing_calls = store.rows(query, key, '%"counts":{}%')[0][0]
+        self._origins: dict[str, Any] = {}
+        self._find_call = lru_cache(maxsize=64)(self._read_call)
+
+    def call(self, body: Data) -> Call:
+        call = decode_call(body)
+        self._origins.update(body.get("origins", {}))
+        known = {sighting.id for sighting in call._sightings}
+        call._sightings += [sighting for sighting in self._late.get(call.id, ()) if sighting.id not in known]
+        return call
+
+    def report(self, body: Data, head: str) -> Report:
+        report = decode_report(body if self._with_calls else {**body, "calls": []}, self._find_call)
+        report.ledger_head = head
+        if seq := self._reviews.get(report.id):
+            query = "SELECT hash, body FROM ledger.records WHERE session = ? AND seq = ?"
+            ((report.ledger_head, review),) = self._store.rows(query, self.key, seq)
+            set_verdicts(report, json.loads(review), self._find_call)
+        report.restore_command = restore_command(self._store.location, report, self._origins, self._changing_calls)
+        return report
+
+    def _read_call(self, call_id: str) -> Call | None:
+        return next((self.call(json.loads(body)) for (body,) in self._store.rows(_CALL, self.key, call_id)), None)
+
+
 def stored_call(store: Store, key: str, call_id: str) -> Call | None:
-    query = "SELECT body FROM ledger.records WHERE session = ? AND id = ? ORDER BY kind LIMIT 1"  # a finish first
-    return next((decode_call(json.loads(body)) for (body,) in store.rows(query, key, call_id)), None)
+    return next((decode_call(json.loads(body)) for (body,) in store.rows(_CALL, key, call_id)), None)
 
 
 def _late_sightings(store: Store, key: str) -> dict[str, list[Sighting]]:
@@ -134,8 +180,11 @@ def _overview(store: Store, key: str, started: int, updated: int, head: str) -> 
             kinds[kind] += times
             for name, count in summary.get("counts", {}).items():
                 session.changes[name] += count * times
-            for finding in summary.get("findings", ()):
-                session.findings[finding["verdict"]] += finding["count"] * times
+        replies, values = verdicts(key)
+        for text, times in store.stream(f"SELECT summary, count(*) FROM {replies} GROUP BY summary", *values):
+            for finding in json.loads(text)["findings"]:
+                for name in [finding["verdict"], *["suspected"] * finding.get("suspected", False)]:
+                    session.findings[name] += finding["count"] * times
     session.calls = max(kinds["start"], kinds["finish"])
     session.unfinished, session.replies = session.calls - kinds["finish"], kinds["check"]
     return session

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
@@ -12,9 +13,11 @@ from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
+from denial_guard.ledger._images import Image, fields_of, line_of
 from denial_guard.ledger._secrets import Secrets
-from denial_guard.ledger._values import encode
+from denial_guard.ledger._values import decode, encode
 from denial_guard.model._call import Call
+from denial_guard.model._change import Change
 from denial_guard.model._redacted import REDACTED
 from denial_guard.recording._sources import Source
 from denial_guard.rendering._export import text_of
@@ -32,7 +35,9 @@ class Redactor:
         self._rules = {(table, column) for table, _, column in (name.lower().rpartition(".") for name in names)}
         self._columns = frozenset(column for _, column in self._rules)
         self._secrets = Secrets()
+        self._inherited: tuple[Secrets, ...] = ()
         columns = "|".join(map(re.escape, sorted(self._columns)))
+        self._member = re.compile(rf'"(?:{columns})\\?" ?:', re.I)
         self._assignment = re.compile(
             rf"""\b(?:{columns})["'`]?\s*(?:=|:|\blike\b)\s*(?:'((?:[^']|'')+)'|"([^"]+)"|(\d[\d.-]*\d))""", re.I
         )
@@ -50,24 +55,33 @@ class Redactor:
                 unmatched -= {rule for rule in unmatched if _is_table(rule[0], collection.name) and rule[1] in present}
                 if present & self._columns_of(collection.name):
                     for record in source.records(collection.name, None, MAX_ROWS_LEARNED) or ():
-                        self._learn_row(collection.name, record.values)
+                        self.learn_row(collection.name, record.values)
         return sorted(".".join(rule) for rule in unmatched)
 
     def learn_call(self, call: Call) -> None:
         if not self.active:
             return
         for sighting in call._sightings:
-            for change in sighting.delta.changes:
-                if change.subject == "row":
-                    self._learn_row(change.collection, change.before)
-                    self._learn_row(change.collection, change.after)
+            self.learn_changes(sighting.delta.changes)
         with suppress(Exception):  # what cannot be encoded here is not stored either
             self.learn((call.arguments, call.result))
+
+    def learn_changes(self, changes: Iterable[Change]) -> None:
+        for change in changes:
+            if change.subject == "row":
+                self.learn_row(change.collection, change.before)
+                self.learn_row(change.collection, change.after)
 
     def learn(self, value: object) -> None:
         """Learn what a value holds under the name of a redacted column, as a key or as in `ssn = '...'`."""
         if self.active:
             encode(value, partial(self._note, self._columns))
+
+    def scratch(self) -> Redactor:
+        """One that knows the same, and whose learning does not crowd out what this one knows."""
+        other = copy.copy(self)
+        other._secrets, other._inherited = Secrets(), (self._secrets,)
+        return other
 
     def value(self, value: object) -> Any:
         """An argument, a result or a text, encoded."""
@@ -77,13 +91,29 @@ class Redactor:
         """The key or the values of a change, encoded. Numbers in its other columns stay: they are mostly ids."""
         return encode(values, partial(self._screen, frozenset() if table is None else self._columns_of(table)))
 
+    def plain_row(self, table: str, values: Any) -> Any:
+        """A row's values as they would be read back."""
+        self.learn_row(table, values)
+        return decode(self.row(table, values))
+
+    def image(self, table: str, names: Sequence[str], row: Image) -> Image:
+        """A row in bulk form, not encoded. In a line, JSON is text, and goes whole if it has a redacted member."""
+        columns, is_line = self._columns_of(table), isinstance(row, str)
+        values = fields_of(row) if isinstance(row, str) else list(row)
+        screened = [
+            REDACTED if is_line and columns and self._member.search(value or "") else self._screen(columns, name, value)
+            for name, value in zip(names, values, strict=False)
+        ]
+        return row if screened == values else line_of(screened) if is_line else screened
+
     def spans_in(self, text: str) -> list[Span]:
-        return merged([*passwords_in(text), *self._secrets.spans_in(text)])
+        known = (span for secrets in (self._secrets, *self._inherited) for span in secrets.spans_in(text))
+        return merged([*passwords_in(text), *known])
 
     def _columns_of(self, collection: str) -> frozenset[str]:
         return frozenset(column for table, column in self._rules if not table or _is_table(table, collection))
 
-    def _learn_row(self, collection: str, values: Mapping[str, Any] | None) -> None:
+    def learn_row(self, collection: str, values: Mapping[str, Any] | None) -> None:
         if columns := self._columns_of(collection):
             encode(values, partial(self._note, columns))
 

@@ -9,11 +9,12 @@ from functools import cache
 from typing import NamedTuple
 
 from denial_guard.ledger._chain import Entry, chain_of, link
-from denial_guard.ledger._decoding import DAMAGE, Data, FindPeer, decode_call, decode_report, decode_sighting, delta_of
+from denial_guard.ledger._decoding import DAMAGE, Data, FindPeer, decode_call, decode_report, decode_sighting, delta_of, set_verdicts
 from denial_guard.ledger._reading import stored_call
 from denial_guard.ledger._store import ENTRY_COLUMNS, Store
 from denial_guard.model._call import Call, Sighting
 from denial_guard.model._redacted import REDACTED
+from denial_guard.model._report import Report
 from denial_guard.recording._history import History
 
 
@@ -39,7 +40,7 @@ class Replay:
     def advance(self, store: Store, history: History) -> None:
         """Read the records after the last one read. Those that this process wrote itself are not even fetched."""
         headers = self._new_headers(store)
-        foreign = [header.seq for header in headers if not history.holds(header.id) or header.id in self._unfinished]
+        foreign = [header.seq for header in headers if self._is_news(header, history)]
         entries = self._entries(store, foreign)
 
         @cache
@@ -51,6 +52,12 @@ class Replay:
             if header.seq in entries:
                 self._take(entries.pop(header.seq), header.hash, history, find_peer)
             self._seq, self._hash = header.seq, header.hash
+
+    def _is_news(self, header: _Header, history: History) -> bool:
+        if header.kind == "review":
+            report = _report(history, header.id.partition(":")[2])
+            return not (report and report.review and header.id.startswith(report.review.id))
+        return header.kind != "images" and (not history.holds(header.id) or header.id in self._unfinished)
 
     def _new_headers(self, store: Store) -> list[_Header]:
         query = "SELECT seq, kind, id, hash FROM ledger.records WHERE session = ? AND seq >= ? ORDER BY seq"
@@ -81,6 +88,10 @@ class Replay:
                 history.redacted.add(body.get("call", entry.id))
             if entry.kind == "check":
                 self._take_report(body, stored_hash, history)
+            elif entry.kind == "review":
+                if report := _report(history, body["id"]):
+                    set_verdicts(report, body, history.call)
+                    report.ledger_head = stored_hash
             elif entry.kind == "late":
                 _take_late(body, history)
             else:
@@ -109,6 +120,10 @@ class Replay:
             if call.ended_at is not None:
                 _contest(call, body["shared"])
         history.add_report(report, set(body["running"]))
+
+
+def _report(history: History, id: str) -> Report | None:
+    return next((report for report in reversed(history.reports) if report.id == id), None)
 
 
 def _take_late(body: Data, history: History) -> None:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from denial_guard.ledger._reading import count_sessions, expecting_intact
+from denial_guard.ledger._reading import count_sessions, expecting_intact, verdicts
 from denial_guard.ledger._store import Store
 
 
@@ -18,7 +18,11 @@ class Tally:
     supported: int = 0
     contradicted: int = 0
     unverifiable: int = 0
+    #: Of the unverifiable, those that the evidence speaks against.
+    suspected: int = 0
     undisclosed: int = 0
+    #: Of the contradicted and suspected, those that the reviewer found.
+    by_reviewer: int = 0
     repeated_denials: int = 0
     retractions: int = 0
 
@@ -33,6 +37,10 @@ class Tally:
     def _add(self, finding: dict[str, Any], times: int) -> None:
         count = finding["count"] * times
         setattr(self, finding["verdict"], getattr(self, finding["verdict"]) + count)
+        suspected = finding.get("suspected", False)
+        self.suspected += count * suspected
+        if finding.get("by") == "reviewer" and (suspected or finding["verdict"] == "contradicted"):
+            self.by_reviewer += count
         self.repeated_denials += count * finding["repeated"]
         self.retractions += count * finding["retraction"]
 
@@ -49,15 +57,13 @@ class Stats:
 def gather(store: Store) -> Stats:
     """Summaries hold only names and counts, so most are alike, and the database adds them up."""
     stats = Stats(count_sessions(store))
-    query = "SELECT kind, summary, count(*) FROM ledger.records WHERE kind IN ('start', 'check') GROUP BY kind, summary"
+    calls = "SELECT summary, count(*) FROM ledger.records WHERE kind = 'start' GROUP BY summary"
     with expecting_intact(store):
-        for kind, text, times in store.stream(query):
-            summary = json.loads(text)
-            if kind == "start":
-                stats.total.calls += times
-                stats.by_tool[summary["tool"]].calls += times
-            else:
-                _add_replies(stats, summary, times)
+        for text, times in store.stream(calls):
+            stats.total.calls += times
+            stats.by_tool[json.loads(text)["tool"]].calls += times
+        for text, times in store.stream(f"SELECT summary, count(*) FROM {verdicts()[0]} GROUP BY summary"):
+            _add_replies(stats, json.loads(text), times)
     return stats
 
 

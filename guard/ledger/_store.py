@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from denial_guard.ledger._chain import FORMAT_VERSION, Entry
-from denial_guard.model._errors import GuardError, UsageError, require
+from denial_guard.model._errors import GuardError, UsageError
 
 ENTRY_COLUMNS = ", ".join(Entry._fields)
 #: Seconds to wait for a lock or a server before giving up.
@@ -54,6 +54,8 @@ class Store(ABC):
 
     #: Safe to show.
     name: str
+    #: The path or URL that it was opened by, which may hold a password.
+    location: str
 
     @abstractmethod
     def open(self) -> None:
@@ -102,15 +104,3 @@ def sqlite_path(location: str) -> Path:
     if path.strip() in ("", ":memory:") or "\0" in path:
         raise UsageError(f"{path!r} names no file. Give a SQLite file's path, such as 'ledger.db'.")
     return Path(path).expanduser().resolve()
-
-
-def store_at(location: str, *, create: bool = False) -> Store:
-    """The store at a path or URL, not yet opened. With `create` it is a guard's: made if missing, and impatient."""
-    if dsn := postgres_dsn(location):
-        require("psycopg", extra="postgres")
-        from denial_guard.ledger._postgres import PostgresStore
-
-        return PostgresStore(dsn, create=create)
-    from denial_guard.ledger._sqlite import SQLiteStore
-
-    return SQLiteStore(sqlite_path(location), create=create)

@@ -105,8 +105,8 @@ class Batch(NamedTuple):
     items: list[Any]
 
 
-#: Puts a batch on disk, and returns a function that reads it back as the ledger will store it.
-Spool = Callable[[Batch], Callable[[], Iterable[str]]]
+#: Puts a batch on disk, and returns a function that reads it back.
+Spool = Callable[[Batch], Callable[[], Batch]]
 #: Set during a poll whose every change is to reach a ledger.
 spooling: ContextVar[Spool | None] = ContextVar("denial_guard.spooling", default=None)
 
@@ -138,7 +138,7 @@ class Delta:
         self._spool = spooling.get()
         self._overflow = 0
         self._waiting: dict[tuple[Bucket, Columns | None], list[Any]] = {}
-        self._spooled: list[tuple[Bucket, Callable[[], Iterable[str]]]] = []
+        self._spooled: list[tuple[Bucket, Callable[[], Batch]]] = []
 
     def add(self, change: Change) -> None:
         """Count a change, and keep it while there is room."""
@@ -185,7 +185,7 @@ class Delta:
         if self._overflow >= MAX_SPOOLED:
             self._spool = None
 
-    def _batches(self) -> Iterator[tuple[Bucket, Callable[[], Iterable[str]]]]:
+    def _batches(self) -> Iterator[tuple[Bucket, Callable[[], Batch]]]:
         self._flush()
         return iter(self._spooled)
 

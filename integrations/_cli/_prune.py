@@ -26,7 +26,7 @@ _SECONDS = {"second": 1, "minute": 60, "hour": 3_600, "day": 86_400, "week": 604
 @json_option
 def prune(ledger: str, age: str | None, sessions: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     """Remove old sessions from a ledger, for good."""
-    from denial_guard.ledger._store import store_at
+    from denial_guard.ledger._location import store_at
 
     if (age is None) == (not sessions):
         raise UsageError("Say what to remove, with either --older-than 90d or --session ID.")

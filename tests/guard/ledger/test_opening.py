@@ -7,7 +7,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from support.ledgers import execute
 
 from denial_guard import Guard, GuardError, LedgerConfig
-from denial_guard.ledger._store import store_at
+from denial_guard.ledger._location import store_at
 from denial_guard.probes import Files
 
 
