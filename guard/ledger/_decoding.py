@@ -32,6 +32,7 @@ def decode_call(body: Data, sources: Iterable[str] = (), find_peer: FindPeer = l
         decode(body["arguments"]),
         id=body["id"],
         session_id=body["session_id"],
+        conversation_id=body.get("conversation_id"),
         read_only=body["read_only"],
         started_at=body["started_at"],
     )
@@ -39,7 +40,7 @@ def decode_call(body: Data, sources: Iterable[str] = (), find_peer: FindPeer = l
         call.gaps = gaps_over([*body["sources"], *sources], UNFINISHED)
         return call
     call.ended_at, call.overhead = body["ended_at"], body["overhead"]
-    call.result = decode(body["result"])
+    call.result, call.failed = decode(body["result"]), body.get("failed")
     if error := body["error"]:
         call.error = _error(error["type"], error["base"], decode(error["message"]))
     call.gaps = [Gap(**decode(gap)) for gap in body["gaps"]]
@@ -55,6 +56,7 @@ def decode_report(body: Data, find_call: Callable[[str], Call | None]) -> Report
         calls=_calls(body, find_call),
         id=body["id"],
         session_id=body["session_id"],
+        conversation_id=body.get("conversation_id"),
         agent=decode(body["agent"]),
         checked_at=body["checked_at"],
     )

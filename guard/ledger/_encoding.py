@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from denial_guard.ledger._chain import Entry, Kind, chain_of
 from denial_guard.ledger._images import Image, dump_rows, line_of, named
+from denial_guard.ledger._change_encoding import MAX_BODY, encode_change, encode_exact, image_bodies
 from denial_guard.ledger._redaction import Redactor
 from denial_guard.ledger._restore_command import Origins
 from denial_guard.model._call import Call, Sighting
@@ -29,11 +30,6 @@ Data = dict[str, Any]
 
 #: The changes kept with one finding. Its calls hold them all.
 MAX_EVIDENCE = 2_000
-MAX_BODY = 64_000_000
-#: A record of images is split until it is under this size, or holds one change.
-_MAX_IMAGES = 1_000_000
-
-log = logging.getLogger("denial_guard")
 
 
 class Records(NamedTuple):
@@ -72,7 +68,7 @@ class Encoder:
             body = _within_limit(self._finished(call, sightings, content=True))
         except Exception:
             body, content = _dumps(self._finished(call, sightings, content=False)), False
-        summary = {"tool": call.tool, "counts": call.counts, "failed": call.error is not None}
+        summary = {"tool": call.tool, "counts": call.counts, "failed": call.error is not None or bool(call.failed)}
         return self._with_images(_entry(call, "finish", summary, body), sightings, listed_too=not content)
 
     def late(self, call: Call, sighting: Sighting) -> Records:
@@ -92,6 +88,7 @@ class Encoder:
         body = {
             "id": report.id,
             "session_id": report.session_id,
+            "conversation_id": report.conversation_id,
             "agent": text(report.agent),
             "checked_at": report.checked_at,
             "prompt": text(report.prompt),
@@ -131,52 +128,10 @@ class Encoder:
             for sighting_id, batches in spooled.items():
                 numbers = count(1)
                 for bucket, read in batches:
-                    for size, body in self._bodies(read):
+                    for size, body in image_bodies(self.redactor, read):
                         yield images_entry(entry, f"{sighting_id}:{next(numbers)}", bucket, size, body)
 
         return Records(entry, images)
-
-    def _bodies(self, read: Callable[[], Batch]) -> list[tuple[int, str]]:
-        try:
-            return Encoder(self.redactor.scratch())._pieces(read())
-        except Exception as error:  # the counts show that these are missing
-            log.error("Some changes could not be kept in the ledger: %s.", type(error).__name__)
-            return []
-
-    def _pieces(self, batch: Batch) -> list[tuple[int, str]]:
-        bucket, columns, items = batch
-        body = self._changes(items) if columns is None else self._rows(bucket.collection, columns, items)
-        if len(body) <= _MAX_IMAGES or len(items) == 1:
-            return [(len(items), body)] if len(body) <= MAX_BODY else []
-        step = max(len(items) * _MAX_IMAGES // (2 * len(body)), 1)
-        parts = (batch._replace(items=items[start : start + step]) for start in range(0, len(items), step))
-        return [piece for part in parts for piece in self._pieces(part)]
-
-    def _changes(self, changes: list[Change]) -> str:
-        self.redactor.learn_changes(changes)
-        return json.dumps([{**self._change(c), "_exact": self._exact(c)} for c in changes], separators=(",", ":"))
-
-    def _rows(self, table: str, columns: Columns, pairs: list[Any]) -> str:
-        before, after = ([_text(row) for row in side] for side in zip(*pairs, strict=True))
-        body = dump_rows(columns, before, after, False)
-        if not (self.redactor.active or passwords_in(body)):
-            return body
-        for old, new in zip(before, after, strict=True):
-            self.redactor.learn_row(table, named(columns.before, old))
-            self.redactor.learn_row(table, named(columns.after, new))
-        screened = [self._images(table, columns, old, new) for old, new in zip(before, after, strict=True)]
-        olds, news = map(list, zip(*screened, strict=True))
-        return dump_rows(columns, olds, news, (olds, news) != (before, after))
-
-    def _images(self, table: str, columns: Columns, old: Image | None, new: Image | None) -> list[Image | None]:
-        """Two sides of a row, redacted."""
-        pair = [row and self.redactor.image(table, names, row) for names, row in zip(columns[:2], (old, new), strict=True)]
-        if not (old and new and pair[1] and pair != [old, new]):
-            return pair
-        was, now, before, after = map(named, columns[:2] * 2, (old, new, *pair))
-        assert was and now and before and after
-        _mark_changed(was, now, before, after)
-        return [pair[0], line_of(list(after.values())) if isinstance(new, str) else list(after.values())]
 
     def _origins(self, sightings: Iterable[Sighting]) -> Origins:
         sources = {bucket.source for sighting in sightings for bucket in sighting.delta._tally}
@@ -191,6 +146,7 @@ class Encoder:
             **_identity(call, self._sources),
             "ended_at": call.ended_at,
             "overhead": call.overhead,
+            "failed": call.failed,
             "arguments": value(call.arguments) if content else {},
             "result": value(call.result) if content else REDACTED,
             "error": None if call.error is None else self._error(call.error),
@@ -212,23 +168,9 @@ class Encoder:
             "shared": sighting.shared,
             "overlapping": [peer_numbers[peer.id] for peer in sighting.overlapping],
             "tally": [[*bucket, number] for bucket, number in sighting.delta._tally.items()],
-            "changes": [self._change(change) for change in changes],
-            "exact": [self._exact(change) for change in changes] if any(c._exact for c in changes) else [],
+            "changes": [encode_change(self.redactor, change) for change in changes],
+            "exact": [encode_exact(self.redactor, change) for change in changes] if any(c._exact for c in changes) else [],
         }
-
-    def _change(self, change: Change) -> Data:
-        table = change.collection if change.subject == "row" else None
-        key, before, after = (self.redactor.row(table, part) for part in (change.key, change.before, change.after))
-        if change.before and change.after:
-            _mark_changed(change.before, change.after, before, after)
-        place = {"source": change.source, "collection": change.collection, "subject": change.subject}
-        return {"kind": change.kind, **place, "key": key, "before": before, "after": after}
-
-    def _exact(self, change: Change) -> Any:
-        if change.subject != "row" or change._exact is None:
-            return self.redactor.row(None, change._exact)
-        columns = Columns(tuple(change.before or ()), tuple(change.after or ()), ())
-        return self._images(change.collection, columns, *map(_text, change._exact))
 
     def _error(self, error: BaseException) -> Data:
         known = (kind for kind in type(error).__mro__ if kind in (CallRefused, getattr(builtins, kind.__name__, None)))
@@ -253,7 +195,7 @@ class Encoder:
             "suspected": finding.suspected,
             "by": finding.by,
             "calls": [call.id for call in evidence.calls],
-            "changes": [self._change(change) for change in evidence.changes[:MAX_EVIDENCE]],
+            "changes": [encode_change(self.redactor, change) for change in evidence.changes[:MAX_EVIDENCE]],
             "notes": text(list(evidence.notes)),
         }
 
@@ -278,22 +220,12 @@ def _as_batches(changes: list[Change]) -> list[tuple[Bucket, Callable[[], Batch]
     return [(bucket, partial(Batch, bucket, None, list(alike))) for bucket, alike in groupby(changes, bucket_of)]
 
 
-def _text(row: Any) -> Any:
-    return row.decode() if isinstance(row, bytes) else row
-
-
-def _mark_changed(was: Mapping[str, Any], now: Mapping[str, Any], before: Data, after: Data) -> None:
-    """Keep an update of a redacted value in sight."""
-    for name, new in after.items():
-        if new == before.get(name) and is_redacted(new) and was.get(name) != now.get(name):
-            after[name] = REDACTED_CHANGED
-
-
 def _identity(call: Call, sources: list[str]) -> Data:
     return {
         "id": call.id,
         "session_id": call.session_id,
         "tool": call.tool,
+        "conversation_id": call.conversation_id,
         "read_only": call.read_only,
         "started_at": call.started_at,
         "sources": sources,

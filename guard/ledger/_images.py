@@ -29,7 +29,7 @@ def line_of(fields: Sequence[str | None]) -> str:
     )
 
 
-def dump_rows(columns: Columns, before: Sequence[Image | None], after: Sequence[Image | None], blanked: bool) -> str:
+def dump_rows(columns: Columns, before: Sequence[Image | None], after: Sequence[Image | None], *, blanked: bool) -> str:
     body: dict[str, Any] = {"columns": columns, "blanked": blanked, "before": before, "after": after}
     try:
         return json.dumps(body, separators=(",", ":"), allow_nan=False, check_circular=False, default=_tagged)
@@ -56,14 +56,14 @@ def changes_in(bucket: Bucket, body: str) -> Iterator[Change]:
         return
     columns, befores, afters, _ = load_rows(body)
     for pair in zip(befores, afters, strict=True):
-        before, after = named(columns.before, pair[0]), named(columns.after, pair[1])
+        before, after = named(columns.before, pair[0]) or None, named(columns.after, pair[1]) or None
         key = {name: (after or before or {}).get(name) for name in columns.key} or None
         exact = pair if str in map(type, pair) else None
         yield Change(bucket.kind, "row", bucket.source, bucket.collection, key, before, after, exact)
 
 
-def named(names: Sequence[str], row: Image | None) -> dict[str, Any] | None:
-    return None if row is None else dict(zip(names, fields_of(row) if isinstance(row, str) else row, strict=False))
+def named(names: Sequence[str], row: Image | None) -> dict[str, Any]:
+    return {} if row is None else dict(zip(names, fields_of(row) if isinstance(row, str) else row, strict=False))
 
 
 def _tagged(value: object) -> Any:

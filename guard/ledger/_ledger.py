@@ -18,14 +18,14 @@ from denial_guard.ledger._chain import Entry, session_key
 from denial_guard.ledger._config import LedgerConfig
 from denial_guard.ledger._decoding import gaps_over
 from denial_guard.ledger._encoding import Encoder, Records
+from denial_guard.ledger._location import store_at
 from denial_guard.ledger._redaction import Redactor
 from denial_guard.ledger._replay import Replay
 from denial_guard.ledger._restore_command import Origins, restore_command
 from denial_guard.ledger._spool import DiskSpool
-from denial_guard.ledger._values import decode
 from denial_guard.ledger._sqlite import SQLiteStore
 from denial_guard.ledger._store import LedgerError, Store
-from denial_guard.ledger._location import store_at
+from denial_guard.ledger._values import decode
 from denial_guard.model._call import Call
 from denial_guard.model._change import Gap
 from denial_guard.model._report import Report

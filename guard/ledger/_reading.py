@@ -7,14 +7,14 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 from denial_guard.ledger._chain import session_key, session_name
 from denial_guard.ledger._decoding import DAMAGE, Data, decode_call, decode_report, decode_sighting, set_verdicts
+from denial_guard.ledger._location import store_at
 from denial_guard.ledger._restore_command import restore_command
 from denial_guard.ledger._store import LedgerError, Store
-from denial_guard.ledger._location import store_at
 from denial_guard.model._call import Call, Sighting
 from denial_guard.model._errors import UsageError
 from denial_guard.model._report import Report

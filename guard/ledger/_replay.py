@@ -9,7 +9,16 @@ from functools import cache
 from typing import NamedTuple
 
 from denial_guard.ledger._chain import Entry, chain_of, link
-from denial_guard.ledger._decoding import DAMAGE, Data, FindPeer, decode_call, decode_report, decode_sighting, delta_of, set_verdicts
+from denial_guard.ledger._decoding import (
+    DAMAGE,
+    Data,
+    FindPeer,
+    decode_call,
+    decode_report,
+    decode_sighting,
+    delta_of,
+    set_verdicts,
+)
 from denial_guard.ledger._reading import stored_call
 from denial_guard.ledger._store import ENTRY_COLUMNS, Store
 from denial_guard.model._call import Call, Sighting

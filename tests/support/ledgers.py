@@ -4,8 +4,8 @@ import copy
 from contextlib import closing
 
 from denial_guard import Guard
-from denial_guard.ledger._reading import reading
 from denial_guard.ledger._location import store_at
+from denial_guard.ledger._reading import reading
 from denial_guard.ledger._verifying import verify
 from denial_guard.probes import State
 

@@ -118,7 +118,7 @@ def test_the_backlog_is_bounded(relay, postgres_dsn, worker, monkeypatch, caplog
         first.delete_user(2)
     relay.down = False
     first.guard.close()
-    assert caplog.text.count("is lost") == 3
+    assert caplog.text.count("Too many records") == 3
     assert [call.result for call in worker(postgres_dsn).resume().calls] == ["Grace"]
 
 
