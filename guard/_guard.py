@@ -82,7 +82,9 @@ class Guard:
         self._policy = Policy(on_contradiction, on_undisclosed, on_suspected)
         if approve is not None and not callable(approve):
             raise UsageTypeError(f"approve must be a function from a call to a bool, not {type(approve).__name__}.")
-        if reader is not None and (isinstance(reader, type) or not {"read", "_read"} & {*dir(reader)}):
+        if reader is not None and (
+            isinstance(reader, type) or not {"read", "_read"} & {*dir(reader)}
+        ):
             raise UsageTypeError(
                 f"reader must be a ModelReader, not {type(reader).__name__}. Import it from "
                 "denial_guard.integrations.llm, and pass ModelReader(function) or ModelReader(name, base_url=...)."

@@ -13,6 +13,8 @@ from denial_guard.model._change import Batch, Change, Columns
 from denial_guard.model._redacted import REDACTED_CHANGED, is_redacted
 from denial_guard.rendering._passwords import passwords_in
 
+Data = dict[str, Any]
+
 MAX_BODY = 64_000_000
 #: A record of images is split until it is under this size, or holds one change.
 _MAX_IMAGES = 1_000_000
@@ -20,7 +22,7 @@ _MAX_IMAGES = 1_000_000
 log = logging.getLogger("denial_guard")
 
 
-def encode_change(redactor: Redactor, change: Change) -> dict[str, Any]:
+def encode_change(redactor: Redactor, change: Change) -> Data:
     table = change.collection if change.subject == "row" else None
     key, before, after = (redactor.row(table, part) for part in (change.key, change.before, change.after))
     if change.before and change.after:
@@ -78,7 +80,8 @@ def _rows(redactor: Redactor, table: str, columns: Columns, pairs: list[Any]) ->
 
 
 def _redacted(redactor: Redactor, table: str, columns: Columns, old: Image | None, new: Image | None) -> list[Any]:
-    before, after = old and redactor.image(table, columns.before, old), new and redactor.image(table, columns.after, new)
+    before = old and redactor.image(table, columns.before, old)
+    after = new and redactor.image(table, columns.after, new)
     if not (old and new) or after == new:
         return [before, after]
     values = named(columns.after, after)
@@ -86,7 +89,7 @@ def _redacted(redactor: Redactor, table: str, columns: Columns, old: Image | Non
     return [before, line_of(list(values.values())) if isinstance(new, str) else list(values.values())]
 
 
-def _mark_changed(was: Mapping[str, Any], now: Mapping[str, Any], before: dict[str, Any], after: dict[str, Any]) -> None:
+def _mark_changed(was: Mapping[str, Any], now: Mapping[str, Any], before: Data, after: Data) -> None:
     """Keep an update of a redacted value in sight."""
     for name, new in after.items():
         if new == before.get(name) and is_redacted(new) and was.get(name) != now.get(name):

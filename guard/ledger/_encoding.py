@@ -4,27 +4,25 @@ from __future__ import annotations
 
 import builtins
 import json
-import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
 from itertools import count, groupby
 from typing import Any, NamedTuple
 
 from denial_guard.ledger._chain import Entry, Kind, chain_of
-from denial_guard.ledger._images import Image, dump_rows, line_of, named
 from denial_guard.ledger._change_encoding import MAX_BODY, encode_change, encode_exact, image_bodies
 from denial_guard.ledger._redaction import Redactor
 from denial_guard.ledger._restore_command import Origins
 from denial_guard.model._call import Call, Sighting
-from denial_guard.model._change import Batch, Bucket, Change, Columns, Gap, bucket_of
+from denial_guard.model._change import Batch, Bucket, Change, Gap, bucket_of
 from denial_guard.model._errors import CallRefused
-from denial_guard.model._redacted import REDACTED, REDACTED_CHANGED, is_redacted
+from denial_guard.model._redacted import REDACTED, is_redacted
 from denial_guard.model._report import Finding, Report
 from denial_guard.rendering._export import text_of
-from denial_guard.rendering._passwords import Span, blank, passwords_in, shifted
+from denial_guard.rendering._passwords import Span, blank, shifted
 
 Data = dict[str, Any]
 
@@ -160,6 +158,7 @@ class Encoder:
 
     def _sighting(self, sighting: Sighting, peer_numbers: dict[str, int], *, content: bool) -> Data:
         changes = sighting.delta.changes if content else []
+        exact = [change._exact and encode_exact(self.redactor, change) for change in changes]
         return {
             "id": sighting.id,
             "at": sighting.at,
@@ -169,7 +168,7 @@ class Encoder:
             "overlapping": [peer_numbers[peer.id] for peer in sighting.overlapping],
             "tally": [[*bucket, number] for bucket, number in sighting.delta._tally.items()],
             "changes": [encode_change(self.redactor, change) for change in changes],
-            "exact": [encode_exact(self.redactor, change) for change in changes] if any(c._exact for c in changes) else [],
+            "exact": exact if any(exact) else [],
         }
 
     def _error(self, error: BaseException) -> Data:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from denial_guard.model._change import Change
+
 #: "ready" is to be written, and becomes "restored" once it has been read back, or else "failed". "done" already is
 #: as it was, "conflict" has changed since, and "left" cannot be restored.
 Status = Literal["ready", "restored", "failed", "done", "conflict", "left"]
@@ -23,5 +25,7 @@ class Step:
     reason: str = ""
     run: Callable[[], object] | None = field(default=None, repr=False, compare=False)
     verify: Callable[[], bool] | None = field(default=None, repr=False, compare=False)
+    #: What `run` changes, for the ledger, so that the restore can be undone in turn.
+    change: Change | None = field(default=None, repr=False, compare=False)
     count: int = 1
     source: str = ""
