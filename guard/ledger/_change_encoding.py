@@ -10,6 +10,7 @@ from typing import Any
 from denial_guard.ledger._images import Image, dump_rows, line_of, named
 from denial_guard.ledger._redaction import Redactor
 from denial_guard.model._change import Batch, Change, Columns
+from denial_guard.model._errors import reraise_signal
 from denial_guard.model._redacted import REDACTED_CHANGED, is_redacted
 from denial_guard.rendering._passwords import passwords_in
 
@@ -46,6 +47,7 @@ def image_bodies(redactor: Redactor, read: Callable[[], Batch]) -> list[tuple[in
     try:
         return _bodies(redactor.scratch(), read())
     except Exception as error:  # the call's counts show that these are missing
+        reraise_signal(error)
         log.error("Some changes could not be kept in the ledger: %s.", type(error).__name__)
         return []
 

@@ -18,7 +18,7 @@ from denial_guard.ledger._redaction import Redactor
 from denial_guard.ledger._restore_command import Origins
 from denial_guard.model._call import Call, Sighting
 from denial_guard.model._change import Batch, Bucket, Change, Gap, bucket_of
-from denial_guard.model._errors import CallRefused
+from denial_guard.model._errors import CallRefused, reraise_signal
 from denial_guard.model._redacted import REDACTED, is_redacted
 from denial_guard.model._report import Finding, Report
 from denial_guard.rendering._export import text_of
@@ -55,7 +55,8 @@ class Encoder:
         arguments = dict.fromkeys(call.arguments, REDACTED) if self.redactor.active else call.arguments
         try:
             body = _within_limit({**_identity(call, self._sources), "arguments": self.redactor.value(arguments)})
-        except Exception:
+        except Exception as error:
+            reraise_signal(error)
             body = _dumps({**_identity(call, self._sources), "arguments": {}})
         return _entry(call, "start", {"tool": call.tool}, body)
 
@@ -64,7 +65,8 @@ class Encoder:
         sightings, content = list(call._sightings), True
         try:
             body = _within_limit(self._finished(call, sightings, content=True))
-        except Exception:
+        except Exception as error:
+            reraise_signal(error)
             body, content = _dumps(self._finished(call, sightings, content=False)), False
         summary = {"tool": call.tool, "counts": call.counts, "failed": call.error is not None or bool(call.failed)}
         return self._with_images(_entry(call, "finish", summary, body), sightings, listed_too=not content)

@@ -28,6 +28,7 @@ from denial_guard.ledger._store import LedgerError, Store
 from denial_guard.ledger._values import decode
 from denial_guard.model._call import Call
 from denial_guard.model._change import Gap
+from denial_guard.model._errors import reraise_signal
 from denial_guard.model._report import Report
 from denial_guard.recording._history import History
 
@@ -168,6 +169,7 @@ class Ledger:
         try:
             records = encode()
         except Exception as error:
+            reraise_signal(error)
             failure: str | None = f"A record for the ledger could not be made: {type(error).__name__}."
             log.error("%s", failure)
         else:
@@ -212,6 +214,7 @@ class Ledger:
         try:
             work()
         except Exception as error:
+            reraise_signal(error)
             return self._failed(error, time.monotonic() - start)
         finally:
             self._busy = False

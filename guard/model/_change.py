@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
+from denial_guard.model._errors import reraise_signal
 from denial_guard.model._rendered import rendered
 
 Subject = Literal["row", "file", "folder", "schema", "git"]
@@ -180,7 +181,8 @@ class Delta:
         try:
             for (bucket, columns), items in waiting.items():
                 self._spooled.append((bucket, spool(Batch(bucket, columns, items))))
-        except Exception:  # such as a full disk. The counts stay exact, and so show what was not kept
+        except Exception as error:  # such as a full disk. The counts stay exact, and so show what was not kept
+            reraise_signal(error)
             self._spool = None
         if self._overflow >= MAX_SPOOLED:
             self._spool = None
