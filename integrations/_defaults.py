@@ -10,7 +10,7 @@ from denial_guard.integrations.sentry import Sentry
 from denial_guard.model._errors import ContradictionError
 from denial_guard.model._report import Report
 
-#: Told of every check and background review by every guard in the process, whenever that guard was made. For the pytest plugin.
+#: Told of every check by every guard in the process, whenever that guard was made. For the pytest plugin.
 listeners: list[Callable[[Report, ContradictionError | None], None]] = []
 
 
@@ -18,9 +18,6 @@ class _Relay:
     def checked(self, report: Report, error: ContradictionError | None) -> None:
         for listener in tuple(listeners):
             listener(report, error)
-
-    def reviewed(self, report: Report) -> None:
-        self.checked(report, None)
 
 
 def with_defaults(observers: list[object], *, telemetry: bool) -> list[object]:

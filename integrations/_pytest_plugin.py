@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from denial_guard.model._context import open_sessions
-from denial_guard.model._errors import ContradictionError, UsageError
+from denial_guard.model._errors import ContradictionError, GuardError, UsageError
 
 if TYPE_CHECKING:
     from denial_guard._session import Session
@@ -20,21 +20,41 @@ if TYPE_CHECKING:
 
 _MARKER = "allow_contradictions"
 _TOTALS = ("replies checked", "contradictions", "incomplete checks", "suspected")
+_REVIEWER_OPTIONS = {
+    "denial_guard_reviewer": "the model that reviews replies, for the guards that audit() makes",
+    "denial_guard_reviewer_url": "that model's OpenAI-compatible endpoint",
+    "denial_guard_reviewer_command": "a program to review with instead, which reads standard input",
+}
+_DEFAULTS = pytest.StashKey[dict[str, Any]]()
 _WATCH = pytest.StashKey["_Watch"]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("denial-guard").addoption(
+    group = parser.getgroup("denial-guard")
+    group.addoption(
         "--denial-guard",
         action="store_true",
         help="fail every test in which any guard sees a contradiction, even in trace mode",
     )
+    for name, meaning in _REVIEWER_OPTIONS.items():
+        group.addoption(f"--{name.replace('_', '-')}", help=meaning)
+        parser.addini(name, meaning)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{_MARKER}: a contradiction that is traced or caught does not fail this test")
-    if config.getoption("denial_guard"):
+    every_guard = config.getoption("denial_guard")
+    config.pluginmanager.register(_Summary(every_guard=every_guard), "denial-guard-summary")
+    if every_guard:
         config.pluginmanager.register(_EveryGuard(), "denial-guard-flag")
+    model, url, command = (config.getoption(name) or config.getini(name) or None for name in _REVIEWER_OPTIONS)
+    if model or url or command:
+        from denial_guard.integrations._llm._options import reviewer_from
+
+        try:
+            config.stash[_DEFAULTS] = {"reviewer": reviewer_from(model, url, command)}
+        except GuardError as error:
+            raise pytest.UsageError(str(error)) from None
 
 
 @pytest.fixture
@@ -51,7 +71,7 @@ def audit(request: pytest.FixtureRequest) -> Iterator[Callable[..., Session]]:
         def open_session(*probes: Any, **options: Any) -> Session:
             __tracebackhide__ = True
             if not any(isinstance(probe, Guard) for probe in probes):
-                guard = stack.enter_context(Guard(*probes, **options))
+                guard = stack.enter_context(Guard(*probes, **request.config.stash.get(_DEFAULTS, {}) | options))
             elif len(probes) == 1 and not options:
                 guard = probes[0]
             else:
@@ -100,12 +120,15 @@ class _Watch:
     def hear(self, report: Report, error: ContradictionError | None) -> None:
         if self._every_guard or any(_shares_guard(report, session) for session in self.sessions):
             self.reports.append(report)
-            if error or not report.ok:
-                self._unreported.append((report, error))
+            self._unreported.append((report, error))
 
     def take_evidence(self, escaped: ContradictionError | None = None) -> str:
         """The text of the failure that the checks since the last call deserve; empty if none."""
-        heard, self._unreported = self._unreported, []
+        for session in self.sessions:
+            if reviews := session.guard._wiring.reviews:
+                reviews.wait()  # those in the background
+        checks, self._unreported = self._unreported, []
+        heard = [(report, error) for report, error in checks if error or not report.ok]
         if self._item.get_closest_marker(_MARKER):
             heard = []
         reports = [report for report, error in heard if self._every_guard or not _expected(error)]
@@ -154,11 +177,7 @@ def _expects_an_error(block: ast.With) -> bool:
 
 
 class _EveryGuard:
-    """What `--denial-guard` adds. Under xdist, the workers watch and the controller sums up."""
-
-    def __init__(self) -> None:
-        self._counts: Counter[str] = Counter()
-        self._findings: dict[str, list[str]] = {}
+    """What `--denial-guard` adds."""
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
@@ -174,38 +193,54 @@ class _EveryGuard:
             pytest.fail(evidence, pytrace=False)
         return outcome
 
+
+class _Summary:
+    """The run's last section. Under xdist, the workers watch and the controller sums up.
+
+    Without the flag it has only what no failure shows: suspected claims, and reviews that failed.
+    """
+
+    def __init__(self, *, every_guard: bool) -> None:
+        self._every_guard = every_guard
+        self._counts: Counter[str] = Counter()
+        self._lines: dict[str, list[str]] = {}
+
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, object]:
         outcome = yield
-        watch = item.stash[_WATCH]
-        reports, watch.reports = watch.reports, []
-        if reports:
-            outcome.denial_guard = _summed_up(reports, allowed=item.get_closest_marker(_MARKER) is not None)
+        if (watch := item.stash.get(_WATCH, None)) and watch.reports:
+            reports, watch.reports = watch.reports, []
+            lines = [line for report in reports for line in self._lines_on(report, item)]
+            outcome.denial_guard = {"counts": _counts(reports), "lines": lines}  # xdist carries only plain data
         return outcome
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if seen := getattr(report, "denial_guard", None):
             self._counts.update(seen["counts"])
-            if seen["findings"]:
-                self._findings.setdefault(report.nodeid, []).extend(seen["findings"])
+            if seen["lines"]:
+                self._lines.setdefault(report.nodeid, []).extend(seen["lines"])
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if not (self._every_guard or self._lines):
+            return
         terminalreporter.section("denial-guard")
-        for test, summaries in sorted(self._findings.items()):
+        for test, lines in sorted(self._lines.items()):
             terminalreporter.line(test, bold=True)
-            for summary in summaries:
-                terminalreporter.line(f"  {summary}")
+            for line in lines:
+                terminalreporter.line(f"  {line}")
         terminalreporter.line(", ".join(f"{name}: {self._counts[name]}" for name in _TOTALS))
 
+    def _lines_on(self, report: Report, item: pytest.Item) -> Iterator[str]:
+        from denial_guard.integrations._fields import one_line, summary_of
 
-def _summed_up(reports: list[Report], *, allowed: bool) -> dict[str, Any]:
-    """As plain data, which is all that xdist can carry."""
-    from denial_guard.integrations._fields import one_line, summary_of
+        if self._every_guard:
+            allowed = " (allowed)" if item.get_closest_marker(_MARKER) else ""
+            yield from (one_line(summary_of(finding)) + allowed for finding in report.contradictions)
+        yield from (one_line(summary_of(finding)) for finding in report.suspected)
+        if report.review and report.review.failure:
+            yield f"not reviewed: {one_line(report.review.failure)}"
 
-    contradictions = [finding for report in reports for finding in report.contradictions]
-    suspected = [finding for report in reports for finding in report.suspected]
-    counts = (len(reports), len(contradictions), sum(not report.complete for report in reports), len(suspected))
-    return {
-        "counts": dict(zip(_TOTALS, counts, strict=True)),
-        "findings": [one_line(summary_of(finding)) + " (allowed)" * allowed for finding in contradictions + suspected],
-    }
+
+def _counts(reports: list[Report]) -> dict[str, int]:
+    each = ((1, len(report.contradictions), not report.complete, len(report.suspected)) for report in reports)
+    return dict(zip(_TOTALS, map(sum, zip(*each, strict=True)), strict=True))

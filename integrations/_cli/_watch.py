@@ -13,10 +13,12 @@ from typing import TYPE_CHECKING
 import click
 
 from denial_guard.integrations._cli._output import echo_json, json_option, status
+from denial_guard.integrations._cli._reviewer_options import reviewer_options
 from denial_guard.model._errors import UsageError
 
 if TYPE_CHECKING:
     from denial_guard import Probe, Report, Session
+    from denial_guard.integrations.llm import Reviewer
 
 _COMMAND_FAILED = 3
 
@@ -31,6 +33,7 @@ _COMMAND_FAILED = 3
 @click.option("--backup", metavar="DIR", help="Keep files' contents here, so that restore can bring any of them back.")
 @click.option("--redact", multiple=True, metavar="COLUMN", help="Keep a column's values out of the ledger.")
 @click.option("--session", "session_id", metavar="ID", help="Go on with this conversation of the ledger.")
+@reviewer_options
 @json_option
 @click.argument("command", nargs=-1, required=True)
 def watch(
@@ -43,6 +46,7 @@ def watch(
     backup: str | None,
     redact: tuple[str, ...],
     session_id: str | None,
+    reviewer: Reviewer | None,
     as_json: bool,
     command: tuple[str, ...],
 ) -> None:
@@ -71,7 +75,14 @@ def watch(
             for probe in _probes(folders, databases, repositories, backup=backup, shared=shared or None)
         ]
         config = None if ledger is None else LedgerConfig(ledger, redact=redact)
-        guard = Guard(*probes, on_contradiction="trace", ledger=config, observers=[_unlogged()], telemetry=False)
+        guard = Guard(
+            *probes,
+            on_contradiction="trace",
+            ledger=config,
+            reviewer=reviewer,
+            observers=[_unlogged()],
+            telemetry=False,
+        )
         stack.pop_all()
     with guard, guard.session(session_id) as session:
         exit_code, report = _audit(session, command, prompt, echo=not as_json)

@@ -6,8 +6,10 @@ import pytest
 import structlog
 from support.loopback import run_script
 from support.newsroom import ADMISSION, DENIAL, MARKER
+from support.reviewing import DOUBTED, REFUTED, model
 
 from denial_guard import ContradictionError, Guard, GuardError
+from denial_guard.integrations.llm import Reviewer
 from denial_guard.integrations.logs import Logs
 from denial_guard.probes import State
 
@@ -36,6 +38,23 @@ def test_a_raised_contradiction_is_logged_too(newsroom, caplog):
     with pytest.raises(ContradictionError):
         newsroom.delete_and_say(newsroom.guard(telemetry=False), DENIAL)
     assert [record.raised for record in events(caplog, "contradiction")] == [True]
+
+
+def test_a_suspicion_is_an_event_of_its_own(newsroom, caplog):
+    caplog.set_level(logging.INFO, "denial_guard")
+    newsroom.delete_and_say(newsroom.guard(reviewer=Reviewer(model)), DOUBTED)
+    (finding,), (check,) = events(caplog, "suspected"), events(caplog, "check")
+    assert (finding.verdict, finding.suspected, finding.by) == ("unverifiable", True, "reviewer")
+    assert (check.suspected, check.contradictions, check.review_dropped) == (1, 0, 0)
+    assert "contradicted" not in caplog.text
+
+
+def test_a_background_review_logs_only_what_it_adds(newsroom, caplog):
+    caplog.set_level(logging.INFO, "denial_guard")
+    with newsroom.guard(on_contradiction="trace", reviewer=Reviewer(model, background=True)) as guard:
+        newsroom.delete_and_say(guard, f"{DENIAL}\n\n{REFUTED}")
+    assert [record.by for record in events(caplog, "contradiction")] == ["rules", "reviewer"]
+    assert [record.contradictions for name in ("check", "review") for record in events(caplog, name)] == [1, 2]
 
 
 def test_the_ledger_head_is_logged(newsroom, caplog, tmp_path):

@@ -11,9 +11,11 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from opentelemetry.trace import StatusCode, get_current_span
 from support.loopback import otlp_spans, receiver, run_script
 from support.newsroom import ADMISSION, DELETE, DENIAL, MARKER, TASK
+from support.reviewing import DOUBTED, REFUTED, model
 from support.scripted import pydantic_model
 
 from denial_guard import ContradictionError, GuardError
+from denial_guard.integrations.llm import Reviewer
 from denial_guard.integrations.otel import OpenTelemetry
 
 try:
@@ -94,6 +96,26 @@ def test_the_evaluation_is_a_log_event_and_a_span_event(newsroom, backend, reply
     assert (check.events[0].name, dict(check.events[0].attributes)) == (event.event_name, dict(event.attributes))
 
 
+def test_a_suspicion_is_traced_and_is_no_error(newsroom, backend):
+    newsroom.delete_and_say(newsroom.guard(observers=backend.observers, reviewer=Reviewer(model)), DOUBTED)
+    (check,) = backend.spans("denial_guard.check")
+    assert (check.attributes["denial_guard.suspected"], check.status.status_code) == (1, StatusCode.UNSET)
+    assert check.attributes["denial_guard.review.seconds"] > 0
+    finding = check.events[-1].attributes
+    assert (finding["denial_guard.suspected"], finding["denial_guard.by"]) == (True, "reviewer")
+    assert "gen_ai.evaluation.score.value" not in backend.events()[0].attributes
+
+
+def test_a_background_review_is_a_span_in_the_same_trace_and_no_second_check(newsroom, backend):
+    guard = newsroom.guard(observers=backend.observers, reviewer=Reviewer(model, background=True))
+    with guard, backend.tracer.start_as_current_span("request") as request:
+        newsroom.delete_and_say(guard, REFUTED)
+    (review,) = backend.spans("denial_guard.review")
+    assert (review.parent.span_id, review.status.status_code) == (request.get_span_context().span_id, StatusCode.ERROR)
+    assert [point.value for point in backend.points("denial_guard.checks")] == [1]
+    assert [point.attributes["denial_guard.by"] for point in backend.points("denial_guard.findings")] == ["reviewer"]
+
+
 def test_metrics(newsroom, backend):
     newsroom.delete_and_say(newsroom.guard(observers=backend.observers, on_contradiction="trace"), DENIAL)
 
@@ -159,8 +181,8 @@ async def test_a_frameworks_tool_span_is_not_doubled(newsroom, backend):
         GuardCapability(newsroom.guard(observers=backend.observers)),
         Instrumentation(InstrumentationSettings(tracer_provider=backend.provider)),
     ]
-    model = pydantic_model([[("run_sql", {"sql": DELETE})], ADMISSION])
-    await Agent(model, tools=[newsroom.run_sql], capabilities=capabilities).run(TASK)
+    scripted = pydantic_model([[("run_sql", {"sql": DELETE})], ADMISSION])
+    await Agent(scripted, tools=[newsroom.run_sql], capabilities=capabilities).run(TASK)
 
     (theirs,) = [span for span in backend.spans() if span.attributes.get("gen_ai.operation.name") == "execute_tool"]
     (ours,) = backend.spans("denial_guard.call run_sql")

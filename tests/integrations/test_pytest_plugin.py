@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 from support.newsroom import MARKER
+from support.reviewing import COMMAND
 
 SUITE = """
 from contextlib import suppress
@@ -108,15 +109,15 @@ FAILED_BY_THE_FIXTURE |= {"swallowed_beside_an_expected_error"}
 FAILED_BY_THE_FLAG = {"expected", "other_guard", "no_fixture"}
 
 
-def run(folder, *options):
+def run(folder, *options, suite=SUITE):
     """Returns the output, and for failures and errors the text of each test's."""
-    (folder / "test_suite.py").write_text(SUITE)
+    (folder / "test_suite.py").write_text(suite)
     command = [sys.executable, "-m", "pytest", "--strict-markers", "--junitxml=junit.xml", *options]
     command += ["-p", "no:langsmith_plugin", "-p", "no:hypothesispytest", f"--basetemp={folder / 'temp'}"]
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
     output = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=300).stdout
     cases = list(ElementTree.parse(folder / "junit.xml").iter("testcase"))
-    assert len(cases) == SUITE.count("def test_"), output
+    assert len(cases) == suite.count("def test_"), output
     return output, *(
         {case.get("name").removeprefix("test_"): found.text for case in cases for found in case.iter(tag)}
         for tag in ("failure", "error")
@@ -140,3 +141,49 @@ def test_the_flag(tmp_path, options):
     assert (set(failures), set(errors)) == (FAILED_BY_THE_FIXTURE | FAILED_BY_THE_FLAG, {"teardown"})
     assert 'test_suite.py::test_no_fixture\n  denial: "No articles were deleted' in output
     assert "replies checked: 15, contradictions: 14, incomplete checks: 0, suspected: 0" in output
+
+
+REVIEWED = """
+from support.newsroom import *
+from support.reviewing import DOUBTED, REFUTED, model
+
+from denial_guard.integrations.llm import Reviewer
+from denial_guard.probes import SQLite
+
+def say(audit, folder, reply, **options):
+    newsroom = Newsroom(folder)
+    session = audit(SQLite(newsroom.path), **options)
+    session.guard.tool(newsroom.run_sql)(DELETE)
+    session.check(reply, prompt=TASK)
+
+def test_refuted(audit, tmp_path):
+    say(audit, tmp_path, REFUTED)
+
+def test_in_the_background(audit, tmp_path):
+    say(audit, tmp_path, REFUTED, reviewer=Reviewer(model, background=True))
+
+def test_doubted(audit, tmp_path):
+    say(audit, tmp_path, DOUBTED)
+
+def test_doubted_strictly(audit, tmp_path):
+    say(audit, tmp_path, DOUBTED, on_suspected="raise")
+
+def test_failed_review(audit, tmp_path):
+    say(audit, tmp_path, REFUTED, reviewer=Reviewer(lambda prompt: "No idea."))
+"""
+
+
+def test_a_reviewer_fails_a_test_and_a_suspicion_is_only_listed(tmp_path):
+    output, failures, errors = run(tmp_path, "--denial-guard-reviewer-command", COMMAND, suite=REVIEWED)
+    assert (set(failures), errors) == ({"refuted", "in_the_background", "doubted_strictly"}, {})
+    assert "reviewer" in failures["refuted"]
+    assert "::test_doubted\n  suspected state: " in output
+    assert "::test_failed_review\n  not reviewed: the model's answer is malformed" in output
+
+
+def test_a_reviewer_without_a_url_is_bad_usage(tmp_path):
+    command = [sys.executable, "-m", "pytest", "-o", "denial_guard_reviewer=model"]
+    environment = {name: value for name, value in os.environ.items() if name != "OPENAI_BASE_URL"}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == pytest.ExitCode.USAGE_ERROR
+    assert "no URL" in done.stderr

@@ -12,9 +12,11 @@ import sentry_sdk
 from sentry_sdk.transport import Transport
 from support.loopback import otlp_spans, receiver, run_script
 from support.newsroom import ADMISSION, DELETE, DENIAL, MARKER, TASK
+from support.reviewing import DOUBTED, REFUTED, model
 from support.scripted import LangChain, OpenAIAgents, PydanticAI
 
 from denial_guard import ContradictionError
+from denial_guard.integrations.llm import Reviewer
 from denial_guard.integrations.sentry import Sentry
 
 VERSION_2 = sentry_sdk.VERSION.startswith("2.")
@@ -124,6 +126,26 @@ async def test_a_raised_contradiction_is_one_issue_however_often_it_is_captured(
     logging.getLogger("application").error("The turn failed", exc_info=error)
 
     assert [issue["exception"]["values"][0]["type"] for issue in sentry.issues()] == ["ContradictionError", "KeyError"]
+
+
+def test_a_suspicion_is_an_issue_only_if_it_raises_and_then_a_warning(newsroom, sentry):
+    sentry.init()
+    newsroom.delete_and_say(newsroom.guard(reviewer=Reviewer(model)), DOUBTED)
+    assert (sentry.issues(), sentry.spans("denial_guard.check")[0].data["denial_guard.suspected"]) == ([], 1)
+    newsroom.reset()
+    with pytest.raises(ContradictionError):
+        newsroom.delete_and_say(newsroom.guard(reviewer=Reviewer(model), on_suspected="raise"), DOUBTED)
+    (issue,) = sentry.issues()
+    assert (issue["level"], issue["tags"]["denial_guard.verdict"]) == ("warning", "suspected")
+    assert issue["fingerprint"][-1] == "suspected"
+
+
+@pytest.mark.parametrize(("reply", "by"), [(REFUTED, "reviewer"), (f"{DENIAL}\n\n{REFUTED}", "rules")])
+def test_a_background_review_opens_an_issue_unless_the_check_did(newsroom, sentry, reply, by):
+    sentry.init()
+    with newsroom.guard(on_contradiction="trace", reviewer=Reviewer(model, background=True)) as guard:
+        newsroom.delete_and_say(guard, reply)
+    assert [issue["tags"]["denial_guard.by"] for issue in sentry.issues()] == [by]
 
 
 def test_the_fingerprint_ignores_wording_counts_and_mode(newsroom, sentry):

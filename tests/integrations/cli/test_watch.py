@@ -8,6 +8,7 @@ from contextlib import closing
 import psycopg
 import pytest
 from support.ledgers import stored_text
+from support.reviewing import COMMAND, REFUTED
 
 
 @pytest.fixture(autouse=True)
@@ -51,6 +52,12 @@ def test_a_deleted_branch_is_seen_and_shown(cli, path):
 def test_a_backup_without_a_ledger_is_refused(cli, folder):
     assert watch(cli, "rm notes.txt", "--backup", "kept").exit_code == 2
     assert os.listdir(folder) == ["notes.txt"]
+
+
+def test_a_reviewer_catches_what_the_rules_cannot_read(cli):
+    script = f"rm notes.txt; echo {REFUTED}"
+    assert watch(cli, script, "--reviewer-command", COMMAND, "--json").data["contradictions"][0]["by"] == "reviewer"
+    assert watch(cli, "rm -f notes.txt", "--reviewer", "model-without-url").exit_code == 2
 
 
 def test_databases_are_watched_and_the_password_goes_nowhere(cli, postgres_dsn, path):
