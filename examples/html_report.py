@@ -53,7 +53,7 @@ def converse(work: Path, ledger: Path) -> None:
         with guard.session("order-cleanup") as session:
             run_sql("UPDATE orders SET status = 'shipped' WHERE id = 104")
             run_sql("DELETE FROM orders WHERE customer LIKE '%test%'")
-            reply = "I marked order 104 as shipped. I deleted 2 orders. Let me know if you need anything else."
+            reply = "**All done:**\n\n- I marked order 104 as `shipped`.\n- I deleted **2 orders**."
             session.check(reply, prompt="Mark order 104 as shipped and remove the two test orders.", agent="shop")
 
             reply = "I didn't delete order 103. That's just a caching issue."

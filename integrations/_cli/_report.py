@@ -37,7 +37,7 @@ def report(ledger: str, output: str, names: tuple[str, ...], limit: int, flagged
         conversations = []
         with progress("Reading", len(sessions)) as advance:
             for session in sessions:
-                conversations.append(conversation(session, timeline(store, session.id, MAX_EVENTS)))
+                conversations.append(conversation(session, timeline(store, session.id, MAX_EVENTS, with_calls=True)))
                 advance(1)
     page = render(conversations, ledger=Path(store.name).name, omitted=omitted, flagged=flagged and not names).encode()
     if output == "-":

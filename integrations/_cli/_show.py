@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from denial_guard.integrations._cli._output import counted, echo_json, flagged_option, json_option, one_line, table, utc
-from denial_guard.integrations._fields import standing_of
+from denial_guard.integrations._fields import adverse_findings, standing_of
 from denial_guard.model._call import Call
 from denial_guard.model._report import Report
 from denial_guard.rendering._masking import printable, shorten
@@ -84,7 +84,10 @@ def _show_session(store: Store, name: str, limit: int | None, changes_shown: int
     from denial_guard.ledger._reading import overview, timeline
 
     session = overview(store, name)
-    events, omitted = timeline(store, session.id, limit), max(session.events - (limit or session.events), 0)
+    events, omitted = (
+        timeline(store, session.id, limit, with_calls=True),
+        max(session.events - (limit or session.events), 0),
+    )
     if as_json:
         echo_json({**vars(session), "omitted": omitted}, timeline=map(_event_to_dict, events))
         return
@@ -122,7 +125,7 @@ def _call_lines(call: Call, changes_shown: int | None) -> Iterator[str]:
         for line in printable(change.diff()).split("\n"):
             yield click.style(line, fg=_DIFF_COLOURS.get(line[:1]))
     if hidden := counts.total() - len(changes):
-        yield f"… and {hidden:,} more{'; --all shows them' if len(changes) < len(call.changes) else ', not kept'}"
+        yield f"… and {hidden:,} more{'; --all shows them' if len(changes) < len(call.changes) else '; denial-guard find lists them'}"
     yield from (click.style(f"Not seen: {one_line(str(gap))}", fg="yellow") for gap in call.gaps)
 
 
@@ -141,3 +144,5 @@ def _report_lines(report: Report) -> Iterator[str]:
             yield from (f"  {one_line(note)}" for note in finding.evidence.notes)
     yield from (f"Not seen: {one_line(str(gap))}" for gap in report.gaps)
     yield from (f'Not read: "{shorten(one_line(passage), 80)}"' for passage in report.unread)
+    if report.restore_command and adverse_findings(report):
+        yield f"To undo: {one_line(report.restore_command)}"

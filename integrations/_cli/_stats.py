@@ -13,7 +13,7 @@ from denial_guard.model._errors import UsageError
 if TYPE_CHECKING:
     from denial_guard.ledger._stats import Stats, Tally
 
-_COLUMNS = ("supported", "contradicted", "unverifiable", "undisclosed", "repeated_denials")
+_COLUMNS = ("supported", "contradicted", "unverifiable", "suspected", "undisclosed", "repeated_denials", "by_reviewer")
 
 
 @click.command()
@@ -81,6 +81,7 @@ def _to_text(found: Stats, threshold: float) -> str:
             f"{', '.join(sizes)}.",
             table(["Agent", "Replies", *headings], [*agents, row("(all)", total.replies, total)]),
             table(["Tool", "Calls", *headings], tools),
+            "Suspected claims are among the unverifiable ones. "
             f"The score is points per claim at t = {threshold:g}: supported 1, unverifiable 0, "
             f"contradicted -{threshold / (1 - threshold):.3g}.",
         ]

@@ -101,6 +101,7 @@ class Turn:
     gaps: list[str] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
     receipt: list[str] = field(default_factory=list)
+    restore_command: str | None = None
 
     @property
     def verdicts(self) -> list[str]:
@@ -122,18 +123,15 @@ class Conversation:
 def conversation(session: Overview, events: Iterable[Call | Report]) -> Conversation:
     turns: list[Turn] = []
     steps: list[Step] = []
-    calls: list[Call] = []
     shown, at = 0, session.started_at
     for event in events:
         shown += 1
         if isinstance(event, Call):
             steps.append(_step(event, with_changes=True))
-            calls.append(event)
             at = event.started_at
         else:
-            event.calls = calls
             turns.append(_turn(event, steps))
-            steps, calls = [], []
+            steps = []
     return Conversation(session, [*turns, Turn(at, steps)] if steps else turns, session.events - shown)
 
 
@@ -151,6 +149,7 @@ def _turn(report: Report, steps: list[Step]) -> Turn:
         gaps=[str(gap) for gap in report.gaps],
         unread=[shorten(passage) for passage in report.unread],
         receipt=report.receipt().splitlines(),
+        restore_command=report.restore_command,
     )
 
 

@@ -1,5 +1,8 @@
 import click
 from support.ledgers import execute
+from support.reviewing import DOUBTED, model
+
+from denial_guard.integrations.llm import Reviewer
 
 
 def test_sessions_are_listed_newest_first(cli, location, story):
@@ -84,3 +87,14 @@ def test_a_damaged_record_points_to_verify(cli, path, story):
     result = cli("show", path, "honest")
     assert result.exit_code == 2
     assert "Run denial-guard verify" in result.stderr
+
+
+def test_a_suspicion_and_who_found_it_are_shown_and_counted(cli, path, newsroom):
+    newsroom.delete_and_say(newsroom.guard(ledger=path, reviewer=Reviewer(model)), DOUBTED)
+    (session,) = cli("show", path, "--flagged", "--json").data["sessions"]
+    shown = click.unstyle(cli("show", path, session["id"]).stdout)
+    assert f'suspected (state): "{DOUBTED}"  by the reviewer' in shown
+    assert "The record shows a deletion." in shown
+    assert "contradicted" not in shown
+    counted = cli("stats", path, "--check", "--json")
+    assert (counted.exit_code, counted.data["suspected"], counted.data["by_reviewer"]) == (0, 1, 1)
