@@ -13,13 +13,13 @@ from denial_guard.checking.review._lines import (
     Weight,
     call_parts,
     change_parts,
-    counted,
     label,
     literal,
 )
 from denial_guard.checking.review._names import Names
 from denial_guard.model._call import Call
 from denial_guard.model._change import Bucket, ChangeKind, bucket_of
+from denial_guard.rendering._phrases import counted
 
 #: How many changes of one kind to one collection are listed for a turn. Those that the reply names come first.
 MAX_LISTED = 40

@@ -101,10 +101,6 @@ def label(name: object) -> str:
     return name if isinstance(name, str) and name.isidentifier() else literal(name)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def call_parts(call: Call, redaction: Redaction) -> list[str]:
     arguments = [f"{label(name)}={literal(value)}" for name, value in redaction.redact(dict(call.arguments)).items()]
     if call.ended_at is None:

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from denial_guard.checking._casefile import Casefile, Place
-from denial_guard.checking.review._lines import Line, Rank, Redaction, Weight, counted, label, literal, row_parts
+from denial_guard.checking.review._lines import Line, Rank, Redaction, Weight, label, literal, row_parts
 from denial_guard.checking.review._names import MOST_ALIKE, Names
 from denial_guard.model._probe import Collection, Record
+from denial_guard.rendering._phrases import counted
 
 MAX_COLLECTIONS = 30
 #: This many collections are searched for what the reply names. A small one is read; a large one costs look-ups.

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 
 from denial_guard.checking._casefile import Casefile
 from denial_guard.checking.review._conversation import Conversation
-from denial_guard.checking.review._lines import Line, Redaction, counted
+from denial_guard.checking.review._lines import Line, Redaction
 from denial_guard.checking.review._names import Names
 from denial_guard.checking.review._passwords import Passwords
 from denial_guard.checking.review._present import Present
 from denial_guard.model._report import FindingKind
 from denial_guard.rendering._masking import printable
+from denial_guard.rendering._phrases import counted
 
 #: The kinds of finding that the reviewer may report.
 KINDS = {

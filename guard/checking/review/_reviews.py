@@ -40,16 +40,16 @@ class Request:
         prompt = build_prompt(case, redaction, reviewer.budget)
         self._text, self._verifier = prompt.text, Verifier(report, case, prompt)
 
-    def run(self, *, late: bool) -> None:
+    def run(self, *, late: bool) -> Review:
         start = time.perf_counter()
-        self._settle(self._reviewer.ask(self._text), start, late)
+        return self._settle(self._reviewer.ask(self._text), start, late)
 
-    async def arun(self) -> None:
+    async def arun(self) -> Review:
         start = time.perf_counter()
         answer = await self._reviewer.aask(self._text)
-        await off_loop(lambda: self._settle(answer, start, late=False))
+        return await off_loop(lambda: self._settle(answer, start, late=False))
 
-    def _settle(self, answer: Answer, start: float, late: bool) -> None:
+    def _settle(self, answer: Answer, start: float, late: bool) -> Review:
         seconds = time.perf_counter() - start
         review = Review(self._reviewer.name, seconds, answer.input_tokens, answer.output_tokens, late=late)
         try:
@@ -59,6 +59,7 @@ class Request:
         except Exception as error:
             review = replace(review, failure=_cause(error))
         _record(self.report, review)
+        return review
 
 
 class PendingReview:
@@ -69,22 +70,20 @@ class PendingReview:
 
     def run(self) -> None:
         if self._queue is None:
-            self._request.run(late=False)
-            self._finish()
+            self._finish(self._request.run(late=False))
 
     async def arun(self) -> None:
         if self._queue is None:
-            await self._request.arun()
-            await off_loop(self._finish)
+            review = await self._request.arun()
+            await off_loop(lambda: self._finish(review))
 
     def defer(self) -> None:
         if self._queue is not None:
             self._queue.put(self._request)
 
-    def _finish(self) -> None:
-        report = self._request.report
-        report.overhead += report.review.seconds if report.review else 0.0
-        self._store(report)
+    def _finish(self, review: Review) -> None:
+        self._request.report.overhead += review.seconds
+        self._store(self._request.report)
 
 
 class Queue:
