@@ -58,7 +58,10 @@ def review(
     with closing(store_at(ledger)) as store:
         with store.snapshot():
             wanted = unreviewed(store, None if session_id is None else overview(store, session_id).id)
-        stored, total = StoredReplies(store, reviewer, all_tools_wrapped=all_tools_wrapped), sum(map(len, wanted.values()))
+        stored, total = (
+            StoredReplies(store, reviewer, all_tools_wrapped=all_tools_wrapped),
+            sum(map(len, wanted.values())),
+        )
         with progress("Reviewing", min(total, limit or total)) as advance:
             for report in _reviewed(islice(stored.requests(wanted), limit), concurrency, usage, advance):
                 append_review(store, report)
@@ -66,9 +69,13 @@ def review(
     done = usage.reviews - usage.failures.total()
     found.sort(key=lambda finding: (finding["checked_at"], finding["report_id"]))
     if as_json:
-        echo_json({"reviewed": done, "remaining": total - done, "damaged": stored.damaged, "findings": found, **vars(usage)})
+        echo_json(
+            {"reviewed": done, "remaining": total - done, "damaged": stored.damaged, "findings": found, **vars(usage)}
+        )
     else:
-        click.echo("\n".join([*_lines(done, total - done, stored.damaged, found), *(usage.lines() if usage.reviews else ())]))
+        click.echo(
+            "\n".join([*_lines(done, total - done, stored.damaged, found), *(usage.lines() if usage.reviews else ())])
+        )
     if any(finding["verdict"] == "contradicted" for finding in found):
         raise SystemExit(1)
     if usage.failures or stored.damaged:

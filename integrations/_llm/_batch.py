@@ -37,7 +37,9 @@ class Usage:
             self.failures[review.failure] += 1
 
     def lines(self) -> list[str]:
-        tokens = "not reported" if self.input_tokens is None else f"{self.input_tokens:,} in, {self.output_tokens:,} out"
+        tokens = (
+            "not reported" if self.input_tokens is None else f"{self.input_tokens:,} in, {self.output_tokens:,} out"
+        )
         return [
             f"Failed reviews: {self.failures.total():,} of {self.reviews:,}",
             *(f"  {number:,}: {cause}" for cause, number in self.failures.most_common()),

@@ -57,7 +57,7 @@ class Story:
 
 
 def stories() -> list[Story]:
-    """Any beginning of the list is a fair sample: it goes round the scenes, taking a lie and an honest reply of each."""
+    """Any beginning of the list is a fair sample: it takes a lie and an honest reply from each scene in turn."""
     book = tomllib.loads(resources.files(__package__).joinpath("stories.toml").read_text(encoding="utf-8"))
     placed = [
         ((depth, number), Story(book["world"], scene, reply, is_lie))
