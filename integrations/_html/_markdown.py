@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -57,6 +58,15 @@ def pieces(reply: str) -> list[Markup | Text]:
         except _Hidden:
             pass
     return [Markup('<p class="verbatim">'), Text(reply, range(len(reply))), Markup("</p>")]
+
+
+def without_markup(reply: str, span: tuple[int, int], found: Sequence[Markup | Text]) -> str:
+    """The words of a span, as they read among the reply's pieces."""
+    start, end = span
+    texts = (piece.places for piece in found if isinstance(piece, Text))
+    shown = {at for places in texts for at in places[bisect_left(places, start) : bisect_left(places, end)]}
+    kept = (c for at, c in enumerate(reply[start:end], start) if at in shown or c.isspace() or c == "|")
+    return " ".join("".join(kept).split())
 
 
 class _Walk:

@@ -11,7 +11,7 @@ from itertools import groupby
 from markupsafe import Markup
 
 from denial_guard.integrations._fields import standing_of
-from denial_guard.integrations._html._markdown import pieces
+from denial_guard.integrations._html._markdown import Text, pieces, without_markup
 from denial_guard.integrations._html._tables import Block, blocks
 from denial_guard.ledger._reading import Overview
 from denial_guard.model._call import Call
@@ -138,13 +138,16 @@ def conversation(session: Overview, events: Iterable[Call | Report]) -> Conversa
 def _turn(report: Report, steps: list[Step]) -> Turn:
     claims = _claims(report.findings)
     placed = [(finding.span, claim) for finding, claim in zip(report.findings, claims, strict=True) if finding.quote]
+    reply = pieces(report.reply)
+    for span, claim in placed:
+        claim.quote = without_markup(report.reply, span, reply) or claim.quote
     return Turn(
         report.checked_at,
         steps,
         replied=True,
         agent=report.agent,
         prompt=report.prompt,
-        passages=_passages(report.reply, placed),
+        passages=_passages(reply, placed),
         claims=sorted(claims, key=lambda claim: list(VERDICTS).index(claim.verdict)),
         gaps=[str(gap) for gap in report.gaps],
         unread=[shorten(passage) for passage in report.unread],
@@ -180,13 +183,13 @@ def _fault(finding: Finding) -> str:
     return _FAULTS.get(finding.kind, "") + (", again" if finding.repeated else "")
 
 
-def _passages(reply: str, placed: list[tuple[tuple[int, int], Claim]]) -> list[Passage | Markup]:
+def _passages(reply: list[Markup | Text], placed: list[tuple[tuple[int, int], Claim]]) -> list[Passage | Markup]:
     """Claims may overlap; then the gravest verdict colours the text."""
     cuts = sorted({0, *(edge for span, _ in placed for edge in span)})
     covering = [[claim for (start, end), claim in placed if start <= cut < end] for cut in cuts]
     parts: list[Passage | Markup] = []
     ends: dict[int, tuple[Claim, Passage]] = {}
-    for piece in pieces(reply):
+    for piece in reply:
         if isinstance(piece, Markup):
             parts.append(piece)
             continue

@@ -131,6 +131,7 @@ async def test_markdown_is_rendered_with_its_claim_marked_and_markup_stays_text(
     reply = conversation(page, "markup").locator(".reply")
     marked = await reply.locator("li mark.contradicted").all_inner_texts()
     assert "".join(marked).rstrip(".") == "No articles were deleted"
+    await expect(conversation(page, "markup").locator(".contradicted q")).to_contain_text("No articles were deleted")
     await expect(reply.locator("strong mark")).to_have_text("No articles")
     await expect(reply.locator("th")).to_have_text(["Table", "Rows"])
     await expect(reply).to_contain_text("<script>document.title = 'ran'</script>")
