@@ -3,6 +3,7 @@
 import multiprocessing
 import resource
 import statistics
+import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -20,18 +21,48 @@ def median_time(work, repeats):
     return statistics.median(timed(work)[0] for _ in range(repeats))
 
 
-def added_time(guard, work, *, changes, repeats):
-    """The median time that a guard adds to `work(repeat)`, which must be seen to make exactly `changes` changes."""
-    tool = guard.tool(lambda repeat: timed(lambda: work(repeat))[0], name="work")
+def added_times(guard, work, *, changes, repeats):
+    """The time that a guard adds to each run of `work`, which must be seen to make exactly `changes` changes."""
+    tool = guard.tool(lambda: timed(work)[0], name="work")
     added = []
     with guard.session() as session:
-        for repeat in range(repeats):
-            total, own = timed(lambda repeat=repeat: tool(repeat))
+        for _ in range(repeats):
+            total, own = timed(tool)
             added.append(total - own)
             call = session.calls[-1]
             if call.gaps or sum(call.counts.values()) != changes:
                 raise AssertionError(f"expected {changes} changes, saw {call.counts} and {call.gaps}")
-    return statistics.median(added)
+    return added
+
+
+def added_time(guard, work, *, changes, repeats):
+    """The median of `added_times`, for a `work` that takes the number of the repeat."""
+    numbers = iter(range(repeats))
+    return statistics.median(added_times(guard, lambda: work(next(numbers)), changes=changes, repeats=repeats))
+
+
+class GitCheckpoints:
+    """Checkpoints of a folder, in a repository kept beside it."""
+
+    def __init__(self, folder):
+        self._command = ["git", f"--git-dir={folder}.git", f"--work-tree={folder}"]
+        self._git("init")
+        self._checkpoint()
+
+    def around(self, change, *, changes):
+        """The time of one before and one after `change`, and of listing the files that differ."""
+        first, before = timed(self._checkpoint)
+        change()
+        second, names = timed(lambda: self._git("diff-tree", "-r", "--name-only", before, self._checkpoint()))
+        assert len(names.splitlines()) == changes
+        return first + second
+
+    def _checkpoint(self):
+        self._git("add", "-A")
+        return self._git("write-tree")
+
+    def _git(self, *arguments):
+        return subprocess.run([*self._command, *arguments], check=True, capture_output=True, text=True).stdout.strip()
 
 
 def refusal_time(make_probe):
@@ -47,9 +78,13 @@ def peak_megabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
+def fresh_process():
+    """So that the peak memory of one measurement does not hide that of the next."""
+    return ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn"))
+
+
 def in_fresh_process(function, *arguments):
-    """So that the peak memory of one size does not hide that of the next."""
-    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
+    with fresh_process() as pool:
         return pool.submit(function, *arguments).result()
 
 

@@ -3,13 +3,13 @@
 import argparse
 import os
 import random
-import shutil
-import subprocess
+import statistics
 import tempfile
 from hashlib import sha256
 from pathlib import Path
 
 from _measure import (
+    GitCheckpoints,
     added_time,
     duration,
     in_fresh_process,
@@ -68,55 +68,39 @@ def full_read_time(root, change):
     return first + second
 
 
-def git_time(root, change):
-    """A checkpoint before and after, in a repository kept outside the folder."""
-
-    def git(*arguments):
-        command = ["git", f"--git-dir={root}.git", f"--work-tree={root}", *arguments]
-        return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
-
-    def checkpoint():
-        git("add", "-A")
-        return git("write-tree")
-
-    def once():
-        first, before = timed(checkpoint)
-        change()
-        second, names = timed(lambda: git("diff-tree", "-r", "--name-only", before, checkpoint()))
-        assert len(names.splitlines()) == 10
-        return first + second
-
-    git("init")
-    checkpoint()
-    return sorted(once() for _ in range(3))[1]
-
-
 def measure(root, size):
-    unused = random.Random(1).sample(range(size), 600)
+    unused = random.Random(1).sample(range(size), 900)
 
-    def change(repeat=None):
+    def change():
         change_ten(root, unused)
+
+    def added(guard, repeats):
+        return added_time(guard, lambda repeat: change(), changes=10, repeats=repeats)
 
     memory = peak_megabytes()
     first_copy, probe = timed(lambda: Files(root))
     with Guard(probe) as guard:
         idle = added_time(guard, lambda repeat: None, changes=0, repeats=201)
-        busy = added_time(guard, change, changes=10, repeats=51)
-        memory = peak_megabytes() - memory
+        memory, git = peak_megabytes() - memory, GitCheckpoints(root)
+        rounds = [(added(guard, 15), full_read_time(root, change), git.around(change, changes=10)) for _ in range(3)]
         look_up = median_time(lambda: (probe.collections(), probe.records("files", matching="module7", limit=50)), 21)
-        scan = median_time(probe._verify, 3)
-    everything = sorted(full_read_time(root, change) for _ in range(3))[1]
-    git = git_time(root, change) if shutil.which("git") else None
+    busy, everything, git = map(statistics.median, zip(*rounds, strict=True))
+    first_backup, probe = timed(lambda: Files(root, backup=root.with_name("backup")))
+    with Guard(probe) as guard:
+        with_backup = added(guard, 21)
+        probe._tree._watcher.close()
+        scan = median_time(probe.poll, 3)
     return {
         "Added to a call that changes 10 files": duration(busy),
         "Hashing everything before and after": duration(everything),
         "Ratio": f"{busy / everything:.5f}",
-        "A git checkpoint before and after": duration(git) if git else "no git",
-        "Ratio to git": f"{busy / git:.5f}" if git else "no git",
+        "A git checkpoint before and after": duration(git),
+        "Ratio to git": f"{busy / git:.5f}",
+        "Added to that call with a backup": duration(with_backup),
         "Added to a call that changes nothing": duration(idle),
         "One scan, as without events": duration(scan),
         "A look-up at a check": duration(look_up),
-        "First copy": duration(first_copy),
+        "First copy: without a backup, with one": f"{duration(first_copy)}, {duration(first_backup)}",
         "Peak memory": f"{memory:.0f} MB",
         "Refusal, at half this size": duration(refusal_time(lambda: Files(root, max_files=size // 2))),
     }
@@ -124,7 +108,7 @@ def measure(root, size):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sizes", nargs="*", type=int, default=[10_000, 100_000], help="numbers of files, from 600")
+    parser.add_argument("sizes", nargs="*", type=int, default=[10_000, 100_000], help="numbers of files, from 900")
     columns = {}
     for size in parser.parse_args().sizes:
         with tempfile.TemporaryDirectory() as folder:

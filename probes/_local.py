@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 import time
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePath
 
 from denial_guard.model._errors import UsageError, UsageTypeError
@@ -19,6 +21,64 @@ watched_databases: weakref.WeakKeyDictionary[object, str] = weakref.WeakKeyDicti
 _SECOND = 1_000_000_000
 _LONGEST_TICK = 20_000_000
 _CLOCK_REALTIME_COARSE = 5
+_LONGEST_WAIT_TO_FORK = 30
+#: On Windows, `st_ctime` is when the file was made.
+_CTIME_IS_CREATION = os.name == "nt"
+
+
+class ForkGate:
+    """Makes a fork wait until no probe is inside SQLite.
+
+    SQLite keeps a table of the process's locks, and mutexes. A child that copied them in the middle of another
+    thread's read would find its database locked for good.
+    """
+
+    def __init__(self) -> None:
+        self._turnstile = threading.RLock()
+        self._inside: set[int] = set()
+        self._forks = 0
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        thread = threading.get_ident()
+        if thread in self._inside:
+            yield
+            return
+        try:
+            with self._turnstile:
+                self._inside.add(thread)
+            yield
+        finally:
+            self._inside.discard(thread)
+
+    def epoch(self) -> tuple[int, int]:
+        """It changes with every fork, in the parent and in the child."""
+        return os.getpid(), self._forks
+
+    def _before(self) -> None:
+        self._turnstile.acquire()
+        deadline = time.monotonic() + _LONGEST_WAIT_TO_FORK
+        while self._inside - {threading.get_ident()} and time.monotonic() < deadline:
+            time.sleep(0.001)
+        self._forks += 1
+
+    def _in_parent(self) -> None:
+        self._turnstile.release()
+
+    def _in_child(self) -> None:
+        self._turnstile, self._inside = threading.RLock(), set()
+
+
+fork_gate = ForkGate()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=fork_gate._before, after_in_parent=fork_gate._in_parent, after_in_child=fork_gate._in_child
+    )
+
+
+def written_at(mtime: int, ctime: int) -> int:
+    """The time of a file that every write sets. Unlike `mtime`, `ctime` cannot be put back."""
+    return mtime if _CTIME_IS_CREATION else ctime
 
 
 def file_clock() -> int:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from denial_guard.model._change import Change, ChangeKind, Delta, Gap
-from denial_guard.model._errors import UsageError, UsageTypeError
+from denial_guard.model._errors import UsageError, UsageTypeError, reraise_signal
 from denial_guard.model._probe import Collection, Record
 
 Rows = dict[Any, dict[str, Any]]
@@ -23,10 +23,18 @@ class State:
 
     A record is a mapping, a dataclass or another object with attributes; any other value is held as `{"value": ...}`.
     A change's `key` is the record's key as given. Every poll reads and compares the whole store.
+
+    With `same_thread`, `read` runs in the thread of a sync tool, so it sees that thread's transaction and cannot be
+    timed out. Pass False for a read over the network.
     """
 
     def __init__(
-        self, read: Callable[[], Mapping[str, Mapping[Any, Any]]], *, shared: bool | None = None, name: str = "state"
+        self,
+        read: Callable[[], Mapping[str, Mapping[Any, Any]]],
+        *,
+        shared: bool | None = None,
+        name: str = "state",
+        same_thread: bool = True,
     ) -> None:
         if not callable(read) or inspect.iscoroutinefunction(read):
             raise UsageTypeError(
@@ -35,6 +43,7 @@ class State:
             )
         self.name = name
         self.shared = shared
+        self.same_thread = same_thread
         self._read = read
         self._copy = {name: _snapshot(name, rows) for name, rows in self._store().items()}
         self._described: dict[str, Collection] = {}
@@ -46,6 +55,7 @@ class State:
             try:
                 fresh[name] = _snapshot(name, store.get(name, {}), old)
             except Exception as error:
+                reraise_signal(error)
                 fresh[name] = old
                 delta.gaps.append(Gap(self.name, f"it could not be copied ({type(error).__name__})", name))
             for change in self._compare(name, old, fresh[name]):

@@ -3,7 +3,7 @@
     contents/<SHA-256 in hex>   the bytes of one file
     present/<SHA-256 of a watched folder's path>
                                 which contents that folder holds now, as records of 48 bytes: half the SHA-256 of a
-                                relative path, then its digest, or zeros once it is gone. The last record of a path counts
+                                relative path, then its digest, or zeros once it is gone. A path's last record counts
     partial/                    copies that are still being written
     pruned                      an empty file, touched by `prune`, so that running probes measure the room again
 

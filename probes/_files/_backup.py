@@ -35,7 +35,7 @@ class BackupWriter:
             raise UsageError(f"The backup cannot be kept in {folder} ({error.strerror}).") from None
 
     def keep(self, size: int, write: Callable[[str], None], digest: str | None = None) -> str | None:
-        """Store what `write` puts in the file that it is given, unless `digest` is there. Return the digest, if kept."""
+        """Store what `write` puts in a file, unless `digest` is there already. Return the digest, if it is kept."""
         try:
             if digest is not None and self._holds(digest, size):
                 return digest

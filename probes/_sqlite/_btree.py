@@ -1,117 +1,135 @@
-"""Reading b-tree pages, as laid out in https://www.sqlite.org/fileformat2.html."""
+"""Reading a database's pages, as laid out in https://www.sqlite.org/fileformat2.html."""
 
 from __future__ import annotations
 
 import sqlite3
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 
+HEADER_SIZE = 100
 INDEX_INTERIOR, TABLE_INTERIOR, INDEX_LEAF, TABLE_LEAF = 2, 5, 10, 13
 
-_PAGE_NUMBER = struct.Struct(">I")
 _INTEGER_WIDTHS = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8}
-_MAX_DEPTH = 20
+
+#: Takes a size and an offset, as `os.pread` does. The offset is always that of a page.
+Read = Callable[[int, int], bytes]
 
 
-class Pages:
-    """An image as pages, which are numbered from 1."""
+class Image:
+    """A database at one moment, as pages numbered from 1.
 
-    def __init__(self, image: bytes) -> None:
-        self.image = image
-        size = int.from_bytes(image[16:18])
-        self.size = 65536 if size <= 1 else size
-        self.count = len(image) // self.size
-        self._usable = self.size - (image[20] if image else 0)
+    `suspects` are the only pages that can differ from the previous image of the same database, if that is known.
+    """
+
+    def __init__(self, read: Read, length: int, suspects: set[int] | None = None) -> None:
+        self._read = read
+        self.suspects = suspects
+        self.header = read(HEADER_SIZE, 0)
+        self.page_size = page_size_of(self.header)
+        self.count = length // self.page_size
+        self.length = self.count * self.page_size
+        self.usable = self.page_size - int.from_bytes(self.header[20:21])
         #: What two images must share for equal pages to mean equal rows: page size, reserved bytes and encoding.
-        self.format = self.size, self._usable, image[56:60]
-        self._trees: dict[int, list[int]] = {}
+        self.format = self.page_size, self.usable, self.header[56:60]
 
-    def kind(self, page: int) -> int:
-        return self.image[(page - 1) * self.size]
+    @classmethod
+    def of(cls, data: bytes) -> Image:
+        return cls(lambda size, offset: data[offset : offset + size], len(data))
 
-    def with_rows(self, root: int) -> list[int]:
-        """The pages of a b-tree that hold rows: the leaves of a table, or every page of one WITHOUT ROWID."""
-        if root not in self._trees:
-            level, above = [root], []
-            for _ in range(_MAX_DEPTH):
-                if self.kind(level[0]) in (TABLE_LEAF, INDEX_LEAF):
-                    break
-                above += level if self.kind(root) == INDEX_INTERIOR else []
-                level = [child for page in level for child in self._children(page)]
-                if len(level) > self.count:
-                    raise sqlite3.DatabaseError("a b-tree is malformed")
-            self._trees[root] = above + level
-        return self._trees[root]
+    def read(self, first: int, count: int = 1) -> bytes:
+        size = count * self.page_size
+        return self._read(size, (first - 1) * self.page_size).ljust(size, b"\0")
 
-    def free(self) -> set[int]:
-        pages: set[int] = set()
-        trunk = self._number_at(32)
-        while trunk and trunk not in pages:
-            start = (trunk - 1) * self.size
-            pages.update((trunk, *struct.unpack_from(f">{self._number_at(start + 4)}I", self.image, start + 8)))
-            trunk = self._number_at(start)
-        return pages
 
-    def rowid_range(self, leaf: int) -> tuple[int, int] | None:
-        cells = self._cells(leaf)
-        return (self._rowid(cells[0]), self._rowid(cells[-1])) if cells else None
+def page_size_of(header: bytes) -> int:
+    size = int.from_bytes(header[16:18])
+    return 65536 if size <= 1 else size
 
-    def overflow(self, page: int) -> Iterator[int]:
-        """The pages that hold the tails of a page's long rows."""
-        kind, usable = self.kind(page), self._usable
-        most = usable - 35 if kind == TABLE_LEAF else (usable - 12) * 64 // 255 - 23
+
+class Page:
+    """A page of a b-tree. A table WITHOUT ROWID is stored as an index is, with rows on its interior pages too."""
+
+    __slots__ = ("_cells", "_data", "_image", "_start", "kind")
+
+    def __init__(self, image: Image, number: int) -> None:
+        self._image = image
+        self._data = data = image.read(number)
+        self._start = start = HEADER_SIZE if number == 1 else 0
+        self.kind = data[start]
+        if self.kind not in (INDEX_INTERIOR, TABLE_INTERIOR, INDEX_LEAF, TABLE_LEAF):
+            raise malformed()
+        count = int.from_bytes(data[start + 3 : start + 5])
+        self._cells = struct.unpack_from(f">{count}H", data, start + (8 if self.kind >= INDEX_LEAF else 12))
+
+    def children(self) -> tuple[int, ...]:
+        if self.kind >= INDEX_LEAF:
+            return ()
+        data = self._data
+        pointers = [data[place : place + 4] for place in (*self._cells, self._start + 8)]
+        return struct.unpack(f">{len(pointers)}I", b"".join(pointers))
+
+    def rowid_range(self) -> tuple[int, int] | None:
+        return (self._rowid(self._cells[0]), self._rowid(self._cells[-1])) if self._cells else None
+
+    def overflow(self) -> Iterator[int]:
+        """The pages that hold the tails of its long rows."""
+        usable = self._image.usable
+        most = usable - 35 if self.kind == TABLE_LEAF else (usable - 12) * 64 // 255 - 23
         least = (usable - 12) * 32 // 255 - 23
-        for cell in self._cells(page):
-            length, offset = self._varint(cell + 4 if kind == INDEX_INTERIOR else cell)
+        # A length's first byte holds its highest seven bits, unless it has three bytes. That rules out most rows.
+        data, long = self._data, 0x80 | min(most >> 7, 0x7F) if most >= 0x7F else most
+        for cell in [cell for cell in self._rows() if data[cell] >= long or data[cell] & data[cell + 1] & 0x80]:
+            length, offset = self._varint(cell)
             if length > most:
                 local = least + (length - least) % (usable - 4)
                 local = local if local <= most else least
-                offset = (self._varint(offset)[1] if kind == TABLE_LEAF else offset) + local
-                for _ in range(local, length, usable - 4):
-                    yield (following := self._number_at(offset))
-                    offset = (following - 1) * self.size
+                offset = (self._varint(offset)[1] if self.kind == TABLE_LEAF else offset) + local
+                yield from self._chain(int.from_bytes(data[offset : offset + 4]), len(range(local, length, usable - 4)))
 
-    def first_values(self, pages: Iterable[int]) -> set[str] | None:
-        """The first key column of each row on some index pages, as SQL. None if one is a float, or may spill over."""
-        values, surely_local = set(), (self._usable - 12) * 32 // 255 - 23
-        for page in pages:
-            for cell in self._cells(page):
-                record = self._varint(cell + 4 if self.kind(page) == INDEX_INTERIOR else cell)[1]
-                header, offset = self._varint(record)
-                serial = self._varint(offset)[0]
-                width = (serial - 12) // 2 if serial >= 12 else _INTEGER_WIDTHS.get(serial, 0)
-                if serial in (0, 7) or header + width > surely_local:
-                    return None
-                data = self.image[record + header : record + header + width]
-                if serial >= 12:
-                    values.add(f"CAST(x'{data.hex()}' AS TEXT)" if serial % 2 else f"x'{data.hex()}'")
-                else:
-                    values.add(str(int.from_bytes(data, signed=True) if width else serial - 8))
+    def first_values(self) -> set[str] | None:
+        """The first key column of each row on an index page, as SQL. None if one is a float, or may spill over."""
+        values, surely_local = set(), (self._image.usable - 12) * 32 // 255 - 23
+        for cell in self._rows():
+            record = self._varint(cell)[1]
+            header, offset = self._varint(record)
+            serial = self._varint(offset)[0]
+            width = (serial - 12) // 2 if serial >= 12 else _INTEGER_WIDTHS.get(serial, 0)
+            if serial in (0, 7) or header + width > surely_local:
+                return None
+            data = self._data[record + header : record + header + width]
+            if serial >= 12:
+                values.add(f"CAST(x'{data.hex()}' AS TEXT)" if serial % 2 else f"x'{data.hex()}'")
+            else:
+                values.add(str(int.from_bytes(data, signed=True) if width else serial - 8))
         return values
 
-    def _cells(self, page: int) -> list[int]:
-        start = (page - 1) * self.size
-        header = 8 if self.image[start] in (TABLE_LEAF, INDEX_LEAF) else 12
-        count = int.from_bytes(self.image[start + 3 : start + 5])
-        return [start + offset for offset in struct.unpack_from(f">{count}H", self.image, start + header)]
+    def _rows(self) -> tuple[int, ...]:
+        """Where each row's length is written."""
+        if self.kind == INDEX_INTERIOR:
+            return tuple(cell + 4 for cell in self._cells)
+        return () if self.kind == TABLE_INTERIOR else self._cells
 
-    def _children(self, page: int) -> list[int]:
-        places = [*self._cells(page), (page - 1) * self.size + 8]
-        return [_PAGE_NUMBER.unpack_from(self.image, place)[0] for place in places]
+    def _chain(self, page: int, length: int) -> Iterator[int]:
+        if length > self._image.count:
+            raise malformed()
+        yield page
+        for _ in range(length - 1):
+            yield (page := int.from_bytes(self._image.read(page)[:4]))
 
     def _rowid(self, cell: int) -> int:
         rowid = self._varint(self._varint(cell)[1])[0]
         return rowid - (1 << 64) if rowid >> 63 else rowid
 
-    def _number_at(self, offset: int) -> int:
-        return int(_PAGE_NUMBER.unpack_from(self.image, offset)[0])
-
     def _varint(self, offset: int) -> tuple[int, int]:
         """A variable-length integer, and the offset after it."""
         value = 0
         for place in range(offset, offset + 8):
-            byte = self.image[place]
+            byte = self._data[place]
             value = value << 7 | byte & 0x7F
             if byte < 0x80:
                 return value, place + 1
-        return value << 8 | self.image[offset + 8], offset + 9
+        return value << 8 | self._data[offset + 8], offset + 9
+
+
+def malformed() -> sqlite3.DatabaseError:
+    return sqlite3.DatabaseError("a b-tree is malformed")

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from denial_guard.model._change import Change, ChangeKind, Delta
-from denial_guard.probes._sqlite._ddl import fold, same_but_for
+from denial_guard.probes._sqlite._page_map import EVERY_ROW, SCHEMA_ROOT, PageMap, scope
 from denial_guard.probes._sqlite._renames import match_columns, match_tables
 from denial_guard.probes._sqlite._rows import Version, add_all, add_differences, differences
 from denial_guard.probes._sqlite._schema import Table
-from denial_guard.probes._sqlite._scopes import EVERY_ROW, Scopes
 from denial_guard.probes._sqlite._snapshot import Snapshot
+from denial_guard.probes._sqlite._sql import fold, same_but_for
 
 #: A schema object's name and definition.
 Named = tuple[str, str]
@@ -34,17 +34,25 @@ class Comparison:
             if before != after
         }
 
-    def delta(self) -> Delta:
+    def delta(self, pages: PageMap | None) -> Delta:
+        """`pages` has just turned to the new image; without it, every row is compared."""
         if self._old.schema is not self._new.schema:
             self._compare_schemas()
-        scopes = Scopes(self._old.pages, self._new.pages, [new.table.root for _, new in self._pairs])
         for old, new in self._pairs:
-            scope = scopes.of(old.table, new.table) if self._same_layout(old.table, new.table) else EVERY_ROW
-            growth = 0 if scope is None else self._compare_rows(old, new, scope)
+            condition = self._scope(pages, old.table, new.table) if pages else EVERY_ROW
+            growth = 0 if condition is None else self._compare_rows(old, new, condition)
             self._new.counts[new.table.name] = self._old.count(old.table) + growth
-            if scope is None and old.table == new.table:
+            if condition is None and old.table == new.table:
                 self._new.inherit(self._old, new.table.name)
+        if pages:
+            pages.follow(SCHEMA_ROOT, SCHEMA_ROOT)
+            for name in self._new.schema.tables.keys() - self._tables.values():
+                pages.add(self._new.schema.tables[name].root)
         return self._delta
+
+    def _scope(self, pages: PageMap, old: Table, new: Table) -> str | None:
+        dirty = pages.follow(old.root, new.root)
+        return scope(dirty, old, new, self._old.image, self._new.image) if self._same_layout(old, new) else EVERY_ROW
 
     def _same_layout(self, old: Table, new: Table) -> bool:
         """Whether the same bytes mean the same rows. Adding a column with a default alters rows, and no page."""
@@ -53,7 +61,7 @@ class Comparison:
             and [self._columns[old.name].get(name) for name in old.columns] == list(new.columns)
         )
 
-    def _compare_rows(self, old: Version, new: Version, scope: str) -> int:
+    def _compare_rows(self, old: Version, new: Version, condition: str) -> int:
         """Report the rows that differ, and return by how many rows the table grew."""
         if new.is_empty():
             add_all(self._delta, self._source, ChangeKind.DELETED, old, new.table.name)
@@ -61,7 +69,7 @@ class Comparison:
         if old.is_empty():
             add_all(self._delta, self._source, ChangeKind.CREATED, new, new.table.name)
             return self._new.count(new.table)
-        pairs = differences(old, new, self._columns[old.table.name], scope)
+        pairs = differences(old, new, self._columns[old.table.name], condition)
         return add_differences(self._delta, self._source, old, new, pairs)
 
     def _compare_schemas(self) -> None:

@@ -9,20 +9,22 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
+from denial_guard.model._call import Call
 from denial_guard.model._change import Delta, Gap
-from denial_guard.model._errors import UsageError
+from denial_guard.model._errors import UsageError, reraise_signal
 from denial_guard.model._probe import Collection, Record
-from denial_guard.probes._local import check_options, strings, watched_databases
-from denial_guard.probes._sqlite._compare import Comparison
-from denial_guard.probes._sqlite._ddl import fold
-from denial_guard.probes._sqlite._images import Copier
+from denial_guard.probes._local import check_options, fork_gate, strings, watched_databases
+from denial_guard.probes._sqlite import _attached, _locks
+from denial_guard.probes._sqlite._connection_reader import ConnectionReader, file_of
+from denial_guard.probes._sqlite._file_reader import FileReader
 from denial_guard.probes._sqlite._location import database_path
-from denial_guard.probes._sqlite._locks import close_spent_descriptors
-from denial_guard.probes._sqlite._readers import ConnectionReader, FileReader
+from denial_guard.probes._sqlite._mirror import Mirror
 from denial_guard.probes._sqlite._selection import Selection
-from denial_guard.probes._sqlite._snapshot import Snapshot
+from denial_guard.probes._sqlite._serializing import Copier
+from denial_guard.probes._sqlite._shadow import OnDisk, shadows
+from denial_guard.probes._sqlite._sql import fold
 
-_SERIALIZABLE_BYTES = 2_000_000_000
+_FILE_BYTES, _MEMORY_BYTES, _SERIALIZABLE_BYTES = 4 << 30, 512 << 20, 2_000_000_000
 #: The last two come from walking the pages of a damaged image.
 _UNREADABLE = (sqlite3.Error, OSError, IndexError, struct.error)
 _REASONS = {
@@ -37,7 +39,8 @@ class SQLite:
     """Watches the rows and schema of a SQLite database.
 
     `database` is a path, a `file:` URI or a `sqlite:///` URL; or the tool's own connection, through which a database
-    in memory and uncommitted work can be seen. `tables` chooses what to watch. More than `max_bytes` is never copied.
+    in memory and uncommitted work can be seen. `tables` chooses what to watch. More than `max_bytes` is never copied:
+    by default 4 GiB of a file, and 512 MiB through memory or with `tables`.
     """
 
     def __init__(
@@ -45,89 +48,127 @@ class SQLite:
         database: str | os.PathLike[str] | sqlite3.Connection,
         *,
         tables: str | Iterable[str] | None = None,
-        max_bytes: int = 512 << 20,
+        max_bytes: int | None = None,
         shared: bool | None = None,
         name: str | None = None,
     ) -> None:
-        check_options(shared, name, max_bytes=max_bytes)
-        if max_bytes > _SERIALIZABLE_BYTES:
-            raise UsageError(f"max_bytes can be at most {_SERIALIZABLE_BYTES:,}. Choose tables with tables=[...].")
+        check_options(shared, name, max_bytes=0 if max_bytes is None else max_bytes)
         names = None if tables is None else strings("tables", tables)
-        self._selection = None if names is None else Selection(names)
+        selection = None if names is None else Selection(names)
+        connection = database if isinstance(database, sqlite3.Connection) else None
+        path = "" if connection else database_path(database)
         try:
-            self._reader = _reader(database, Copier(self._selection, max_bytes))
-            self._snapshot = Snapshot(self._reader.read() or b"", self._selection)
-            self._closed = False
-            self.collections()  # count the rows now, so that no check has to
+            with fork_gate.in_use():
+                self._open(connection, path, selection, max_bytes)
         except _UNREADABLE as error:
-            place = "the connection" if isinstance(database, sqlite3.Connection) else database_path(database)
-            raise UsageError(f"Cannot watch {place}: {_reason(error)}.") from error
+            reraise_signal(error)
+            raise UsageError(f"Cannot watch {path or 'the connection'}: {_reason(error)}.") from error
         self.name = name or f"sqlite:{os.path.basename(self._reader.path) or ':memory:'}"
         self.shared = shared
+        self.same_thread = connection is not None
+        self._closed = self._saw_changes = False
         if names is not None:
             self._check_tables(names)
-        real_path = os.path.realpath(self._reader.path) if self._reader.path else None
-        self._origin = {"kind": "sqlite", "path": real_path}
-        if real_path:
-            watched_databases[self] = real_path
+        self._note_location()
 
     def poll(self) -> Delta:
-        old, delta = self._open_snapshot(), Delta()
-        try:
-            image = self._reader.read()
-            if image is not None and image != old.pages.image:
-                delta = self._advance(old, image)
-        except (*_UNREADABLE, UsageError) as error:
-            delta.gaps.append(Gap(self.name, _reason(error)))
+        self._check_open()
+        with fork_gate.in_use():
+            delta = self._advance()
+            if self._namesakes:
+                doubtful = self._namesakes.written(delta, self._mirror.snapshot.schema.tables)
+                delta.gaps += [Gap(self.name, _attached.REASON, table) for table in doubtful]
         delta.uncommitted = self._reader.uncommitted
+        self._saw_changes = bool(delta._tally)
+        if self._saw_changes:
+            self._note_location()
         return delta
 
     def collections(self) -> list[Collection]:
-        snapshot = self._open_snapshot()
-        return [
-            Collection(name, "row", tuple(table.columns), table.key, snapshot.count(table), table.references)
-            for name, table in snapshot.schema.tables.items()
-        ]
+        self._check_open()
+        snapshot = self._mirror.snapshot
+        with fork_gate.in_use():
+            return [
+                Collection(name, "row", tuple(table.columns), table.key, snapshot.count(table), table.references)
+                for name, table in snapshot.schema.tables.items()
+            ]
 
     def records(self, collection: str, *, matching: str | None = None, limit: int) -> list[Record]:
-        snapshot = self._open_snapshot()
+        self._check_open()
+        snapshot = self._mirror.snapshot
         table = snapshot.schema.tables.get(collection)
-        return [] if table is None else snapshot.records(table, matching, limit)
+        with fork_gate.in_use():
+            return [] if table is None else snapshot.records(table, matching, limit)
 
     def close(self) -> None:
-        """Let go of the copy. A connection that was passed in stays open."""
+        """Let go of the copies. A connection that was passed in stays open."""
         self._closed = True
         watched_databases.pop(self, None)
-        self._snapshot.close()
-        close_spent_descriptors()
+        with fork_gate.in_use():
+            self._mirror.close()
+        _locks.close_spent_descriptors()
 
     def __repr__(self) -> str:
         return f"SQLite({self._reader.path or ':memory:'!r})"
 
     def _exclude(self, path: Path) -> None:
         """Refuse to watch the ledger's own database."""
-        if self._reader.path and os.path.realpath(path) == os.path.realpath(self._reader.path):
+        if os.path.realpath(path) == self._origin["path"]:
             raise UsageError(f"The ledger cannot be kept in {path}, which the guard watches. Give it its own file.")
 
-    def _open_snapshot(self) -> Snapshot:
-        if self._closed:
-            raise UsageError("the probe is closed")
-        return self._snapshot
+    def _gaps_after(self, call: Call) -> list[Gap]:
+        """What the poll at the end of a call may have missed of it."""
+        doubtful = _attached.named_elsewhere(call, self._mirror.snapshot.schema.tables)
+        gaps = [Gap(self.name, _attached.REASON, table) for table in doubtful]
+        if not (self._saw_changes or call.read_only or call.error) and self._may_hide_a_transaction():
+            gaps.append(Gap(self.name, "a write transaction may still have been open when the call ended"))
+        return gaps
 
-    def _advance(self, old: Snapshot, image: bytes) -> Delta:
-        """Replace the copy. If that fails the old one stays, and the next poll tries again."""
+    def _may_hide_a_transaction(self) -> bool:
+        """Through a connection, its own transaction is seen; and on Linux a poll finds any."""
+        path = self._origin["path"]
+        return not (_locks.SEES_OWN_LOCKS or self.same_thread) and path is not None and _locks.log_may_be_locked(path)
+
+    def _open(
+        self, connection: sqlite3.Connection | None, path: str, selection: Selection | None, max_bytes: int | None
+    ) -> None:
+        copies = shadows(on_disk=connection is None or bool(file_of(connection)))
+        through_memory = _MEMORY_BYTES if max_bytes is None else min(max_bytes, _SERIALIZABLE_BYTES)
+        from_files = (_MEMORY_BYTES if selection else _FILE_BYTES) if max_bytes is None else max_bytes
+        copier = Copier(selection, through_memory, from_files if isinstance(copies, OnDisk) else -1)
+        self._reader = ConnectionReader(connection, copier) if connection else FileReader(path, copier)
+        self._namesakes = _attached.Namesakes(connection) if connection else None
+        self._mirror = Mirror(copies, selection)
         with ExitStack() as on_failure:
-            on_failure.callback(self._reader.forget)
-            new = Snapshot(image, self._selection, old)
-            on_failure.callback(new.close)
-            delta = Comparison(self.name, old, new).delta()
+            on_failure.callback(self._mirror.close)
+            self._mirror.start(self._reader.read)
             on_failure.pop_all()
-        self._snapshot = new
-        old.close()
+
+    def _advance(self) -> Delta:
+        try:
+            with ExitStack() as on_failure:
+                on_failure.callback(self._reader.forget)
+                delta = self._mirror.advance(self._reader.read, self.name)
+                on_failure.pop_all()
+        except (*_UNREADABLE, UsageError) as error:
+            reraise_signal(error)
+            delta = Delta()
+            delta.gaps.append(Gap(self.name, _reason(error)))
         return delta
 
+    def _note_location(self) -> None:
+        """A link to the database may have been pointed elsewhere."""
+        path = os.path.realpath(self._reader.path) if self._reader.path else None
+        self._origin = {"kind": "sqlite", "path": path}
+        if path:
+            watched_databases[self] = path
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise UsageError("the probe is closed")
+
     def _check_tables(self, names: list[str]) -> None:
-        found = {fold(name) for name in self._snapshot.schema.tables}
+        found = {fold(name) for name in self._mirror.snapshot.schema.tables}
         missing = [name for name in names if fold(name) not in found]
         if missing or not names:
             self.close()
@@ -135,18 +176,12 @@ class SQLite:
             raise UsageError(f"{problem}. Name tables that exist, or leave tables out to watch them all.")
 
 
-def _reader(database: object, copier: Copier) -> FileReader | ConnectionReader:
-    if isinstance(database, sqlite3.Connection):
-        return ConnectionReader(database, copier)
-    return FileReader(database_path(database), copier)
-
-
 def _reason(error: Exception) -> str:
     """Why a read failed, in words that hold nothing from the database."""
     if isinstance(error, UsageError):
         return str(error)
     if isinstance(error, OSError):
-        return f"the file cannot be read ({error.strerror})"
+        return f"the file cannot be read or copied ({error.strerror})"
     if isinstance(error, sqlite3.ProgrammingError) and "thread" in str(error):
         return "the connection belongs to another thread; open it with check_same_thread=False"
     if isinstance(error, sqlite3.ProgrammingError) and "closed" in str(error):

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from denial_guard.probes._sqlite._ddl import fold, split_table, words
 from denial_guard.probes._sqlite._rows import Version
 from denial_guard.probes._sqlite._schema import Table
 from denial_guard.probes._sqlite._snapshot import Row, Snapshot
+from denial_guard.probes._sqlite._sql import fold, split_table, words
 
 _SAMPLE = 200
 

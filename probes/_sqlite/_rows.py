@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, groupby, islice, repeat
 from operator import itemgetter
 from typing import Any
 
-from denial_guard.model._change import Bucket, Change, ChangeKind, Delta
+from denial_guard.model._change import Bucket, Change, ChangeKind, Columns, Delta
 from denial_guard.probes._sqlite._schema import Table
 from denial_guard.probes._sqlite._snapshot import Row, Snapshot, key_of
 
 Pair = tuple[Row | None, Row | None]
+
+_CREATED, _DELETED, _UPDATED = ChangeKind.CREATED, ChangeKind.DELETED, ChangeKind.UPDATED
+_BATCH = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,9 +25,6 @@ class Version:
     snapshot: Snapshot
     table: Table
 
-    def values(self, row: Row) -> dict[str, Any]:
-        return dict(zip(self.table.columns, row, strict=True))
-
     def is_empty(self) -> bool:
         return self.snapshot.rows(f"SELECT 1 FROM {self.table.source} LIMIT 1").fetchone() is None
 
@@ -32,35 +33,56 @@ class Version:
         return self.snapshot.rows(f"{query} ORDER BY {', '.join(order)}" if order else query)
 
 
+class Reporter:
+    """Puts the differing rows of one table in a delta, making a `Change` only of those that it lists."""
+
+    def __init__(self, delta: Delta, source: str, name: str, old: Table, new: Table) -> None:
+        self._delta = delta
+        self._old, self._new = old, new
+        self.buckets = {kind: Bucket(source, name, "row", kind) for kind in (_CREATED, _DELETED, _UPDATED)}
+
+    def add(self, kind: ChangeKind, pairs: Sequence[Pair]) -> None:
+        delta, bucket, listed = self._delta, self.buckets[kind], 0
+        table = self._old if kind is _DELETED else self._new
+        while listed < len(pairs) and delta._would_list(bucket):
+            old_row, new_row = pairs[listed]
+            before, after = _values(self._old, old_row), _values(self._new, new_row)
+            key = key_of(table, after or before or {})
+            delta.add(Change(kind, "row", bucket.source, bucket.collection, key, before, after))
+            listed += 1
+        if listed < len(pairs):
+            columns = Columns(tuple(self._old.columns), tuple(self._new.columns), table.key)
+            delta._add_unlisted(bucket, columns, pairs[listed:])
+
+
+def _values(table: Table, row: Row | None) -> dict[str, Any] | None:
+    return None if row is None else dict(zip(table.columns, row, strict=True))
+
+
 def add_all(delta: Delta, source: str, kind: ChangeKind, version: Version, name: str) -> None:
     """Report every row of a table as created or deleted, reading no more of them than are kept."""
-    bucket, left = Bucket(source, name, "row", kind), version.snapshot.count(version.table)
-    for row in version.select():
-        if not delta._has_room(bucket):
-            break
-        values = version.values(row)
-        sides = (values, None) if kind is ChangeKind.DELETED else (None, values)
-        delta.add(Change(kind, "row", source, name, key_of(version.table, values), *sides))
-        left -= 1
-    delta._count(bucket, left)
+    reporter = Reporter(delta, source, name, version.table, version.table)
+    rows, left = version.select(), version.snapshot.count(version.table)
+    pairs: Iterator[Pair] = zip(rows, repeat(None)) if kind is _DELETED else zip(repeat(None), rows)
+    while delta._has_room(reporter.buckets[kind]) and (batch := _batch(pairs)):
+        reporter.add(kind, batch)
+        left -= len(batch)
+    delta._count(reporter.buckets[kind], left)
 
 
 def add_differences(delta: Delta, source: str, old: Version, new: Version, pairs: Iterator[Pair]) -> int:
     """Report pairs of rows, and return by how many rows the table grew."""
-    kinds = (ChangeKind.CREATED, ChangeKind.DELETED, ChangeKind.UPDATED)
-    buckets = [Bucket(source, new.table.name, "row", kind) for kind in kinds]
-    unlisted = [0, 0, 0]
-    for old_row, new_row in pairs:
-        which = 0 if old_row is None else 1 if new_row is None else 2
-        if unlisted[which] or not delta._has_room(buckets[which]):
-            unlisted[which] += 1
-            continue
-        before, after = old_row and old.values(old_row), new_row and new.values(new_row)
-        key = key_of(new.table, after) if after else key_of(old.table, before or {})
-        delta.add(Change(kinds[which], "row", source, new.table.name, key, before or None, after or None))
-    for bucket, number in zip(buckets, unlisted, strict=True):
-        delta._count(bucket, number)
-    return delta._tally.get(buckets[0], 0) - delta._tally.get(buckets[1], 0)
+    reporter = Reporter(delta, source, new.table.name, old.table, new.table)
+    while batch := _batch(pairs):
+        for kind, run in groupby(
+            batch, lambda pair: _CREATED if pair[0] is None else _UPDATED if pair[1] else _DELETED
+        ):
+            reporter.add(kind, list(run))
+    return delta._tally.get(reporter.buckets[_CREATED], 0) - delta._tally.get(reporter.buckets[_DELETED], 0)
+
+
+def _batch(pairs: Iterator[Pair]) -> list[Pair]:
+    return list(islice(pairs, _BATCH))
 
 
 def differences(old: Version, new: Version, columns: Mapping[str, str], scope: str) -> Iterator[Pair]:
@@ -117,12 +139,10 @@ def _merge(
         else:
             yield before, after
             before, after = next(olds, None), next(news, None)
-    while before is not None:
-        yield before, None
-        before = next(olds, None)
-    while after is not None:
-        yield None, after
-        after = next(news, None)
+    if before is not None:
+        yield from zip(chain([before], olds), repeat(None))
+    if after is not None:
+        yield from zip(repeat(None), chain([after], news))
 
 
 def _sorted(

@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from denial_guard.probes._sqlite._ddl import after_word, fold, quote, split_table, words
-from denial_guard.probes._sqlite._queries import encoding_of, rows_of
+from denial_guard.probes._sqlite._sql import after_word, encoding_of, fold, quote, rows_of, split_table, words
 
 BUILT_IN_COLLATIONS = frozenset({"binary", "nocase", "rtrim"})
 

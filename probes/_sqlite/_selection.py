@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from denial_guard.probes._sqlite._ddl import fold, split_table
 from denial_guard.probes._sqlite._schema import Definition, shadow_names
+from denial_guard.probes._sqlite._sql import fold, split_table
 
 
 class Selection:

@@ -1,23 +1,16 @@
-"""A private copy of a database at one moment."""
+"""The schema and rows of a database at one moment."""
 
 from __future__ import annotations
 
 import sqlite3
+import weakref
 from collections.abc import Iterable
 from typing import Any
 
 from denial_guard.model._probe import Record
-from denial_guard.probes._sqlite._btree import Pages
-from denial_guard.probes._sqlite._schema import (
-    Definition,
-    Schema,
-    Table,
-    by_code_point,
-    read_definitions,
-    read_schema,
-    stand_in_for_collations,
-)
+from denial_guard.probes._sqlite._schema import Definition, Schema, Table, read_definitions, read_schema
 from denial_guard.probes._sqlite._selection import Selection
+from denial_guard.probes._sqlite._shadow import Shadow
 
 Row = tuple[Any, ...]
 
@@ -25,28 +18,36 @@ _LOOKUPS_KEPT = 256
 
 
 class Snapshot:
-    """Holds the image twice: as bytes to compare pages, and in a connection to read rows."""
+    """Snapshots with the same `schema_version` have the same schema."""
 
-    def __init__(self, image: bytes, selection: Selection | None, previous: Snapshot | None = None) -> None:
-        self.pages = Pages(image)
-        self._connection = _load(image)
-        try:
-            definitions = read_definitions(self._connection)
-            stand_in_for_collations(self._connection, definitions)
-            self._definitions: list[Definition] = selection.definitions(definitions) if selection else definitions
-            if previous and previous._definitions == self._definitions:
-                self.schema: Schema = previous.schema
-            else:
-                self.schema = read_schema(self._connection, self._definitions)
-        except BaseException:
-            self.close()
-            raise
+    def __init__(
+        self, shadow: Shadow, selection: Selection | None, schema_version: int = 0, previous: Snapshot | None = None
+    ) -> None:
+        self.shadow, self.image, self.schema_version = shadow, shadow.image, schema_version
+        self._cursors: weakref.WeakSet[sqlite3.Cursor] = weakref.WeakSet()
+        if previous and previous.schema_version == schema_version:
+            self._definitions: list[Definition] = previous._definitions
+        else:
+            definitions = read_definitions(shadow.connection)
+            self._definitions = selection.definitions(definitions) if selection else definitions
+        shadow.prepare(schema_version, self._definitions)
+        if previous and previous._definitions == self._definitions:
+            self.schema: Schema = previous.schema
+        else:
+            self.schema = read_schema(shadow.connection, self._definitions)
         #: The number of rows in each table, where it is already known.
         self.counts: dict[str, int] = {}
         self._lookups: dict[tuple[str, str | None, int], list[Row]] = {}
 
     def rows(self, query: str, parameters: Iterable[object] = ()) -> sqlite3.Cursor:
-        return self._connection.execute(query, tuple(parameters))
+        cursor = self.shadow.connection.execute(query, tuple(parameters))
+        self._cursors.add(cursor)
+        return cursor
+
+    def end_queries(self) -> None:
+        """A query left half read would keep the connection from noticing that its file has changed."""
+        for cursor in list(self._cursors):
+            cursor.close()
 
     def count(self, table: Table) -> int:
         if table.name not in self.counts:
@@ -66,10 +67,6 @@ class Snapshot:
         """Take over the answers about a table that did not change."""
         self._lookups.update((lookup, rows) for lookup, rows in previous._lookups.items() if lookup[0] == table)
 
-    def close(self) -> None:
-        self._connection.close()
-        self.pages = Pages(b"")
-
     def _look_up(self, table: Table, matching: str | None, limit: int) -> list[Row]:
         query = f"SELECT {', '.join(table.columns.values())} FROM {table.source}"
         if matching is None:
@@ -86,15 +83,3 @@ class Snapshot:
 
 def key_of(table: Table, values: dict[str, Any]) -> dict[str, Any] | None:
     return {column: values[column] for column in table.key} or None
-
-
-def _load(image: bytes) -> sqlite3.Connection:
-    connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
-    if image:
-        connection.deserialize(image)
-    connection.text_factory = lambda data: data.decode(errors="surrogateescape")
-    connection.execute("PRAGMA temp_store = MEMORY")
-    encoding = connection.execute("PRAGMA encoding").fetchone()[0]
-    connection.create_function("casefold", 1, lambda data: data and data.decode(encoding, "replace").casefold())
-    connection.create_collation("code_point", by_code_point)
-    return connection

@@ -13,8 +13,8 @@ from support.local import another_process_can, linux_only, public_folder, run_sq
 
 from denial_guard import Guard, GuardError
 from denial_guard.probes import SQLite
-from denial_guard.probes._sqlite import _readers
-from denial_guard.probes._sqlite._images import Copier
+from denial_guard.probes._local import settle
+from denial_guard.probes._sqlite import _file_reader, _page_reader
 
 FIRST_ROW_DELETED = [("deleted", "row", {"id": 1})]
 
@@ -59,7 +59,7 @@ def test_a_name_with_characters_that_mean_something_in_a_uri(path):
         ("app.db", {"tables": []}, "tables is empty"),
         ("app.db", {"max_bytes": 4096}, r"more than max_bytes=4,096.*tables=\["),
         ("app.db", {"max_bytes": 100, "tables": "t"}, "Choose fewer"),
-        ("app.db", {"max_bytes": 1 << 32}, "at most"),
+        ("app.db", {"max_bytes": "1 GB"}, "whole number"),
     ],
 )
 def test_bad_input(path, monkeypatch, database, options, message):
@@ -167,8 +167,9 @@ def test_an_idle_poll_reads_nothing(path, tool, monkeypatch):
     probe = SQLite(path)
     tool.execute("DELETE FROM t WHERE id = 1")
     assert seen(probe) == FIRST_ROW_DELETED
-    probe.poll()  # on a file system that rounds its timestamps, this would still read
-    monkeypatch.delattr(Copier, "serialize")
+    assert settle(time.time_ns())
+    probe.poll()
+    monkeypatch.delattr(_file_reader.FileReader, "_read")
     assert seen(probe) == []
 
 
@@ -182,7 +183,9 @@ def test_writes_in_quick_succession_through_a_link(path, tool):
 
 def test_a_timestamp_rounded_to_seconds_is_not_trusted(path, monkeypatch):
     second = path.stat().st_ctime_ns // 10**9 * 10**9
-    monkeypatch.setattr(_readers, "_signature", lambda path: _readers.Signature(1, (second,), (), second))
+    for module in (_file_reader, _page_reader):
+        monkeypatch.setattr(module, "stamp_of", lambda file: (file.st_dev, file.st_ino, file.st_size, second))
+    monkeypatch.setattr(_file_reader, "written_at", lambda mtime, ctime: second)
     probe = SQLite(path)
     run_sql(path, "DELETE FROM t WHERE id = 1")
     assert seen(probe) == FIRST_ROW_DELETED
@@ -229,7 +232,7 @@ def test_a_call_that_leaves_its_write_uncommitted_has_a_gap(path, tool):
 
 
 def test_being_locked_out_is_a_gap_until_the_commit(path, monkeypatch):
-    monkeypatch.setattr(_readers, "_PATIENT", 0.01)
+    monkeypatch.setattr(_file_reader, "_PATIENT", 0.01)
     probe = SQLite(path)
     with closing(sqlite3.connect(path)) as tool:
         tool.executescript("PRAGMA cache_size = 1; BEGIN; INSERT INTO t VALUES (3, zeroblob(200000))")

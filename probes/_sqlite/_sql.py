@@ -1,14 +1,32 @@
-"""Just enough reading of SQLite's stored CREATE statements to split and compare them."""
+"""SQL as text: just enough to split and compare CREATE statements, and queries that work on any connection."""
 
 from __future__ import annotations
 
 import re
+import sqlite3
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 _TOKEN = re.compile(
     r"""(?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))|'(?:[^']|'')*'|"(?:[^"]|"")*"|`(?:[^`]|``)*`|\[[^]]*]|[\w$]+|\S""",
     re.DOTALL,
 )
+_ENCODINGS = {b"a": "UTF-8", b"a\0": "UTF-16le", b"\0a": "UTF-16be"}
+
+
+def rows_of(connection: sqlite3.Connection, query: str) -> sqlite3.Cursor:
+    """Past the connection's `row_factory`."""
+    return sqlite3.Cursor(connection).execute(query)
+
+
+def ask(connection: sqlite3.Connection, query: str) -> Any:
+    """The first row of a query."""
+    return rows_of(connection, query).fetchall()[0]
+
+
+def encoding_of(connection: sqlite3.Connection) -> str:
+    """The encoding of text that is cast to a blob. Naming a table makes SQLite read it from the file."""
+    return _ENCODINGS[ask(connection, "SELECT CAST('a' AS BLOB), count(*) FROM main.sqlite_master")[0]]
 
 
 def quote(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Three ways from a connection to an image of its database, fastest first."""
+"""Three ways from a connection to an image of its database in memory, for where its files cannot be read."""
 
 from __future__ import annotations
 
@@ -8,10 +8,9 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 
 from denial_guard.model._errors import UsageError
-from denial_guard.probes._sqlite._ddl import quote
-from denial_guard.probes._sqlite._queries import ask, encoding_of, rows_of
 from denial_guard.probes._sqlite._schema import Definition, read_definitions, stand_in_for_collations
 from denial_guard.probes._sqlite._selection import Selection
+from denial_guard.probes._sqlite._sql import ask, encoding_of, quote, rows_of
 
 _JOURNAL_MODE_OFFSET, _ROLLBACK_JOURNAL = 18, b"\1\1"
 
@@ -19,31 +18,39 @@ _JOURNAL_MODE_OFFSET, _ROLLBACK_JOURNAL = 18, b"\1\1"
 @dataclass(frozen=True, slots=True)
 class Copier:
     selection: Selection | None
+    #: The most that is copied through memory, and the most that is read straight from the files.
     max_bytes: int
+    max_file_bytes: int
+
+    def may_read_pages(self, connection: sqlite3.Connection, at_most: int) -> bool:
+        """Whether to read the files instead, of a database that holds `at_most` so many bytes."""
+        if self.selection is None and at_most <= self.max_file_bytes:
+            return True
+        return self.max_file_bytes > 0 and self._fits(connection, self.max_file_bytes)
 
     def serialize(self, connection: sqlite3.Connection) -> bytes:
         """Page by page. No other thread may be using the connection: SQLite does this without its mutex."""
-        return _serialize(connection) if self._fits(connection) else self._copy_rows(connection)
+        return _serialize(connection) if self._fits(connection, self.max_bytes) else self._copy_rows(connection)
 
     def back_up(self, connection: sqlite3.Connection) -> bytes:
         """Safe beside other threads. A backup cannot run in a write transaction, so there it copies rows."""
-        if self._fits(connection):
+        if self._fits(connection, self.max_bytes):
             with suppress(BlockingIOError), closing(sqlite3.connect(":memory:")) as copy:
                 connection.backup(copy, progress=_stop_if_busy)
                 return _serialize(copy)
         return self._copy_rows(connection)
 
-    def _fits(self, connection: sqlite3.Connection) -> bool:
+    def _fits(self, connection: sqlite3.Connection, limit: int) -> bool:
         """Whether the whole database may be copied. If not, chosen tables still may be."""
         size = _size(connection)
         if self.selection:
             self.selection.follow(read_definitions(connection))
-        elif size > self.max_bytes:
+        elif size > limit:
             raise UsageError(
-                f"The database holds {size:,} bytes, more than max_bytes={self.max_bytes:,}. "
+                f"The database holds {size:,} bytes, more than max_bytes={limit:,}. "
                 "Choose the tables to watch with tables=[...], or raise max_bytes."
             )
-        return size <= self.max_bytes
+        return size <= limit
 
     def _copy_rows(self, source: sqlite3.Connection) -> bytes:
         """Build a database that holds only the chosen tables."""
