@@ -11,6 +11,8 @@ COMMANDS = (
     "show",
     "report",
     "stats",
+    "review",
+    "eval",
     "verify",
     "prune",
     "journal",
