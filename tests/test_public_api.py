@@ -17,11 +17,12 @@ INTERNAL = "calls checking integrations ledger model recording rendering undo wr
 PUBLIC = {
     "denial_guard": (
         "Call CallRefused Change ChangeKind Collection ContradictionError Delta Evidence Finding FindingKind Gap "
-        "Guard GuardError LedgerConfig Observer Probe Record Report Session"
+        "Guard GuardError LedgerConfig Observer Probe Reader Reading Record Report Restatement Review RunningCall "
+        "Session"
     ),
-    "denial_guard.probes": "Files Postgres SQLite State",
+    "denial_guard.probes": "Files Git Postgres SQLite State",
     "denial_guard.integrations.langchain": "GuardMiddleware",
-    "denial_guard.integrations.llm": "ModelReader",
+    "denial_guard.integrations.llm": "ModelReader Reviewer",
     "denial_guard.integrations.logs": "Logs",
     "denial_guard.integrations.loops": "achecked_reply achecked_stream checked_reply checked_stream",
     "denial_guard.integrations.openai_agents": "GuardedRunner",
