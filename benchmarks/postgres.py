@@ -7,9 +7,11 @@ import argparse
 import random
 import statistics
 import sys
+import tempfile
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import psycopg
@@ -24,6 +26,8 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.postgres_server import fresh_database, postgres_server
 
 CAPTURES = ("copy", "journal")
+#: The copy finds changes by digests or, where pg_walinspect is installed, in the write-ahead log.
+WAYS = {"digests": "copy", "wal": "copy", "journal": "journal"}
 SESSIONS = 16
 BUILD = """
     CREATE TABLE articles (id serial PRIMARY KEY, title text, body text, views int) WITH (autovacuum_enabled = off);
@@ -37,12 +41,14 @@ CHANGE_TEN = """
 """
 
 
-def build(dsn, size, capture, tables=1):
+def build(dsn, size, capture, tables=1, walinspect=False):
     with psycopg.connect(dsn, autocommit=True) as connection:
         connection.execute(BUILD.format(size=size))
         for number in range(1, tables):
             connection.execute(f"CREATE TABLE t{number} (LIKE articles INCLUDING INDEXES)")
             connection.execute(f"INSERT INTO t{number} SELECT * FROM articles LIMIT 20")
+        if walinspect:
+            connection.execute("CREATE EXTENSION pg_walinspect")
         connection.execute("VACUUM ANALYZE")
     if capture == "journal":
         _install.run(dsn, _install.install())
@@ -87,6 +93,40 @@ def whole_cost(guard, guarded, plain, *, changes, repeats):
     return around + max(statistics.median(inside) - median_time(plain, repeats), 0)
 
 
+def speed(dsn, size, capture, rounds):
+    """Guarded calls and the baseline take turns, so that a noisy machine slows both."""
+    _copy.MAX_BYTES = max(_copy.MAX_BYTES, size * 200)  # to measure past the limit too
+    unused = random.Random(1).sample(range(1, size), 900)
+    plain, probe = psycopg.connect(dsn, autocommit=True), Postgres(dsn, capture=capture)
+    tool, busy, everything = probe.tag(psycopg.connect(dsn, autocommit=True)), [], []
+    with Guard(probe) as guard, plain, tool:
+        for _ in range(rounds):
+            busy.append(whole_cost(guard, changer(tool, unused), changer(plain, unused), changes=10, repeats=11))
+            everything.append(full_read_time(plain, changer(plain, unused)))
+    return {
+        "Added to a call that changes 10 rows": duration(statistics.median(busy)),
+        "Fetching everything before and after": duration(statistics.median(everything)),
+        "Ratio": f"{statistics.median(busy) / statistics.median(everything):.4f}",
+    }
+
+
+def idle_with_ledger(server, capture, size):
+    """What a call that changes nothing costs, by where the ledger is. The three take turns."""
+    with fresh_database(server) as dsn, tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        build(dsn, size, capture)
+        ledgers = {
+            "no ledger": None,
+            "a ledger on the watched server": dsn,
+            "a ledger in SQLite": f"{folder}/ledger.db",
+        }
+        times = {name: [] for name in ledgers}
+        guards = [stack.enter_context(Guard(Postgres(dsn, capture=capture), ledger=at)) for at in ledgers.values()]
+        for _ in range(9):
+            for name, guard in zip(ledgers, guards, strict=True):
+                times[name].append(added_time(guard, lambda repeat: None, changes=0, repeats=41))
+    return {f"An idle call, with {name}": duration(statistics.median(found)) for name, found in times.items()}
+
+
 def measure(dsn, size, capture):
     unused = random.Random(1).sample(range(1, size), 500)
     plain, memory = psycopg.connect(dsn, autocommit=True), peak_megabytes()
@@ -104,26 +144,17 @@ def measure(dsn, size, capture):
             return timed(lambda: plain.execute("DELETE FROM articles"))[0]
 
     with Guard(probe) as guard, plain, tool:
-        busy = whole_cost(guard, changer(tool, unused), changer(plain, unused), changes=10, repeats=21)
-        idle = added_time(guard, lambda repeat: None, changes=0, repeats=201)
+        added_time(guard, changer(tool, unused), changes=10, repeats=21)
         peak = peak_megabytes() - memory
         first_look_up, found = timed(look_up)
         times = first_look_up, median_time(lambda: look_up(unused.pop()), 61), median_time(look_up, 21)
         look_ups = ", ".join(map(duration, times)) if found else "not searched"
-        plain.execute("CREATE SCHEMA denial_guard_spare; CREATE TABLE denial_guard_spare.articles AS TABLE articles")
         unguarded = rolled_back()
         purge = timed(
             lambda: added_time(guard, lambda _: tool.execute("DELETE FROM articles"), changes=size, repeats=1)
         )
         purge_peak = peak_megabytes() - memory
-        plain.execute("INSERT INTO articles TABLE denial_guard_spare.articles")
-        plain.execute("VACUUM FULL articles")
-        everything = statistics.median(full_read_time(plain, changer(plain, unused)) for _ in range(3))
     return {
-        "Added to a call that changes 10 rows": duration(busy),
-        "Fetching everything before and after": duration(everything),
-        "Ratio": f"{busy / everything:.4f}",
-        "Added to a call that changes nothing": duration(idle),
         "Deleting every row: unguarded, guarded": f"{duration(unguarded)}, {duration(purge[0])}",
         "A look-up at a check: first, later, repeated": look_ups,
         "Start, with any first copy": duration(first_copy),
@@ -197,6 +228,16 @@ def crowd(dsn, capture, calls):
     }
 
 
+def speed_table(server, sizes, ways, rounds):
+    columns = {}
+    for way in ways:
+        for size in sizes:
+            with fresh_database(server) as dsn:
+                build(dsn, size, WAYS[way], walinspect=way == "wal")
+                columns[f"{way}, {size:,} rows"] = in_fresh_process(speed, dsn, size, WAYS[way], rounds)
+    return columns
+
+
 def sizes_table(server, sizes):
     columns = {}
     for capture in CAPTURES:
@@ -221,14 +262,20 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=[100_000, 1_000_000], help="numbers of rows, from 1000")
     parser.add_argument("--calls", type=int, default=2_000, help="calls made by the crowd of sessions")
-    parser.add_argument("--only", choices=["sizes", "load"])
+    parser.add_argument("--way", choices=WAYS, action="append", help="for the table of speed")
+    parser.add_argument("--rounds", type=int, choices=range(1, 6), default=3)
+    parser.add_argument("--only", choices=["speed", "ledger", "sizes", "load"])
     options = parser.parse_args()
     with postgres_server() as server:
-        if options.only != "load":
-            print_table(sizes_table(server, options.sizes))
-        if options.only != "sizes":
+        tables = {
+            "speed": lambda: speed_table(server, options.sizes, options.way or WAYS, options.rounds),
+            "ledger": lambda: {capture: idle_with_ledger(server, capture, options.sizes[-1]) for capture in CAPTURES},
+            "sizes": lambda: sizes_table(server, options.sizes),
+            "load": lambda: {capture: load_figures(server, capture, options.calls) for capture in CAPTURES},
+        }
+        for name in [options.only] if options.only else tables:
+            print_table(tables[name]())
             print()
-            print_table({capture: load_figures(server, capture, options.calls) for capture in CAPTURES})
 
 
 if __name__ == "__main__":

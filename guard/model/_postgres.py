@@ -35,8 +35,11 @@ _DEFAULTS = {
     "fallback_application_name": "denial-guard",
 }
 
-#: The SQL for a text that tells this run of this server from any other.
-SERVER_RUN = "extract(epoch FROM pg_catalog.pg_postmaster_start_time())::text"
+#: The SQL for a text that tells this run of this server from any other, which may use the same transaction ids.
+#: A crash keeps the start time but resets the statistics. Before version 15, reading those is slow.
+SERVER_RUN = """pg_catalog.concat(extract(epoch FROM pg_catalog.pg_postmaster_start_time()),
+    CASE WHEN pg_catalog.current_setting('server_version_num')::int >= 150000
+        THEN extract(epoch FROM pg_catalog.pg_stat_get_bgwriter_stat_reset_time()) END)"""
 #: The latest transactions in which this process wrote to a ledger and nothing else: `SERVER_RUN`, and their id.
 ledger_commits: deque[tuple[str, int]] = deque(maxlen=256)
 

@@ -12,10 +12,11 @@ from denial_guard.model._probe import Collection, Record
 from denial_guard.probes._postgres._catalog import FIRST_USER_OID, FOREIGN, Catalog, Selection, Table, read_catalog
 from denial_guard.probes._postgres._link import Link, QueryFailed, Wire
 from denial_guard.probes._postgres._mirror import Mirror, write_changes
-from denial_guard.probes._postgres._ranges import Moved, TooBig, read_chunks, size_on_disk, unchanged
+from denial_guard.probes._postgres._ranges import Moved, Ranges, TooBig, ranges_of, read_chunks, size_on_disk, unchanged
 from denial_guard.probes._postgres._rows import Decoder, RowWriter
 from denial_guard.probes._postgres._schema import matched_tables, schema_changes
-from denial_guard.probes._postgres._status import Status, read_snapshot
+from denial_guard.probes._postgres._status import Snapshot, Status, read_snapshot
+from denial_guard.probes._postgres._wal import Wal
 
 #: The most that is copied, both as stored on the server and as text here.
 MAX_BYTES = 1 << 30
@@ -24,16 +25,22 @@ _WAY_OUT = "choose fewer with tables= or schemas=, or use capture='journal', whi
 #: No such table, column or schema: DDL was committed after our snapshot.
 _OVERTAKEN = ("42P01", "42703", "3F000")
 _ATTEMPTS = 3
+#: How much of the write-ahead log is worth reading. A byte of it costs as much as the digests of many bytes of rows.
+_WAL_BYTES, _WAL_BYTES_PER_TABLE, _WAL_COST = 256 << 10, 4 << 10, 32
 
 TableId = tuple[int, int]
+#: A table to read again: in these ranges, or with None wherever its digests differ.
+Suspect = tuple[Table, Ranges | None]
 
 
 class Copy:
-    def __init__(self, source: str, link: Link, selection: Selection, wire: Wire) -> None:
+    def __init__(self, source: str, link: Link, selection: Selection, wire: Wire, status: Status) -> None:
         self._source, self._link, self._selection = source, link, selection
         self._decoder = Decoder(link.adapters)
-        #: The connection and snapshot that the copy is known to match.
-        self._current: tuple[int, str] | None = None
+        self._wal = Wal()
+        #: The snapshot that the copy is known to match, and the connection and server on which that holds.
+        self._current: str | None = None
+        self._generation, self._server = link.generation, status.server
         with wire.reading():
             self._catalog = read_catalog(wire, selection, Catalog())
             if (size := size_on_disk(wire, self._catalog.tables.values())) > MAX_BYTES:
@@ -46,9 +53,11 @@ class Copy:
 
     def poll(self, wire: Wire, status: Status, delta: Delta) -> None:
         delta.uncommitted = bool(status.writers)
-        if self._current and self._current[0] == self._link.generation and status.quiet_since(self._current[1]):
-            self._current = (self._link.generation, status.snapshot)
-        if self._failures or wire.in_transaction or self._current != (self._link.generation, status.snapshot):
+        if (self._generation, self._server) != (self._link.generation, status.server):
+            self._generation, self._server, self._current = self._link.generation, status.server, None
+        if self._current and status.quiet_since(self._current):
+            self._current = status.snapshot
+        if self._failures or wire.in_transaction or self._current != status.snapshot:
             self._update(wire, delta)
         for table in self._catalog.tables.values():
             if reason := self._blind_spot(table):
@@ -81,13 +90,13 @@ class Copy:
         for _ in range(_ATTEMPTS):
             previous, self._current = self._current, None
             with wire.reading():
-                now = (self._link.generation, read_snapshot(wire))
+                now = read_snapshot(wire)
                 if now == previous and not wire.in_transaction:
-                    tables = [self._catalog.tables[table_id] for table_id in self._failures]
+                    suspects: list[Suspect] = [(self._catalog.tables[table_id], None) for table_id in self._failures]
                 else:
                     self._follow(read_catalog(wire, self._selection, self._catalog), delta, first)
-                    tables = self._suspects(wire)
-                self._read_tables(wire, tables, delta, first)
+                    suspects = self._suspects(wire, self._written(wire, previous, now))
+                self._read_tables(wire, suspects, delta, first)
             self._current = None if wire.in_transaction else now
             if not any(map(_is_overtaken, self._failures.values())):
                 return
@@ -111,25 +120,44 @@ class Copy:
         self._catalog, self._mirrors = catalog, mirrors
         self._failures = {key: error for key, error in self._failures.items() if key in catalog.tables}
 
-    def _suspects(self, wire: Wire) -> list[Table]:
-        """The tables that may have changed."""
-        settled = [
-            mirror
-            for table in self._catalog.tables.values()
-            if (mirror := self._mirrors.get(table.id)) and mirror.table == table and table.id not in self._failures
-            if mirror.form == self._form(table)
-        ]
-        same = unchanged(wire, settled)
-        return [table for table in self._catalog.tables.values() if table.id not in same]
+    def _written(self, wire: Wire, previous: str | None, now: str) -> Ranges | None:
+        """The ranges that the write-ahead log names, where it can be read and digests would cost more."""
+        if wire.in_transaction:
+            return None
+        then = Snapshot.parse(previous) if previous else None
+        budget = _WAL_BYTES + sum(mirror.size // _WAL_COST + _WAL_BYTES_PER_TABLE for mirror in self._mirrors.values())
+        blocks = self._wal.written(wire, then, Snapshot.parse(now), budget)
+        return None if blocks is None else ranges_of(blocks)
 
-    def _read_tables(self, wire: Wire, tables: list[Table], delta: Delta, first: bool) -> None:
-        used = sum(mirror.size for mirror in self._mirrors.values())
-        for table in tables:
+    def _suspects(self, wire: Wire, written: Ranges | None) -> list[Suspect]:
+        """The tables that may have changed."""
+        suspects: dict[TableId, Suspect] = {table.id: (table, None) for table in self._catalog.tables.values()}
+        by_digest = []
+        for mirror in filter(self._is_settled, self._mirrors.values()):
+            table = mirror.table
+            if written is None or any(leaf.unlogged or not leaf.heap for leaf in table.leaves):
+                by_digest.append(mirror)
+            elif ranges := {leaf.filenode: written[leaf.filenode] for leaf in table.leaves if leaf.filenode in written}:
+                suspects[table.id] = table, ranges
+            else:
+                del suspects[table.id]
+        same = unchanged(wire, by_digest)
+        return [suspect for table_id, suspect in suspects.items() if table_id not in same]
+
+    def _is_settled(self, mirror: Mirror) -> bool:
+        """Whether it matched the last snapshot, and nothing but writes to its rows can have changed it since."""
+        table = self._catalog.tables.get(mirror.table.id)
+        return table == mirror.table and table.id not in self._failures and mirror.form == self._form(table)
+
+    def _read_tables(self, wire: Wire, suspects: list[Suspect], delta: Delta, first: bool) -> None:
+        room = MAX_BYTES - sum(mirror.size for mirror in self._mirrors.values())
+        for table, _ in suspects:
             self._failures.setdefault(table.id, Unreachable("the connection was lost before it was read"))
-        for table in tables:
-            old = self._mirrors.get(table.id)
+        for table, ranges in suspects:
+            mirror = self._mirrors.get(table.id)
+            old = mirror.within(ranges) if mirror and ranges else mirror
             try:
-                new = self._read(wire, table, old, MAX_BYTES - used + (old.size if old else 0))
+                new = self._read(wire, table, old, room + (old.size if old else 0), ranges)
             except (QueryFailed, Moved) as error:
                 self._failures[table.id] = error.with_traceback(None)
                 continue
@@ -142,17 +170,20 @@ class Copy:
                 self._write(delta, old, new)
             elif not first:
                 delta.gaps.append(Gap(self._source, "it could not be read until now", table.name))
-            used += new.size - (old.size if old else 0)
-            self._mirrors[table.id] = new
+            room -= new.size - (old.size if old else 0)
+            if mirror and old and ranges:
+                mirror.patch(old, new)
+            else:
+                self._mirrors[table.id] = new
             del self._failures[table.id]
 
-    def _read(self, wire: Wire, table: Table, old: Mirror | None, room: int) -> Mirror:
+    def _read(self, wire: Wire, table: Table, old: Mirror | None, room: int, ranges: Ranges | None) -> Mirror:
         # Once a table is known to be too big, its size says so sooner than reading it up to the limit again.
         if isinstance(self._failures[table.id], TooBig) and size_on_disk(wire, [table]) > room // 2:
             raise TooBig
         form = self._form(table)
         known = old.chunks if old and old.form == form else {}
-        chunks = read_chunks(wire, table, known, room)
+        chunks = read_chunks(wire, table, known, room, ranges)
         return (
             old if old and (old.table, old.form, old.chunks) == (table, form, chunks) else Mirror(table, form, chunks)
         )
@@ -160,7 +191,8 @@ class Copy:
     def _form(self, table: Table) -> Hashable:
         custom = any(column.type >= FIRST_USER_OID for column in table.columns)
         columns = tuple((column.number, column.type, column.expression) for column in table.columns)
-        return table.id, columns, self._catalog.types if custom else None
+        # Digests rest on transaction ids, which a server may give out again after a crash or a failover.
+        return table.id, columns, self._catalog.types if custom else None, self._server
 
     def _write(self, delta: Delta, old: Mirror, new: Mirror) -> None:
         writer = RowWriter(delta, self._source, self._decoder, old.table.layout, new.table.layout)

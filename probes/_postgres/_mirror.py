@@ -43,7 +43,7 @@ class Chunk:
 
 
 #: Chunks by the relation's file and the range's number.
-Chunks = Mapping[tuple[int, int], Chunk]
+Chunks = dict[tuple[int, int], Chunk]
 
 
 @dataclass(slots=True)
@@ -61,6 +61,19 @@ class Mirror:
     def __post_init__(self) -> None:
         self.count = sum(chunk.count for chunk in self.chunks.values())
         self.size = sum(len(chunk.text) for chunk in self.chunks.values())
+
+    def within(self, ranges: Mapping[int, set[int]]) -> Mirror:
+        places = ((file, number) for file, numbers in ranges.items() for number in numbers)
+        return Mirror(self.table, self.form, {place: self.chunks[place] for place in places if place in self.chunks})
+
+    def patch(self, old: Mirror, new: Mirror) -> None:
+        """Replace a part from `within`, at a cost that does not grow with the table."""
+        for place in old.chunks.keys() - new.chunks.keys():
+            del self.chunks[place]
+        self.chunks.update(new.chunks)
+        self.count += new.count - old.count
+        self.size += new.size - old.size
+        self._found.clear()
 
     def find(self, matching: str | None, limit: int) -> list[bytes]:
         """Up to `limit` lines; with `matching`, of those in which some field equals it but for case."""

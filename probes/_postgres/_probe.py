@@ -178,7 +178,7 @@ class Postgres:
             if self._journaled:
                 self._capture = Journal(self.name, self._link, selection, wire, status)
             else:
-                self._capture = Copy(self.name, self._link, selection, wire)
+                self._capture = Copy(self.name, self._link, selection, wire, status)
 
     def _poll(self, delta: Delta) -> None:
         from denial_guard.probes._postgres._status import read_status

@@ -7,7 +7,8 @@ one or the other, so the server need not look at the rows' contents.
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
 from operator import xor
@@ -19,6 +20,8 @@ from denial_guard.probes._postgres._link import QueryFailed, Wire, literal
 from denial_guard.probes._postgres._mirror import Chunk, Chunks, Mirror
 
 T = TypeVar("T")
+#: The numbers of some ranges, by the relation's file.
+Ranges = Mapping[int, set[int]]
 
 BLOCKS = 8
 _RANGES_PER_QUERY = 128
@@ -42,18 +45,27 @@ class TooBig(GuardError):
     """Reading on would take the copy past its limit."""
 
 
-def read_chunks(wire: Wire, table: Table, known: Chunks, room: int) -> Chunks:
-    """The table's chunks, of which those in `known` are not read again. `room` bounds the bytes of all."""
+def read_chunks(wire: Wire, table: Table, known: Chunks, room: int, only: Ranges | None) -> Chunks:
+    """The table's chunks, or `only` some, of which those in `known` are not read again. `room` bounds their bytes."""
     chunks: dict[tuple[int, int], Chunk] = {}
     for leaf in table.leaves:
+        if only is not None and leaf.filenode not in only:
+            continue
         with wire.step():
             wire.rows("SET LOCAL enable_seqscan = off")
-            for number, chunk in _read_leaf(wire, table, leaf, known):
+            for number, chunk in _read_leaf(wire, table, leaf, known, only[leaf.filenode] if only else None):
                 chunks[leaf.filenode, number] = chunk
                 room -= len(chunk.text)
                 if room < 0:
                     raise TooBig
     return chunks
+
+
+def ranges_of(blocks: Iterable[tuple[int, int]]) -> Ranges:
+    ranges = defaultdict(set)
+    for filenode, block in blocks:
+        ranges[filenode].add(block // BLOCKS)
+    return ranges
 
 
 def unchanged(wire: Wire, mirrors: Iterable[Mirror]) -> set[tuple[int, int]]:
@@ -77,9 +89,9 @@ def unchanged(wire: Wire, mirrors: Iterable[Mirror]) -> set[tuple[int, int]]:
 def size_on_disk(wire: Wire, tables: Iterable[Table]) -> int:
     """The bytes that the tables take, without indexes. One that is locked counts as nothing."""
     total = 0
-    for batch in batches([str(leaf.oid) for table in tables for leaf in table.leaves], _RELATIONS_PER_QUERY):
+    for batch in batches([leaf.oid for table in tables for leaf in table.leaves], _RELATIONS_PER_QUERY):
         with suppress(QueryFailed), wire.step():
-            total += wire.json(f"SELECT sum(pg_table_size(id)) FROM unnest('{{{','.join(batch)}}}'::oid[]) id") or 0
+            total += wire.json(f"SELECT sum(pg_table_size(id)) FROM unnest('{_array(batch)}'::oid[]) id") or 0
     return total
 
 
@@ -87,9 +99,11 @@ def batches(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def _read_leaf(wire: Wire, table: Table, leaf: Part, known: Chunks) -> Iterator[tuple[int, Chunk]]:
+def _read_leaf(
+    wire: Wire, table: Table, leaf: Part, known: Chunks, only: Iterable[int] | None
+) -> Iterator[tuple[int, Chunk]]:
     wanted = []
-    for number, digest in _digests(wire, table, leaf, scan=bool(known)).items():
+    for number, digest in _digests(wire, table, leaf, only, scan=bool(known)).items():
         chunk = known.get((leaf.filenode, number))
         if chunk is not None and chunk.digest == digest:
             yield number, chunk
@@ -100,20 +114,22 @@ def _read_leaf(wire: Wire, table: Table, leaf: Part, known: Chunks) -> Iterator[
             SELECT {_digest(wire, table)}, string_agg({table.line}, E'\\\\') FROM ONLY {leaf.sql} t WHERE {_IN_RANGE}) s
     """
     for batch in batches(wanted, _RANGES_PER_QUERY):
-        for number_text, digest_text, text in wire.rows(query, f"{{{','.join(map(str, batch))}}}"):
+        for number_text, digest_text, text in wire.rows(query, _array(batch)):
             if text is not None:
                 yield int(number_text), Chunk(int(digest_text), text[1:-1])
 
 
-def _digests(wire: Wire, table: Table, leaf: Part, *, scan: bool) -> dict[int, int]:
+def _digests(wire: Wire, table: Table, leaf: Part, only: Iterable[int] | None, *, scan: bool) -> dict[int, int]:
     """The digest of each range that has rows. Without `scan`, for want of any to compare with, all ranges and zeros."""
     digest = f"{_digest(wire, table)} FROM ONLY {leaf.sql} t WHERE {_IN_RANGE}" if scan else "0"
+    numbers = f"generate_series(0, pg_relation_size({leaf.oid}) / current_setting('block_size')::int / {BLOCKS})"
+    if only is not None:
+        numbers = f"unnest('{_array(sorted(only))}'::int8[])"
     # Naming the relation locks it, until the step ends, before its file is looked up.
     filenode, found = wire.rows(f"""
         SELECT {_filenode(leaf)}, json_object_agg(r.n, s.digest) FILTER (WHERE s.digest IS NOT NULL),
             (SELECT {table.line} FROM ONLY {leaf.sql} t LIMIT 0)
-        FROM generate_series(0, pg_relation_size({leaf.oid}) / current_setting('block_size')::int / {BLOCKS}) r (n),
-            LATERAL (SELECT {digest}) s (digest)
+        FROM {numbers} r (n), LATERAL (SELECT {digest}) s (digest)
     """)[0][:2]
     if int(filenode or 0) != leaf.filenode:
         raise Moved
@@ -125,6 +141,10 @@ def _digest(wire: Wire, table: Table) -> str:
     if wire.in_transaction:  # after a TRUNCATE, one transaction can write different rows to the same positions
         writer = f"CASE WHEN age(xmin) <= 0 THEN hashtextextended({table.line}, 0) ELSE {_WRITER} END"
     return f"bit_xor(hashtidextended(ctid, {writer}))"
+
+
+def _array(numbers: Iterable[int]) -> str:
+    return f"{{{','.join(map(str, numbers))}}}"
 
 
 def _filenode(leaf: Part) -> str:

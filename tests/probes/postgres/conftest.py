@@ -7,7 +7,7 @@ from support.postgres_server import url_of
 
 from denial_guard import Guard
 from denial_guard.probes import Postgres
-from denial_guard.probes._postgres import _install
+from denial_guard.probes._postgres import _install, _wal
 
 
 @pytest.fixture
@@ -35,6 +35,25 @@ def db(connect):
         INSERT INTO articles SELECT n, 'Article ' || n FROM generate_series(1, 20) n
     """)
     return connection
+
+
+@pytest.fixture
+def walinspect(db, monkeypatch):
+    """Creates the extension, and returns a list that will say of each poll whether the log gave an answer."""
+    answers, written = [], _wal.Wal.written
+
+    def noted(*arguments):
+        answers.append((blocks := written(*arguments)) is not None)
+        return blocks
+
+    def create():
+        if db.info.server_version < 150000:
+            pytest.skip("pg_walinspect needs PostgreSQL 15")
+        db.execute("CREATE EXTENSION pg_walinspect")
+        monkeypatch.setattr(_wal.Wal, "written", noted)
+        return answers
+
+    return create
 
 
 @pytest.fixture

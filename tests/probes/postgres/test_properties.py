@@ -42,6 +42,14 @@ RARE = [
     "CREATE TABLE extra AS SELECT id, a FROM keyed LIMIT {m}",
     "DROP TABLE extra",
 ]
+TRANSACTIONS = [
+    *["BEGIN; SAVEPOINT a", "BEGIN", "COMMIT"] * 3,
+    "RELEASE a",
+    "ROLLBACK TO a",
+    "ROLLBACK",
+    "SET LOCAL synchronous_commit = off; COMMIT",
+]
+UPKEEP = ["VACUUM (TRUNCATE off) keyed", "VACUUM (FREEZE, TRUNCATE off) split", "CHECKPOINT", "SELECT pg_switch_wal()"]
 
 
 def random_statement(rng, choices):
@@ -71,13 +79,16 @@ def replay(rows, changes):
 
 
 @pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("mode", ["copy", "uncommitted", "journal"])
-def test_the_changes_lead_from_one_full_read_to_the_next(db, watch, connect, install, postgres_dsn, mode, seed):
+@pytest.mark.parametrize("mode", ["copy", "wal", "uncommitted", "journal"])
+def test_the_changes_lead_from_one_full_read_to_the_next(
+    db, watch, connect, install, postgres_dsn, walinspect, mode, seed
+):
     rng = random.Random(f"{mode}{seed}")
     db.execute(SETUP)
     tool = connect(autocommit=mode != "uncommitted")
     if mode == "journal":
         install()
+    answers = walinspect() if mode == "wal" else [True]
     probe = watch(tool if mode == "uncommitted" else postgres_dsn, capture="journal" if mode == "journal" else "copy")
     guard, seen = Guard(probe), Counter()
     probe.tag(tool)
@@ -104,10 +115,14 @@ def test_the_changes_lead_from_one_full_read_to_the_next(db, watch, connect, ins
         seen += call.counts
         before = after
     assert min(seen[kind] for kind in ("created", "updated", "deleted")) > 0
+    assert sum(answers) > len(answers) / 2
 
 
-def test_the_copy_stays_exact_beside_other_writers(db, watch, connect):
+@pytest.mark.parametrize("wal", [False, True])
+def test_the_copy_stays_exact_beside_other_writers(db, watch, connect, walinspect, wal):
     db.execute(SETUP)
+    if wal:
+        walinspect()
     probe, rows = watch(), full_read(db)
 
     def write(connection, rng):
@@ -122,3 +137,23 @@ def test_the_copy_stays_exact_beside_other_writers(db, watch, connect):
         rows = replay(rows, probe.poll().changes)
     delta = probe.poll()
     assert (replay(rows, delta.changes), delta.gaps) == (full_read(db), [])
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_log_names_every_block_of_transactions_that_overlap_the_polls(db, watch, connect, walinspect, seed):
+    rng, answers = random.Random(seed), walinspect()
+    db.execute(SETUP + "; ALTER TABLE loose SET UNLOGGED")
+    writers = [connect(autocommit=True, options="-c lock_timeout=1") for _ in range(3)]
+    writers[0].execute("BEGIN; UPDATE keyed SET a = 'before the probe' WHERE id > 290")
+    probe, rows = watch(), full_read(db)
+    for step in range(70):
+        for _ in range(rng.randint(1, 5)):
+            writer = rng.choice(writers)
+            try:
+                writer.execute(random_statement(rng, rng.choices([WRITES, TRANSACTIONS, UPKEEP], [10, 9, 1])[0]))
+            except psycopg.DatabaseError:
+                writer.rollback()
+        delta = probe.poll()
+        rows = replay(rows, delta.changes)
+        assert (rows, delta.gaps) == (full_read(db), []), step
+    assert sum(answers) > 10 and not all(answers)
