@@ -5,18 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from denial_guard.probes._postgres._catalog import FIRST_USER_OID, FOREIGN, Catalog, Table
+from denial_guard.probes._postgres._link import Wire
 from denial_guard.probes._postgres._schema import matched_tables
 
-#: How many of the journal's triggers each kind of relation needs.
-_TRIGGERS = {"r": 2, "p": 1}
+_OUTDATED = "SELECT pg_catalog.to_json(pg_catalog.to_regproc('denial_guard.note') IS NULL)"
 
 
-def uncovered(catalog: Catalog) -> Iterator[tuple[str, str]]:
+def is_outdated(wire: Wire) -> bool:
+    """Whether the journal is of version 0.1.0, which knows nothing of writes that it does not record."""
+    return bool(wire.json(_OUTDATED))
+
+
+def uncovered(wire: Wire, catalog: Catalog) -> Iterator[tuple[str, str]]:
     """The tables whose writes are not being recorded, and why."""
+    faulty = {int(oid) for (oid,) in wire.rows("SELECT * FROM denial_guard.uncovered()")}
     for table in catalog.tables.values():
         if table.is_foreign:
             yield table.name, FOREIGN
-        elif any(len(part.triggers) < _TRIGGERS[part.kind] for part in table.parts):
+        elif any(part.oid in faulty or not part.triggers for part in table.parts):
             yield table.name, "the journal's triggers do not cover it; run `denial-guard journal install`"
 
 
@@ -39,13 +45,16 @@ def _alteration(old: Table, new: Table, retyped: bool) -> str | None:
         return "its partitions changed, and the journal does not hold the rows that came or went with them"
     if {part.triggers for part in old.parts} != {part.triggers for part in new.parts}:
         return "the journal's triggers on it were changed"
-    numbers = {column.number for column in old.columns}
-    rewritten = {part.filenode for part in old.parts} != {part.filenode for part in new.parts}
-    if (
-        numbers - {column.number for column in new.columns}
-        or any(column.backfilled for column in new.columns if column.number not in numbers)
-        or (rewritten and old.columns != new.columns)
-        or (retyped and any(column.type >= FIRST_USER_OID for column in new.columns))
-    ):
+    if _changes_values(old, new, retyped):
         return "a change to its columns may have changed values, which the journal does not record"
     return None
+
+
+def _changes_values(old: Table, new: Table, retyped: bool) -> bool:
+    before, after = ({column.number: column.expression for column in table.columns} for table in (old, new))
+    dropped_or_redefined = not before.items() <= after.items()
+    backfilled = any(column.backfilled for column in new.columns if column.number not in before)
+    rewritten = {part.filenode for part in old.parts} != {part.filenode for part in new.parts}
+    converted = rewritten and old.columns != new.columns
+    relabelled = retyped and any(column.type >= FIRST_USER_OID for column in new.columns)
+    return dropped_or_redefined or backfilled or converted or relabelled

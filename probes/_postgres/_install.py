@@ -11,11 +11,14 @@ from datetime import timedelta
 import psycopg
 
 from denial_guard.model._errors import GuardError
-from denial_guard.probes._postgres._dsn import Dsn
+from denial_guard.model._postgres import Dsn
 from denial_guard.probes._postgres._link import OUTPUT_SETTINGS, identifier, literal, script
 
 #: How many of a table's rows TRUNCATE and CREATE TABLE AS copy into the journal. The rest are counted.
-ROWS_COPIED = 100_000
+ROWS_COPIED = 1_000_000
+#: The first key of the advisory locks by which an open transaction shows the calls that it has written for.
+SIGNATURE = 0x64656E79
+_TRIGGERS = [f"denial_guard_{name}" for name in ("statement", "row", "insert", "update", "delete")]
 
 _EACH_TABLE = """-- One transaction per table, so that no table stays locked while another is waited for.
 DO $$
@@ -37,16 +40,16 @@ BEGIN
     END IF;
 END $$"""
 
-_TRIGGERS = "tgname IN ('denial_guard_row', 'denial_guard_statement')"
-_DROP_TRIGGERS = """SET LOCAL lock_timeout = '2s';
-            EXECUTE format('DROP TRIGGER IF EXISTS denial_guard_row ON %1$s; '
-                'DROP TRIGGER IF EXISTS denial_guard_statement ON %1$s', relation::regclass)"""
+_DROP_TRIGGERS = "SET LOCAL lock_timeout = '2s'" + "".join(
+    f";\n            EXECUTE format('DROP TRIGGER IF EXISTS {name} ON %s', relation::regclass)" for name in _TRIGGERS
+)
 _DROP_EVENT_TRIGGERS = """DROP EVENT TRIGGER IF EXISTS denial_guard_ddl_command_end;
 DROP EVENT TRIGGER IF EXISTS denial_guard_sql_drop"""
 _DROP_THE_REST = """-- Each by name, and the schema only if that empties it: nothing of anyone else's goes with them.
 DROP FUNCTION IF EXISTS denial_guard.on_row, denial_guard.on_statement, denial_guard.on_ddl, denial_guard.watched,
     denial_guard.tag, denial_guard.chosen, denial_guard.layout, denial_guard.fail, denial_guard.open,
-    denial_guard.record_all, denial_guard.uncovered, denial_guard.cover;
+    denial_guard.record_all, denial_guard.uncovered, denial_guard.cover, denial_guard.on_rows, denial_guard.sign,
+    denial_guard.record, denial_guard.store, denial_guard.note, denial_guard.has_family;
 DROP TABLE IF EXISTS denial_guard.entries;
 DROP SEQUENCE IF EXISTS denial_guard.failures, denial_guard.readers, denial_guard.pruned_until;
 DO $$ BEGIN
@@ -65,7 +68,9 @@ FROM pg_trigger WHERE tgname = 'denial_guard_statement'"""
 _PRUNE = """-- The mark lets a call that was still running report that its entries may be gone.
 SELECT setval('denial_guard.pruned_until', greatest(last_value, ceil(extract(epoch FROM {cutoff}))::int8))
 FROM denial_guard.pruned_until;
-WITH pruned AS (DELETE FROM denial_guard.entries WHERE at < {cutoff} RETURNING 1)
+-- The newest note of each sort of write stays, to tell an idle probe that the table has changed.
+WITH newest AS (SELECT max(id) FROM denial_guard.entries WHERE kind = 'write' GROUP BY layout, after, calls IS NULL),
+    pruned AS (DELETE FROM denial_guard.entries WHERE at < {cutoff} AND id NOT IN (TABLE newest) RETURNING 1)
 SELECT count(*) AS entries FROM pruned"""
 
 
@@ -81,7 +86,9 @@ def install(
         agent_roles=_array(agent_roles),
         schemas=_array(schemas),
         tables=_array(tables),
+        triggers=_array(_TRIGGERS),
         rows_copied=ROWS_COPIED,
+        signature=SIGNATURE,
         settings="\n".join(f"SET {name} = {value}" for name, value in OUTPUT_SETTINGS.items()),
         grants="\n".join(_GRANTS.format(role=identifier(role)) for role in readers),
     )
@@ -98,7 +105,7 @@ def install(
 
 
 def uninstall() -> list[str]:
-    tables = f"SELECT DISTINCT tgrelid FROM pg_trigger WHERE {_TRIGGERS}"
+    tables = f"SELECT DISTINCT tgrelid FROM pg_trigger WHERE tgname = ANY ({_array(_TRIGGERS)})"
     return [_DROP_EVENT_TRIGGERS, _EACH_TABLE.format(tables=tables, action=_DROP_TRIGGERS), _DROP_THE_REST]
 
 

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import logging
 import time
-from collections.abc import Iterable
+import weakref
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from denial_guard.calls._verbs import verb_of
 from denial_guard.calls.sql._intent import sql_of
-from denial_guard.model._call import Call
-from denial_guard.model._change import Delta, Gap
+from denial_guard.model import _unflushed
+from denial_guard.model._call import ANOTHER_WORKER, Call
+from denial_guard.model._change import Bucket, ChangeKind, Delta, Gap
 from denial_guard.model._errors import GuardError, UsageError
 from denial_guard.model._probe import Collection, Record
-from denial_guard.probes._postgres import _tagging
 from denial_guard.probes._postgres._catalog import Catalog, Selection, read_catalog
-from denial_guard.probes._postgres._coverage import uncovered, unrecorded
+from denial_guard.probes._postgres._coverage import is_outdated, uncovered, unrecorded
 from denial_guard.probes._postgres._entries import Garbled, Window
 from denial_guard.probes._postgres._link import Link, QueryFailed, Wire
 from denial_guard.probes._postgres._lookups import count_rows, find_rows
@@ -21,10 +24,20 @@ from denial_guard.probes._postgres._mirror import LOOKUPS_KEPT
 from denial_guard.probes._postgres._rows import Decoder, RowWriter
 from denial_guard.probes._postgres._schema import schema_changes
 from denial_guard.probes._postgres._status import Status, read_snapshot
+from denial_guard.probes._postgres._tagging._tags import worker
+from denial_guard.probes._postgres._writers import NEW_RELATION, Uncommitted, read_uncommitted, writes_since
+
+log = logging.getLogger("denial_guard")
 
 #: A tag that names no call. Changes under it are nobody's: they can never convict.
 _NOBODY = ""
 _TIMED_OUT = "57014"
+#: No event trigger fires for these, so the journal cannot tell who changed one.
+_SERVER_WIDE = ("role", "settings")
+_STILL_OPEN = "the call's write transaction is still open"
+
+#: The changes of one poll, by the calls that made them. None stands for whichever were open.
+_Found = dict[str | None, Delta]
 
 _ARRIVE = "SET TRANSACTION READ WRITE; SELECT pg_catalog.nextval('denial_guard.readers')"
 _MARKS = """
@@ -55,55 +68,73 @@ class Journal:
     def __init__(self, source: str, link: Link, selection: Selection, wire: Wire, status: Status) -> None:
         self._source, self._link, self._selection = source, link, selection
         self._decoder = Decoder(link.adapters)
-        self._database = wire.database
         self._generation = 0
         self._marks, self._status = self._read_marks(wire), status
         with wire.reading():
             self._snapshot = read_snapshot(wire)
-            self._catalog = read_catalog(wire, selection, Catalog())
-        self._standing_gaps = self._gaps(uncovered(self._catalog))
+            self._follow(wire, read_catalog(wire, selection, Catalog()))
+        if self._outdated:
+            log.warning("The journal cannot see untagged writes until `denial-guard journal install` upgrades it.")
         #: The time of the last poll; and the start of the latest intervals with a commit, and with a reconnection.
         self._polled_at, self._commit_after, self._reconnection_after = time.time(), 0.0, 0.0
+        #: For each collection, the start of the latest interval in which it had a write that is nobody's.
+        self._untagged_after: dict[str, float] = {}
+        self._uncommitted = Uncommitted()
+        #: The calls that have ended with work uncommitted, and those of them whose work is now all read.
+        self._awaited: weakref.WeakSet[Call] = weakref.WeakSet()
+        self._settled: list[Call] = []
         self._counts: dict[str, int] | None = None
         self._found: dict[tuple[str, str | None, int], list[Record]] = {}
 
     def poll(self, wire: Wire, status: Status, delta: Delta) -> None:
         if self._generation != self._link.generation:
             self._reconnection_after = self._polled_at
+        # Work moves from an ORM's session to a transaction, and then to the journal. Looking in that order loses none.
+        _unflushed.sample()
+        flushed = [call for call in self._awaited if not _unflushed.holds(call)]
         marks = self._read_marks(wire)
-        if status.snapshot != self._snapshot:
+        self._uncommitted = read_uncommitted(wire) if status.writers or flushed else Uncommitted()
+        ended = [call for call in flushed if not self._uncommitted.has_work_of(call)]
+        if ended or not status.quiet_since(self._snapshot):
             self._commit_after = self._polled_at
             self._counts, self._found = None, {}
             alone = not (status.other_readers or self._status.other_readers or marks.readers != self._marks.readers)
             self._catch_up(wire, delta, alone=alone, follows_ddl=marks.follows_ddl and self._marks.follows_ddl)
-        if marks.failures != self._marks.failures:
-            delta.gaps.append(Gap(self._source, "the journal failed to record a write"))
-        if marks.file != self._marks.file:
-            delta.gaps.append(Gap(self._source, "the journal was emptied or installed anew"))
+        else:
+            self._snapshot = status.snapshot
+        delta.gaps += self._losses(marks)
+        if delta.gaps or self._reconnection_after == self._polled_at:
+            self._awaited.clear()  # what was lost may be theirs, so their gaps stay
+        self._settled = [call for call in ended if call in self._awaited]
+        self._awaited -= set(ended)
         delta.gaps += self._standing_gaps
         self._marks, self._status, self._polled_at = marks, status, time.time()
 
     def gaps_after(self, call: Call) -> Iterable[Gap]:
-        taggers = [tagger for tagger in _tagging.used_by(call) if tagger.database == self._database]
-        writers = self._status.writers
-        if any(
-            tagger.holds_open(call) and (tagger.pid in writers or not tagger.direct) for tagger in taggers if writers
-        ):
-            yield Gap(self._source, "a write transaction was still open when the call ended")
-        elif taggers and 0 in writers:
-            yield Gap(self._source, "a prepared transaction was waiting when the call ended")
-        if not taggers and (writers or self._commit_after >= call.started_at) and self._is_unaccounted(call):
-            yield Gap(self._source, "the call may have written through a connection that is not tagged")
+        unflushed = _unflushed.claim(call)
+        if self._uncommitted.has_work_of(call) or self._collections_named(unflushed.own):
+            if not self._outdated:
+                self._awaited.add(call)
+            yield Gap(self._source, _STILL_OPEN)
+        if _may_write(call):
+            for name in self._collections_named(unflushed.unsure):
+                yield Gap(self._source, "a SQLAlchemy session has unflushed work, which may be the call's", name)
+            yield from self._untagged(call)
         if self._reconnection_after >= call.started_at:  # a crash empties the journal
             yield Gap(self._source, "the connection to the server was lost during the call")
         if time.time() - call.started_at > self._marks.now - self._marks.pruned_until:
             yield Gap(self._source, "the journal was pruned of entries as recent as the call's")
 
+    def gaps_closed(self) -> Iterable[tuple[Call, Gap]]:
+        settled, self._settled = self._settled, []
+        return [(call, Gap(self._source, _STILL_OPEN)) for call in settled]
+
     def collections(self) -> Iterable[Collection]:
         tables = self._catalog.tables.values()
         if self._counts is None:
             with self._link.use() as wire, wire.reading():
-                self._counts = count_rows(wire, [table for table in tables if not table.is_foreign])
+                stale = self._written_since_poll(wire)
+                self._counts = count_rows(wire, [t for t in tables if not t.is_foreign and t.name not in stale])
         return [table.collection(self._counts.get(table.name)) for table in tables]
 
     def records(self, collection: str, matching: str | None, limit: int) -> Iterable[Record]:
@@ -116,6 +147,8 @@ class Journal:
             if len(self._found) >= LOOKUPS_KEPT:
                 self._found.clear()
             with self._link.use() as wire, wire.reading():
+                if collection in self._written_since_poll(wire):
+                    raise GuardError(f"{collection} has changed since the last poll")
                 self._found[question] = find_rows(wire, self._decoder, table, matching, limit)
         return self._found[question]
 
@@ -133,34 +166,50 @@ class Journal:
                 raise UsageError(f"The probe's role may not read the journal. {mend}") from None
             raise
 
+    def _losses(self, marks: Marks) -> Iterator[Gap]:
+        if marks.failures != self._marks.failures:
+            yield Gap(self._source, "the journal failed to record a write")
+        if marks.file != self._marks.file:
+            yield Gap(self._source, "the journal was emptied or installed anew")
+
+    def _follow(self, wire: Wire, catalog: Catalog) -> None:
+        self._standing_gaps, self._outdated = self._gaps(uncovered(wire, catalog)), is_outdated(wire)
+        self._catalog, self._names = catalog, _names(catalog)
+
     def _catch_up(self, wire: Wire, delta: Delta, *, alone: bool, follows_ddl: bool) -> None:
         """Add what was committed since the last snapshot: all of it, or none if the connection fails halfway."""
-        found: dict[str | None, Delta] = {}
+        found: _Found = {}
         with wire.reading():
             snapshot = read_snapshot(wire)
             catalog = read_catalog(wire, self._selection, self._catalog)
+            same = catalog is self._catalog
             try:
                 with wire.step():
-                    window = Window(wire, self._snapshot, _tagging.worker())
+                    window = Window(wire, self._snapshot, worker(), self._outdated if same else is_outdated(wire))
+                names = self._names if same else self._names | _names(catalog)
                 self._read_schema(window, catalog, found, alone=alone, follows_ddl=follows_ddl)
-                gaps = self._read_rows(window, catalog, found, alone=alone)
+                gaps = self._read_rows(window, catalog, names, found, alone=alone)
+                self._read_others(window, names, found)
             except (QueryFailed, Garbled) as error:
                 if isinstance(error, QueryFailed) and error.sqlstate != _TIMED_OUT:
                     raise GuardError(f"the journal cannot be read: {error}") from None
                 gaps = [Gap(self._source, "some of the journal's entries could not be read")]
-        if catalog is not self._catalog:
-            gaps += self._gaps(unrecorded(self._catalog, catalog, follows_ddl=follows_ddl))
-            self._standing_gaps = self._gaps(uncovered(catalog))
-        self._snapshot, self._catalog = snapshot, catalog
+            if not same:
+                gaps += self._gaps(unrecorded(self._catalog, catalog, follows_ddl=follows_ddl))
+                self._follow(wire, catalog)
+        self._snapshot = snapshot
         delta.gaps += gaps
+        self._hand_over(found, delta)
+
+    def _hand_over(self, found: _Found, delta: Delta) -> None:
         for calls, part in found.items():
+            if calls == _NOBODY:
+                self._untagged_after |= {bucket.collection: self._polled_at for bucket in part._tally}
             if part._tally:
                 for target in [delta] if calls is None else map(delta._for_call, calls.split(",")):
                     target._merge(part)
 
-    def _read_schema(
-        self, window: Window, catalog: Catalog, found: dict[str | None, Delta], *, alone: bool, follows_ddl: bool
-    ) -> None:
+    def _read_schema(self, window: Window, catalog: Catalog, found: _Found, *, alone: bool, follows_ddl: bool) -> None:
         if catalog is self._catalog:
             return
         owner: str | None = None if alone else _NOBODY
@@ -168,11 +217,12 @@ class Journal:
             owners = {_owner(*tag.split(":", 1), alone=alone) if tag else _NOBODY for tag in window.ddl}
             owner = owners.pop() if len(owners) == 1 else _NOBODY
         for change in schema_changes(self._source, self._catalog, catalog):
-            found.setdefault(owner, Delta()).add(change)
+            unsigned = follows_ddl and change.key["type"] in _SERVER_WIDE
+            found.setdefault(_NOBODY if unsigned else owner, Delta()).add(change)
 
-    def _read_rows(self, window: Window, catalog: Catalog, found: dict[str | None, Delta], *, alone: bool) -> list[Gap]:
-        tables = (*self._catalog.tables.values(), *catalog.tables.values()) if window.groups else ()
-        names = {part.oid: table.name for table in tables for part in table.parts}
+    def _read_rows(
+        self, window: Window, catalog: Catalog, names: dict[int, str], found: _Found, *, alone: bool
+    ) -> list[Gap]:
         gaps = []
         for group in window.groups:
             if layout := window.layout(group, names, {**self._catalog.domains, **catalog.domains}):
@@ -186,18 +236,59 @@ class Journal:
                     gaps.append(Gap(self._source, str(error), layout.collection))
         return gaps
 
-    def _is_unaccounted(self, call: Call) -> bool:
-        """Whether the call may have written, and nothing in the journal says that it did."""
-        if call.read_only or any(b.source.startswith(self._source) for s in call._sightings for b in s.delta._tally):
-            return False
-        return sql_of(call).may_write or not sql_of(call).statements
+    def _read_others(self, window: Window, names: dict[int, str], found: _Found) -> None:
+        """Count one change for each table and kind that others have written, whose rows are not read."""
+        writes = writes_since(window.wire, self._snapshot)
+        others = {
+            (_NOBODY if write.worker is None else ANOTHER_WORKER, names[write.relation], write.kind)
+            for write in writes
+            if write.relation in names and write.worker not in (worker(), "")
+        }
+        if window.outdated and not window.groups:  # someone has committed, and any table may have changed
+            others = {(ANOTHER_WORKER, name, ChangeKind.UPDATED) for name in names.values()}
+        for owner, name, kind in others:
+            found.setdefault(owner, Delta())._count(Bucket(self._source, name, "row", kind), 1)
+
+    def _untagged(self, call: Call) -> Iterator[Gap]:
+        """No connection says which process or thread it belongs to, so any untagged write may have been the call's."""
+        reason = "the call may have written through a connection that is not tagged"
+        yield from (
+            Gap(self._source, reason, name) for name, at in self._untagged_after.items() if at >= call.started_at
+        )
+        if self._outdated and self._commit_after >= call.started_at and not call._sightings:
+            yield Gap(self._source, reason)
+        for oid in sorted(self._uncommitted.untagged & {NEW_RELATION, *self._names}):
+            yield Gap(self._source, "a write transaction, perhaps the call's, was still open", self._names.get(oid))
+
+    def _written_since_poll(self, wire: Wire) -> set[str | None]:
+        """A look-up must answer as of the last poll, since the guard knows of no change after it."""
+        return {self._names.get(write.relation) for write in writes_since(wire, self._snapshot)}
+
+    def _collections_named(self, tables: set[str]) -> list[str]:
+        names = sorted(set(self._names.values())) if tables else ()
+        return [name for name in names if name in tables or name.partition(".")[2] in tables]
 
     def _gaps(self, reasons: Iterable[tuple[str, str]]) -> list[Gap]:
         return [Gap(self._source, reason, collection) for collection, reason in reasons]
 
 
-def _owner(worker: str, calls: str, *, alone: bool) -> str | None:
+def _names(catalog: Catalog) -> dict[int, str]:
+    """The collection of each relation."""
+    return {part.oid: table.name for table in catalog.tables.values() for part in table.parts}
+
+
+def _owner(tagger: str, calls: str, *, alone: bool) -> str | None:
     """The calls that made a write. None stands for whichever were open, which needs there to be no other worker."""
-    if not worker:
+    if not tagger:
         return None if alone else _NOBODY
-    return calls if worker == _tagging.worker() else _NOBODY
+    return calls if tagger == worker() else ANOTHER_WORKER
+
+
+def _may_write(call: Call) -> bool:
+    """Going by its SQL or, if it has none, its name."""
+    if call.read_only:
+        return False
+    if sql_of(call).statements:
+        return sql_of(call).may_write
+    verb, kinds = verb_of(call)
+    return bool(kinds) or not verb

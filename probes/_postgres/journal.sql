@@ -1,4 +1,4 @@
--- The journal's table and functions. Running this again is harmless.
+-- The journal's table and functions. Running this again is harmless, and upgrades an older journal.
 BEGIN;
 SET LOCAL lock_timeout = '2s';
 SET LOCAL client_min_messages = warning;
@@ -10,9 +10,9 @@ CREATE UNLOGGED TABLE IF NOT EXISTS denial_guard.entries (
     id bigint GENERATED ALWAYS AS IDENTITY,
     xid xid8 DEFAULT pg_current_xact_id(),
     at timestamptz DEFAULT clock_timestamp(),
-    worker text,  -- the process that tagged the write; '' for an agent role; 'ddl' for entries that all must read
+    worker text,  -- the process that tagged the write; '' for an agent role; 'ddl' or 'writes' for what all must read
     calls text,
-    kind text,    -- 'row', 'layout' (how to read rows), 'more' (a number of rows not copied) or 'ddl'
+    kind text,    -- 'row', 'more' (a number of further rows), 'layout' (how to read rows), 'ddl' or 'write'
     layout text,
     before text,
     after text
@@ -34,12 +34,16 @@ BEGIN
             EXECUTE format('REVOKE ALL ON denial_guard.entries FROM %s', holder);
         END LOOP;
     END IF;
+    IF NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = 'denial_guard.entries'::regclass AND attname = 'lines') THEN
+        -- The rows of a 'more', if they were copied, joined by a backslash: rows themselves only hold those in pairs.
+        ALTER TABLE denial_guard.entries ADD lines text, ALTER lines SET STORAGE EXTERNAL;
+    END IF;
 END $$;
 
--- Whether this session's writes are recorded. It is inlined, so other writers pay for no trigger call.
+-- Whether this session's rows are recorded. It is inlined, so other writers pay for no call on each row.
 CREATE OR REPLACE FUNCTION denial_guard.watched() RETURNS boolean LANGUAGE sql STABLE
 RETURN coalesce(current_setting('denial_guard.call', true), '') <> ''
-    OR ARRAY[session_user::text, current_setting('role')] && {agent_roles};
+    OR cardinality({agent_roles}) > 0 AND ARRAY[session_user::text, current_setting('role')] && {agent_roles};
 
 CREATE OR REPLACE FUNCTION denial_guard.tag(part int) RETURNS text LANGUAGE sql STABLE
 RETURN split_part(coalesce(current_setting('denial_guard.call', true), ''), ':', part);
@@ -59,7 +63,9 @@ DECLARE
 BEGIN
     IF layout = '' THEN
         root := coalesce(pg_partition_root(relation), relation);
-        SELECT json_build_array(root::int8, array_agg(attname ORDER BY attnum), array_agg(atttypid::int8 ORDER BY attnum),
+        -- A virtual column gets no name, since a trigger sees NULL for its value.
+        SELECT json_build_array(root::int8, array_agg(CASE WHEN attgenerated <> 'v' THEN attname END ORDER BY attnum),
+            array_agg(atttypid::int8 ORDER BY attnum),
             ARRAY(SELECT attname FROM pg_constraint, pg_attribute WHERE conrelid = root AND contype = 'p'
                 AND attrelid = root AND attnum = ANY (conkey) ORDER BY array_position(conkey, attnum)))
         INTO description FROM pg_attribute WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped;
@@ -90,23 +96,93 @@ EXCEPTION WHEN OTHERS THEN
     RETURN 'failed';
 END $$;
 
--- Records all of a table's rows, as created or as deleted. Past the limit, only their number.
-CREATE OR REPLACE FUNCTION denial_guard.record_all(relation oid, side text) RETURNS void LANGUAGE plpgsql
-SET lock_timeout = '1s' AS $$
-DECLARE
-    insertion text := format('INSERT INTO denial_guard.entries (worker, calls, kind, layout, %I) '
-        'SELECT denial_guard.tag(1), denial_guard.tag(2), $1, $2, %%s FROM ONLY %%s t %%s', side);
-    copied bigint;
+-- Shows in pg_locks which calls an open transaction has written for. The locks are shared, so they stop nobody.
+CREATE OR REPLACE FUNCTION denial_guard.sign() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    EXECUTE format(insertion, 'concat(t.*)', relation::regclass, 'LIMIT {rows_copied}')
-    USING 'row', denial_guard.layout(relation);
-    GET DIAGNOSTICS copied = ROW_COUNT;
-    IF copied = {rows_copied} THEN
-        EXECUTE format(insertion, 'count(*) - {rows_copied}', relation::regclass, '')
+    PERFORM pg_try_advisory_xact_lock_shared({signature},
+        ('x' || left(encode(sha256(convert_to(call, 'UTF8')), 'hex'), 7))::bit(28)::int)
+    FROM string_to_table(denial_guard.tag(2), ',') AS call;
+END $$;
+
+-- Records a cursor's rows, as deleted ('before') or as created ('after'), and returns their number. The first few
+-- get an entry each, and the rest share large ones, which costs a fraction of that.
+CREATE OR REPLACE FUNCTION denial_guard.record(relation oid, side text, source refcursor) RETURNS bigint
+LANGUAGE plpgsql AS $$
+DECLARE
+    insertion text := format('INSERT INTO denial_guard.entries (worker, calls, kind, layout, %I, lines) '
+        'SELECT denial_guard.tag(1), denial_guard.tag(2), $1, $2, unnest($3), $4', side);
+    layout text := denial_guard.layout(relation);
+    line text;
+    lines text[];
+    size bigint := 0;
+    copied bigint := 0;
+    more boolean := true;
+BEGIN
+    WHILE more LOOP
+        FOR line IN EXECUTE format('FETCH 2000 FROM %I', source) LOOP
+            lines := lines || line;
+            size := size + octet_length(line) + 100;
+            IF size > 500000 THEN
+                copied := copied + denial_guard.store(insertion, layout, lines, copied);
+                lines := NULL;
+                size := 0;
+            END IF;
+        END LOOP;
+        more := FOUND;
+    END LOOP;
+    CLOSE source;
+    RETURN copied + denial_guard.store(insertion, layout, lines, copied);
+END $$;
+
+CREATE OR REPLACE FUNCTION denial_guard.store(insertion text, layout text, lines text[], earlier bigint) RETURNS int
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF lines IS NULL THEN
+        RETURN 0;
+    ELSIF earlier = 0 THEN
+        EXECUTE insertion USING 'row', layout, lines, NULL;
+    ELSE
+        EXECUTE insertion USING 'more', layout, ARRAY[cardinality(lines)::text], array_to_string(lines, chr(92));
+    END IF;
+    RETURN cardinality(lines);
+END $$;
+
+-- Records all of a table's rows. Past the limit, only their number.
+CREATE OR REPLACE FUNCTION denial_guard.record_all(relation oid, side text) RETURNS void LANGUAGE plpgsql
+{settings} SET lock_timeout = '1s' AS $$
+DECLARE
+    source refcursor;
+BEGIN
+    OPEN source NO SCROLL FOR EXECUTE format('SELECT concat(t.*) FROM ONLY %s t LIMIT {rows_copied}', relation::regclass);
+    IF denial_guard.record(relation, side, source) = {rows_copied} THEN
+        EXECUTE format('INSERT INTO denial_guard.entries (worker, calls, kind, layout, %I) '
+            'SELECT denial_guard.tag(1), denial_guard.tag(2), $1, $2, count(*) - {rows_copied} FROM ONLY %s',
+            side, relation::regclass)
         USING 'more', denial_guard.layout(relation);
     END IF;
 EXCEPTION WHEN OTHERS THEN
     PERFORM denial_guard.fail();
+END $$;
+
+CREATE OR REPLACE FUNCTION denial_guard.on_rows() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
+{settings} SET jit = off AS $$
+DECLARE
+    source refcursor;
+BEGIN
+    IF coalesce(nullif(current_setting('denial_guard.state', true), ''), denial_guard.open(TG_RELID)) <> 'open' THEN
+        RETURN NULL;
+    ELSIF TG_OP = 'UPDATE' THEN
+        -- FULL rules out a nested loop, which a plan kept from a statement of one row would have.
+        INSERT INTO denial_guard.entries (worker, calls, kind, layout, before, after)
+        SELECT denial_guard.tag(1), denial_guard.tag(2), 'row', (SELECT denial_guard.layout(TG_RELID)), o.line, n.line
+        FROM (SELECT row_number() OVER (), concat(t.*) FROM old_rows t) o (number, line)
+            FULL JOIN (SELECT row_number() OVER (), concat(t.*) FROM changed_rows t) n (number, line) USING (number)
+        WHERE o.line IS DISTINCT FROM n.line;
+    ELSE
+        OPEN source NO SCROLL FOR SELECT concat(t.*) FROM changed_rows t;
+        PERFORM denial_guard.record(TG_RELID, CASE TG_OP WHEN 'DELETE' THEN 'before' ELSE 'after' END, source);
+    END IF;
+    RETURN NULL;
 END $$;
 
 CREATE OR REPLACE FUNCTION denial_guard.on_row() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
@@ -127,39 +203,104 @@ BEGIN
     RETURN NULL;
 END $$;
 
-CREATE OR REPLACE FUNCTION denial_guard.on_statement() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
-{settings} AS $$
+-- Notes that a transaction, whoever's it is, writes to a table. Such entries clear themselves away, but for the
+-- newest of each sort, which still tells an idle probe that the table has changed.
+CREATE OR REPLACE FUNCTION denial_guard.note(relation oid, verb text, writer text) RETURNS void LANGUAGE plpgsql
+SET lock_timeout = '100ms' AS $$
+DECLARE
+    number bigint;
 BEGIN
-    PERFORM set_config('denial_guard.layouts', '', true);  -- the previous statement may have been DDL
-    IF TG_OP = 'TRUNCATE' THEN
-        PERFORM denial_guard.record_all(TG_RELID, 'before');
+    BEGIN  -- a block that writes nothing spends no transaction id
+        LOCK denial_guard.entries IN ROW EXCLUSIVE MODE;
+    EXCEPTION WHEN OTHERS THEN
+        PERFORM denial_guard.fail();
+        RETURN;
+    END;
+    INSERT INTO denial_guard.entries (worker, calls, kind, layout, after)
+    VALUES ('writes', writer, 'write', relation, verb) RETURNING id INTO number;
+    -- At a stricter level, this could fail the transaction.
+    IF number % 500 = 0 AND current_setting('transaction_isolation') = 'read committed' THEN
+        DELETE FROM denial_guard.entries WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM denial_guard.entries WHERE ctid = ANY (ARRAY(
+                SELECT lag(ctid) OVER (PARTITION BY layout, after, calls IS NULL ORDER BY id)
+                FROM (SELECT ctid, * FROM denial_guard.entries WHERE worker = 'writes' ORDER BY xid LIMIT 2000) oldest
+                WHERE at < now() - interval '5 minutes'))
+            FOR UPDATE SKIP LOCKED));
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION denial_guard.on_statement() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    writer text := CASE WHEN denial_guard.watched() THEN denial_guard.tag(1) || ':' || denial_guard.tag(2) END;
+    state text := coalesce(current_setting('denial_guard.state', true), '');
+    noted text := coalesce(current_setting('denial_guard.noted', true), '');
+    write text := concat('<', TG_RELID, TG_OP, writer, '>');
+BEGIN
+    IF writer IS NOT NULL THEN
+        PERFORM set_config('denial_guard.layouts', '', true), denial_guard.sign();  -- DDL may have come between
+        state := coalesce(nullif(state, ''), denial_guard.open(TG_RELID));
+        IF TG_OP = 'TRUNCATE' THEN
+            PERFORM denial_guard.record_all(TG_RELID, 'before');
+        END IF;
+    END IF;
+    IF state <> 'failed' AND strpos(noted, write) = 0 THEN
+        noted := set_config('denial_guard.noted', right(noted, 4000) || write, true);
+        PERFORM denial_guard.note(TG_RELID, TG_OP, writer);
     END IF;
     RETURN NULL;
 END $$;
 
--- The chosen tables that lack a trigger, or have one that would not always fire.
+-- A statement on a parent fires none of its children's statement triggers, and takes their rows for the parent's.
+-- So in a family of tables, the journal has to follow each row.
+CREATE OR REPLACE FUNCTION denial_guard.has_family(relation oid) RETURNS boolean LANGUAGE sql STABLE
+RETURN EXISTS (SELECT FROM pg_inherits WHERE inhrelid = relation)
+    OR EXISTS (SELECT FROM pg_inherits WHERE inhparent = relation);
+
+-- The tables, chosen now or earlier, that lack a trigger, or have one that is outdated or would not always fire.
 CREATE OR REPLACE FUNCTION denial_guard.uncovered() RETURNS TABLE (relation oid) LANGUAGE sql STABLE AS $$
-    SELECT c.oid FROM pg_catalog.pg_class c
-        JOIN pg_catalog.pg_class root ON root.oid = coalesce(pg_catalog.pg_partition_root(c.oid), c.oid)
-        JOIN pg_catalog.pg_namespace n ON n.oid = root.relnamespace
-    WHERE c.relkind IN ('r', 'p') AND denial_guard.chosen(nspname, root.relname)
-        AND (SELECT count(*) FROM pg_catalog.pg_trigger WHERE tgrelid = c.oid AND tgenabled = 'A'
-            AND tgname IN ('denial_guard_row', 'denial_guard_statement')) < CASE c.relkind WHEN 'r' THEN 2 ELSE 1 END
+    SELECT c.oid FROM pg_catalog.pg_class c,
+        LATERAL (SELECT string_agg(CASE WHEN tgenabled <> 'A' OR tgname = 'denial_guard_statement' AND tgqual IS NOT NULL
+                THEN '?' ELSE substr(tgname, 14) END, ' ' ORDER BY tgname)
+            FROM pg_catalog.pg_trigger WHERE tgrelid = c.oid AND tgname = ANY ({triggers})) t (triggers)
+    WHERE c.oid >= 16384 AND c.relkind IN ('r', 'p') AND c.relpersistence <> 't' AND CASE
+        WHEN triggers IS NULL THEN EXISTS (
+            WITH RECURSIVE lineage (oid) AS (
+                SELECT c.oid UNION SELECT inhparent FROM lineage JOIN pg_catalog.pg_inherits ON inhrelid = lineage.oid)
+            SELECT FROM lineage JOIN pg_catalog.pg_class a USING (oid) JOIN pg_catalog.pg_namespace n ON n.oid = a.relnamespace
+            WHERE NOT a.relispartition AND denial_guard.chosen(nspname, a.relname))
+        WHEN triggers = 'delete insert statement update' THEN denial_guard.has_family(c.oid)
+        ELSE triggers <> CASE c.relkind WHEN 'r' THEN 'row statement' ELSE 'statement' END END
 $$;
 
 -- A partitioned table gets no row trigger: its clones would keep covered tables from being attached to it.
 CREATE OR REPLACE FUNCTION denial_guard.cover(relation oid) RETURNS void LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' AS $$
 DECLARE
-    template text := 'CREATE OR REPLACE TRIGGER denial_guard_%2$s %3$s ON %1$s FOR EACH %2$s '
-        'WHEN (denial_guard.watched()) EXECUTE FUNCTION denial_guard.on_%2$s(); '
-        'ALTER TABLE ONLY %1$s ENABLE ALWAYS TRIGGER denial_guard_%2$s';
+    holds_rows boolean := (SELECT relkind FROM pg_class WHERE oid = relation) = 'r';
+    by_row boolean := holds_rows AND denial_guard.has_family(relation);
+    by_statement boolean := holds_rows AND NOT by_row;
+    recording text := 'WHEN (denial_guard.watched()) EXECUTE FUNCTION denial_guard.';
+    name text;
+    wanted boolean;
+    definition text;
 BEGIN
     PERFORM set_config('denial_guard.covering', 'on', true);
-    EXECUTE format(template, relation::regclass, 'statement', 'BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE');
-    IF (SELECT relkind FROM pg_class WHERE oid = relation) = 'r' THEN
-        EXECUTE format(template, relation::regclass, 'row', 'AFTER INSERT OR UPDATE OR DELETE');
-    END IF;
+    FOR name, wanted, definition IN VALUES
+        ('statement', true, 'BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON %s EXECUTE FUNCTION denial_guard.on_statement()'),
+        ('row', by_row, 'AFTER INSERT OR UPDATE OR DELETE ON %s FOR EACH ROW %son_row()'),
+        ('insert', by_statement, 'AFTER INSERT ON %s REFERENCING NEW TABLE changed_rows %son_rows()'),
+        ('delete', by_statement, 'AFTER DELETE ON %s REFERENCING OLD TABLE changed_rows %son_rows()'),
+        ('update', by_statement, 'AFTER UPDATE ON %s REFERENCING OLD TABLE old_rows NEW TABLE changed_rows %son_rows()')
+    LOOP
+        name := 'denial_guard_' || name;
+        IF wanted THEN
+            EXECUTE format('CREATE OR REPLACE TRIGGER %1$s %2$s; ALTER TABLE ONLY %3$s ENABLE ALWAYS TRIGGER %1$s',
+                name, format(definition, relation::regclass, recording), relation::regclass);
+        ELSIF EXISTS (SELECT FROM pg_trigger WHERE tgrelid = relation AND tgname = name) THEN
+            EXECUTE format('DROP TRIGGER %s ON %s', name, relation::regclass);
+        END IF;
+    END LOOP;
     PERFORM set_config('denial_guard.covering', '', true);
 END $$;
 
@@ -183,7 +324,13 @@ BEGIN
     BEGIN
         INSERT INTO denial_guard.entries (worker, calls, kind) VALUES ('ddl',
             CASE WHEN denial_guard.watched() THEN denial_guard.tag(1) || ':' || denial_guard.tag(2) END, 'ddl');
-        IF TG_EVENT = 'ddl_command_end' AND TG_TAG ~ '^(CREATE (TABLE|SCHEMA)|SELECT INTO)' THEN
+        PERFORM denial_guard.sign();
+        -- A dump, known by this setting, brings its own triggers, and would fail on finding them there.
+        IF TG_EVENT = 'ddl_command_end' AND TG_TAG ~ '^((CREATE|ALTER) (FOREIGN )?TABLE|CREATE SCHEMA|SELECT INTO)'
+            AND current_setting('check_function_bodies')::boolean
+        THEN
+            PERFORM denial_guard.cover(tgrelid) FROM pg_trigger
+            WHERE tgname = 'denial_guard_delete' AND denial_guard.has_family(tgrelid);
             FOR created IN SELECT DISTINCT objid FROM pg_event_trigger_ddl_commands(), denial_guard.uncovered()
                 WHERE objid = relation AND command_tag IN ('CREATE TABLE', 'CREATE TABLE AS', 'SELECT INTO')
             LOOP
@@ -198,8 +345,35 @@ BEGIN
     END;
 END $$;
 
-REVOKE ALL ON FUNCTION denial_guard.on_row, denial_guard.on_statement, denial_guard.on_ddl FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION denial_guard.watched TO PUBLIC;
+REVOKE ALL ON FUNCTION denial_guard.on_row, denial_guard.on_rows, denial_guard.on_statement, denial_guard.on_ddl
+FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION denial_guard.watched, denial_guard.uncovered, denial_guard.chosen, denial_guard.has_family
+TO PUBLIC;
+
+-- Owners may restore their tables' triggers from a dump. Those who could dump every table may dump the journal too.
+DO $$
+DECLARE
+    owner regrole;
+    reads_all boolean;
+BEGIN
+    FOR owner, reads_all IN
+        WITH tables AS (
+            SELECT c.oid, relowner, relrowsecurity, relforcerowsecurity
+            FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+            WHERE relkind = 'r' AND nspname !~ '^(pg_|denial_guard|information_schema$)')
+        SELECT r.oid, NOT EXISTS (SELECT FROM tables t WHERE NOT has_table_privilege(r.oid, t.oid, 'SELECT')
+            OR relrowsecurity AND NOT rolbypassrls AND (relforcerowsecurity OR NOT pg_has_role(r.oid, relowner, 'USAGE')))
+        FROM pg_roles r WHERE NOT rolsuper AND r.oid IN (
+            SELECT relowner FROM tables UNION SELECT datdba FROM pg_database WHERE datname = current_database())
+    LOOP
+        EXECUTE format('GRANT USAGE ON SCHEMA denial_guard TO %1$s; GRANT EXECUTE ON FUNCTION '
+            'denial_guard.on_row, denial_guard.on_rows, denial_guard.on_statement TO %1$s', owner);
+        IF reads_all THEN
+            EXECUTE format('GRANT SELECT ON denial_guard.entries, denial_guard.entries_id_seq, denial_guard.failures, '
+                'denial_guard.pruned_until TO %1$s; GRANT SELECT, USAGE ON denial_guard.readers TO %1$s', owner);
+        END IF;
+    END LOOP;
+END $$;
 
 DO $$
 DECLARE

@@ -29,7 +29,7 @@ def test_only_the_calls_own_writes_are_recorded(db, guard, tool):
     call = call_of(guard, work)
     (change,) = call.changes
     assert (change.key, change.before["title"], change.after["title"]) == ({"id": 1}, "Article 1", 'a "b"')
-    assert (call.gaps, entries(db)) == ([], 1)
+    assert (list(gaps(call)), entries(db)) == (["articles"], 1)
 
 
 def test_changes_are_net_and_nothing_gets_round_the_triggers(db, guard, tool):
@@ -74,6 +74,32 @@ def test_cascades_partitions_and_tables_without_a_key(db, guard, tool):
     assert (run_sql(guard, tool, "TRUNCATE notes").counts, call.gaps) == ({"deleted": 1}, [])
 
 
+def test_a_table_that_joins_a_family_is_still_recorded_once(db, guard, tool):
+    db.execute("""
+        CREATE TABLE drafts (note text) INHERITS (articles); INSERT INTO drafts VALUES (1, 'a', 'b');
+        CREATE TABLE whole (id int) PARTITION BY LIST (id); CREATE TABLE part AS SELECT 1 AS id;
+        ALTER TABLE whole ATTACH PARTITION part DEFAULT
+    """)
+    call = run_sql(guard, tool, "DELETE FROM articles WHERE id = 1; DELETE FROM whole")
+    widths = sorted((change.collection, len(change.before)) for change in call.changes)
+    assert widths == [("articles", 2), ("drafts", 3), ("whole", 1)]
+
+
+def test_choosing_a_table_covers_those_that_inherit_from_it(db, install):
+    db.execute("CREATE TABLE drafts () INHERITS (articles); CREATE TABLE other ()")
+    assert install(tables=["articles"]) == (2, True)
+
+
+def test_virtual_columns_are_left_out(db, guard, tool):
+    if db.info.server_version < 180000:
+        pytest.skip("virtual columns need PostgreSQL 18")
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, twice int GENERATED ALWAYS AS (id * 2) VIRTUAL, n int)")
+    call = run_sql(guard, tool, "INSERT INTO t (id, n) SELECT generate_series(1, 6000), 7")
+    assert (call.changes[0].after, call.counts) == ({"id": 1, "n": 7}, {"created": 6000})
+    assert run_sql(guard, tool, "TRUNCATE t; INSERT INTO t (id, n) VALUES (1, 7)").counts == {"deleted": 5999}
+    assert "t" in gaps(run_sql(guard, tool, "ALTER TABLE t ALTER twice SET EXPRESSION AS (id)"))
+
+
 def test_ddl_is_attributed_and_what_it_hides_is_a_gap(db, guard, tool):
     for sql, schema, rows, blind in [
         ("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)", {"created"}, {"created": 1}, []),
@@ -97,7 +123,7 @@ def test_ddl_is_attributed_and_what_it_hides_is_a_gap(db, guard, tool):
 
 def test_someone_elses_migration_is_not_the_calls(db, guard, tool):
     call = call_of(guard, lambda: (tool.execute("SELECT 1"), db.execute("CREATE INDEX ON articles (title)")))
-    assert (call.changes, call.gaps) == ([], [])
+    assert (call.changes, list(gaps(call))) == ([], ["articles"])
 
 
 def test_a_table_that_the_triggers_no_longer_cover_is_a_gap(db, journal, install):
@@ -160,18 +186,6 @@ def test_an_entry_is_read_when_it_commits_whatever_its_number(db, guard, journal
     assert [change.key["id"] for change in call_of(guard, work).changes] == [2, 1]
 
 
-def test_only_the_calls_own_open_transaction_is_a_gap(db, guard, journal, tool, connect):
-    connect().execute("DELETE FROM articles WHERE id = 1")
-    assert run_sql(guard, tool, "DELETE FROM articles WHERE id = 99").gaps == []
-    assert "still open" in gaps(run_sql(guard, journal.tag(connect()), "DELETE FROM articles WHERE id = 2"))[None]
-
-
-def test_a_call_that_may_have_written_untagged_is_a_gap(db, guard):
-    assert "not tagged" in gaps(run_sql(guard, db, "DELETE FROM articles WHERE id = 1"))[None]
-    assert "not tagged" in gaps(call_of(guard, lambda: db.execute("DELETE FROM articles WHERE id = 2")))[None]
-    assert call_of(guard, lambda sql: db.execute("DELETE FROM articles"), "SELECT * FROM articles").gaps == []
-
-
 def test_losing_entries_during_a_call_is_a_gap(db, guard, tool, postgres_dsn):
     def work(lose):
         tool.execute("UPDATE articles SET title = title || '!'")
@@ -205,7 +219,8 @@ def test_each_worker_reads_only_its_own_entries(db, guard, journal, connect):
             os._exit(0 if (call.counts, call.gaps) == ({"deleted": 20}, []) else 1)
         os._exit(2)
     assert os.waitpid(child, 0)[1] == 0
-    assert is_quiet(journal.poll()) and entries(db) == 20
+    (theirs,) = journal.poll()._tagged.values()
+    assert (theirs.changes, row_counts(theirs), entries(db)) == ([], {("articles", "deleted"): 1}, 20)
 
 
 def test_a_subprocess_is_tagged_through_its_environment(db, guard, journal, postgres_dsn):

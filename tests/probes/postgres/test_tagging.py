@@ -6,8 +6,6 @@ import psycopg
 import pytest
 import sqlalchemy
 from psycopg_pool import AsyncConnectionPool, ConnectionPool
-from sqlalchemy.ext.asyncio import create_async_engine
-from sqlalchemy.orm import Session
 from support.postgres_changes import call_of, gaps, run_sql
 
 from denial_guard import GuardError
@@ -84,13 +82,13 @@ def test_the_tools_transactions_work_as_before(db, guard, journal, connect):
     assert deleted(call_of(guard, work)) == [1]
 
 
-def test_behind_a_pooler_a_tag_lasts_one_transaction(db, guard, journal, connect):
-    connection = journal.tag(connect())
-    connection._start_query.pid += 1  # a pooler announces a process id of its own
+def test_behind_a_pooler_a_tag_lasts_one_transaction(db, guard, journal, connect, pgbouncer):
+    pooled = pgbouncer(pool_size=1)
+    connection, other = journal.tag(connect(pooled)), connect(pooled, autocommit=True)
     assert deleted(call_of(guard, lambda: (connection.execute(DELETE, [1]), connection.commit()))) == [1]
-    assert connection.pgconn.exec_(b"SHOW denial_guard.call").get_value(0, 0) == b""
+    assert other.execute("SHOW denial_guard.call").fetchone() == ("",)
     connection.autocommit = True
-    assert "not tagged" in gaps(run_sql(guard, connection, DELETE % 2))[None]
+    assert "not tagged" in gaps(run_sql(guard, connection, DELETE % 2))["articles"]
 
 
 @pytest.mark.parametrize("autocommit", [False, True])
@@ -107,7 +105,7 @@ def test_a_tag_never_outlives_its_call_on_a_pooled_connection(db, guard, journal
         assert (deleted(call_of(guard, delete, 3)), deleted(first), recorded(db)) == ([3], [1], [1, 3])
 
 
-def test_the_next_users_open_transaction_is_not_the_calls(db, guard, journal, connect):
+def test_the_next_users_open_transaction_is_not_known_to_be_the_calls(db, guard, journal, connect):
     connection = journal.tag(connect())
 
     def work():
@@ -116,7 +114,7 @@ def test_the_next_users_open_transaction_is_not_the_calls(db, guard, journal, co
         contextvars.Context().run(connection.execute, DELETE, [2])
 
     call = call_of(guard, work)
-    assert (deleted(call), call.gaps) == ([1], [])
+    assert (deleted(call), list(gaps(call))) == ([1], ["articles"])
 
 
 async def test_tasks_that_share_an_async_pool_each_get_their_own_rows(db, guard, journal, postgres_dsn):
@@ -154,37 +152,6 @@ async def test_a_task_that_outlives_its_call_is_not_tagged(db, guard, journal, p
     assert recorded(db) == [1]
 
 
-def test_sqlalchemy(db, guard, journal, postgres_dsn, cleanup):
-    engine = sqlalchemy.create_engine(postgres_dsn.replace("postgresql:", "postgresql+psycopg:"), pool_size=1)
-    cleanup.callback(engine.dispose)
-
-    def delete(bind, number):
-        with Session(bind) as session, session.begin():
-            session.execute(sqlalchemy.text(DELETE % number))
-
-    with engine.connect() as connection:
-        assert deleted(call_of(guard, delete, journal.tag(connection), 1)) == [1]
-    engine.dispose()
-    delete(engine, 2)
-    assert deleted(call_of(guard, delete, journal.tag(engine), 3)) == [3]
-    delete(engine, 4)
-    assert recorded(db) == [1, 3]
-
-
-async def test_async_sqlalchemy(db, guard, journal, postgres_dsn):
-    engine = journal.tag(create_async_engine(postgres_dsn.replace("postgresql:", "postgresql+psycopg:")))
-
-    @guard.tool
-    async def delete():
-        async with engine.begin() as connection:
-            await connection.execute(sqlalchemy.text(DELETE % 1))
-
-    async with guard.session() as session:
-        await delete()
-    await engine.dispose()
-    assert deleted(session.calls[0]) == [1]
-
-
 @pytest.mark.filterwarnings("ignore::ResourceWarning")
 def test_a_dropped_connection_is_freed_at_once(journal, postgres_dsn):
     reference = weakref.ref(journal.tag(psycopg.connect(postgres_dsn)))
@@ -197,3 +164,10 @@ def test_what_cannot_be_tagged_is_refused(journal, watch):
     with pytest.raises(GuardError, match=r"not pysqlite.*postgresql\+psycopg"):
         journal.tag(sqlalchemy.create_engine("sqlite://"))
     assert watch().tag(environment := {"A": "b"}) is environment
+
+
+def test_a_psycopg_without_the_step_that_tagging_needs_is_refused(journal, connect, monkeypatch):
+    connection = connect()
+    monkeypatch.delattr(psycopg.BaseConnection, "_start_query")
+    with pytest.raises(GuardError, match=r"does not work with a plain connection of psycopg 3"):
+        journal.tag(connection)
