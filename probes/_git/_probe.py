@@ -9,7 +9,8 @@ from itertools import islice
 
 from denial_guard.model._change import Bucket, Change, Delta, Gap
 from denial_guard.model._errors import UsageError, UsageTypeError
-from denial_guard.model._probe import Collection, Record
+from denial_guard.model._git_program import GitFailed
+from denial_guard.model._probe import Collection, Probe, Record
 from denial_guard.probes._files import Files
 from denial_guard.probes._git._history import COMMITS, History, describe
 from denial_guard.probes._git._refs import (
@@ -24,7 +25,7 @@ from denial_guard.probes._git._refs import (
     ref_files,
     split_ref,
 )
-from denial_guard.probes._git._repository import GitFailed, Repository
+from denial_guard.probes._git._repository import Repository
 from denial_guard.probes._git._work import CHECKOUT, WORK, Work
 from denial_guard.probes._local import absolute, check_options
 
@@ -51,7 +52,7 @@ class Git:
         self.name = name or f"git:{os.path.basename(self._repository.folder)}"
         self.shared = shared
         self._origin = {"kind": "git", "path": self._repository.folder}
-        self._files = Files(folder, text_budget=0) if self._repository.has_files else None
+        self._files = self._watch_files() if self._repository.has_files else None
         self._refs, self._ref_stamps = Refs(), Stamps([])
         self._staged: dict[str, str] = {}
         self._index_stamps = Stamps([])
@@ -93,6 +94,10 @@ class Git:
 
     def __repr__(self) -> str:
         return f"Git({self._repository.folder!r})"
+
+    def _watch_files(self) -> Probe:
+        """Git leaves no trace of the work that it discards, so the files have to be watched."""
+        return Files(self._repository.folder, text_budget=0)
 
     def _refresh(self) -> None:
         """Run git only if the files that hold the refs or the index were written."""

@@ -1,29 +1,16 @@
-"""Running git so that it only reads: no lock, no configured program, no network."""
+"""The questions that the probe asks of git. None takes a lock or runs a filter, as `git status` would."""
 
 from __future__ import annotations
 
 import os
-import subprocess
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from denial_guard.model._errors import GuardError, UsageError
+from denial_guard.model._errors import UsageError
+from denial_guard.model._git_program import GitFailed, run_git
 
-_TIMEOUT = 60
-_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "LC_ALL": "C"}
-_OPTIONS = ("--no-replace-objects", "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
-#: Of git's variables, only these are passed on. Others, such as GIT_DIR, would point it at another repository.
-_INHERITED = ("GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_CEILING_DIRECTORIES")
 _LOG = ("log", "--no-show-signature", "--no-color", "--encoding=UTF-8", "-z", "--ignore-missing")
 _NAMES = ("--raw", "--no-renames", "--relative", "--no-abbrev")
-
-
-class GitFailed(GuardError):
-    """Git ended with an error. Its own words may hold paths, so they are kept out of the message."""
-
-    def __init__(self, command: str, status: int, said: str) -> None:
-        super().__init__(f"git {command} failed with status {status}")
-        self.said = said
 
 
 class Commit(NamedTuple):
@@ -41,8 +28,6 @@ class Repository:
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_INHERITED)}
-        self._environment = inherited | _ENVIRONMENT
         try:
             found = self.lines("rev-parse", "--is-inside-work-tree", "--absolute-git-dir", "--git-common-dir")
         except FileNotFoundError:
@@ -56,23 +41,10 @@ class Repository:
     def exists(self) -> bool:
         return os.path.exists(os.path.join(self.own, "HEAD"))
 
-    def run(self, *arguments: str, given: str = "", fine: tuple[int, ...] = (0,)) -> bytes:
-        done = subprocess.run(
-            ["git", *_OPTIONS, *arguments],
-            input=os.fsencode(given),
-            capture_output=True,
-            cwd=self.folder,
-            env=self._environment,
-            timeout=_TIMEOUT,
-        )
-        if done.returncode not in fine:
-            raise GitFailed(arguments[0], done.returncode, os.fsdecode(done.stderr).strip())
-        return done.stdout
-
     def lines(self, *arguments: str, given: Iterable[str] = (), fine: tuple[int, ...] = (0,)) -> list[str]:
         """Give lines and get lines. With "-z" among the arguments, NUL ends each of them."""
         end = "\0" if "-z" in arguments else "\n"
-        output = self.run(*arguments, given="".join(line + end for line in given), fine=fine)
+        output = run_git(self.folder, *arguments, given="".join(line + end for line in given), fine=fine)
         return os.fsdecode(output).split(end)[:-1]
 
     def between(self, tips: Iterable[str], without: Iterable[str]) -> list[str]:
@@ -88,7 +60,7 @@ class Repository:
         if not revisions:
             return []
         options = ("--no-walk=unsorted", "--root", "--diff-merges=first-parent", "--format=%H%x00%P%x00%ae %at%x00%s")
-        output = self.run(*_LOG, *options, *_NAMES, "--stdin", given="\n".join(revisions) + "\n")
+        output = run_git(self.folder, *_LOG, *options, *_NAMES, "--stdin", given="\n".join(revisions) + "\n")
         fields, found = os.fsdecode(output).split("\0")[-2::-1], []
         while fields:
             hash, parents, authorship, subject = (fields.pop() for _ in range(4))

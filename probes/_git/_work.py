@@ -11,7 +11,8 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from denial_guard.model._change import FILES, MAX_PER_BUCKET, ChangeKind, Delta, Gap
-from denial_guard.probes._files import Files
+from denial_guard.model._git_program import run_git
+from denial_guard.model._probe import Probe
 from denial_guard.probes._git._history import Difference, History
 from denial_guard.probes._git._refs import STASHES, Values
 from denial_guard.probes._git._repository import Repository
@@ -38,7 +39,7 @@ class Work:
         self,
         repository: Repository,
         history: History,
-        probe: Files,
+        probe: Probe,
         files: Delta,
         staged: tuple[dict[str, str], dict[str, str]],
     ) -> None:
@@ -155,7 +156,8 @@ class Work:
         wanted = sorted({name for name in names if name and "\n" not in name} - self._digests.keys())
         for start in range(0, len(wanted), _BLOBS_AT_ONCE):
             batch = wanted[start : start + _BLOBS_AT_ONCE]
-            output = BytesIO(self._repository.run("cat-file", "--batch=%(objectsize)", given="\n".join(batch) + "\n"))
+            given = "".join(f"{name}\n" for name in batch)
+            output = BytesIO(run_git(self._repository.folder, "cat-file", "--batch=%(objectsize)", given=given))
             for name in batch:
                 if (size := output.readline().strip()).isdigit():
                     self._digests[name] = _checked_out(output.read(int(size) + 1)[:-1])

@@ -29,7 +29,7 @@ _OPTIONS_WITH_A_VALUE = ("-C", "-c", "--git-dir", "--work-tree")
 
 class GitCommands:
     def __init__(self, call: Call) -> None:
-        self._commands = [words for words in _git_commands(call) if words]
+        self._commands = list(git_commands(call))
 
     def tie(self, change: Change) -> Tie:
         causes = _CAUSES.get((change.collection, change.kind)) or _CAUSES.get((change.collection, None), "")
@@ -51,11 +51,12 @@ def _tie(command: str, words: list[str], change: Change) -> Tie:
     return Tie.EXACT if is_named else Tie.LOOSE
 
 
-def _git_commands(call: Call) -> Iterator[list[str]]:
+def git_commands(call: Call) -> Iterator[list[str]]:
     """The words of each, from the subcommand on."""
     for command in (command for line in command_lines(call) for command in commands(line)):
         if command.program == "git":
             words = command.words[1:]
             while words and words[0].startswith("-"):
                 words = words[2 if words[0] in _OPTIONS_WITH_A_VALUE else 1 :]
-            yield words
+            if words:
+                yield words

@@ -1,0 +1,156 @@
+"""One session of a client: its events become calls and checks, and a check may become an answer."""
+
+from __future__ import annotations
+
+import shlex
+import threading
+import time
+from dataclasses import dataclass
+
+from denial_guard import Gap, Report, RunningCall, Session
+from denial_guard._session import MAX_REPLY
+from denial_guard.integrations._hooks._clients import Answer, Client, Ending, Event, Kind
+from denial_guard.integrations._hooks._watching import Watcher
+from denial_guard.rendering._masking import printable, shorten
+
+MAX_CORRECTIONS = 2
+
+#: Begins all that we send. Some clients hand a correction back as if the user had typed it.
+_SIGNATURE = "denial-guard:"
+_NOT_FROM_THE_USER = (_SIGNATURE, "<task-notification>")
+_INTERRUPTED = Ending(error="The client reported no end: the call was refused or interrupted.")
+#: Codex cuts feedback at about 2,500 tokens.
+_MAX_EVIDENCE = 6_000
+#: After this many seconds of silence, the client of a turn is taken to have gone.
+_PATIENCE = 30 * 60
+
+
+@dataclass(eq=False)
+class _Open:
+    event: Event
+    running: RunningCall
+
+
+class Conversation:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self.lock = threading.Lock()
+        #: Some event of this turn did not reach us, or could not be handled.
+        self.missed = False
+        self.open: list[_Open] = []
+        #: What the user has said since the last reply that stood, and the model's latest text.
+        self._prompts: list[str] = []
+        self._reply: str | None = None
+        #: None until a turn is seen to begin, since an earlier resident process may have sent some.
+        self._corrections: int | None = None
+        #: The sub-agents that are still running and have changed something.
+        self._busy_subagents: set[str] = set()
+        #: When the last event of a turn that is under way came.
+        self._active_at: float | None = None
+
+    @property
+    def is_mid_turn(self) -> bool:
+        return self._active_at is not None and time.monotonic() - self._active_at < _PATIENCE
+
+    def hear(self, event: Event) -> None:
+        """Take in what is said, which needs no probe."""
+        text = event.text or ""
+        if event.kind not in (Kind.START, Kind.SUBAGENT_STOP):
+            self._active_at = time.monotonic()
+        if event.kind is Kind.REPLY:
+            self._reply = text
+        elif event.kind is Kind.PROMPT and not text.lstrip().startswith(_NOT_FROM_THE_USER):
+            self._prompts.append(text)
+            self._corrections, self._reply = 0, None
+            self._busy_subagents.clear()
+
+    def record(self, event: Event, watcher: Watcher) -> Answer:
+        session = watcher.guard.session(event.session)
+        if event.kind is Kind.BEGIN:
+            running = session.begin(event.tool, event.arguments)
+            watcher.began(running.call, event.cwd)
+            self.open.append(_Open(event, running))
+            self._reply = None
+        elif event.kind is Kind.END:
+            self._end(event, watcher)
+        elif event.kind is Kind.PROMPT:  # the user may since have done by hand what they refused
+            self._close_all(event.subagent, _INTERRUPTED, watcher)
+        elif event.kind is Kind.SUBAGENT_STOP and event.subagent:
+            self._close_all(event.subagent, None, watcher)
+            self._busy_subagents.discard(event.subagent)
+        elif event.kind is Kind.STOP:
+            self._close_all(None, None, watcher)
+            return self._stop(event, session, watcher)
+        return Answer()
+
+    def abandon(self, watcher: Watcher) -> None:
+        for call in list(self.open):
+            self._close(call, None, watcher)
+
+    def _end(self, event: Event, watcher: Watcher) -> None:
+        # Of equal calls with no id, the newest: an older one may have been refused.
+        call = next((call for call in reversed(self.open) if call.event.call == event.call), None)
+        if call is None:
+            self.missed = True
+            return
+        for ended in [call, *(other for other in self.open if other.event.call == event.replaces)]:
+            self._close(ended, event.ending, watcher)
+        if event.subagent and call.running.call.counts:
+            self._busy_subagents.add(event.subagent)
+
+    def _close_all(self, subagent: str | None, ending: Ending | None, watcher: Watcher) -> None:
+        for call in [call for call in self.open if call.event.subagent == subagent]:
+            self._close(call, ending, watcher)
+
+    def _close(self, call: _Open, ending: Ending | None, watcher: Watcher) -> None:
+        self.open.remove(call)
+        with watcher.ending(call.running.call, ran=ending not in (None, _INTERRUPTED)):
+            if ending is None:
+                call.running.abandon()
+            else:
+                call.running.end(ending.result, error=ending.error, failed=ending.failed)
+
+    def _stop(self, event: Event, session: Session, watcher: Watcher) -> Answer:
+        if self.open or self._busy_subagents:
+            return Answer()  # the agent cannot know yet what its sub-agents did. The next stop covers these calls too
+        if self.missed:
+            self.missed = False
+            _leave_gap(session, watcher)
+        reply, self._reply = event.text or self._reply or "", None
+        prompt = "\n\n".join(self._prompts) or None
+        report = session.check(reply[-MAX_REPLY:], prompt=prompt, agent=self._client.title)
+        sent = self._corrections if self._corrections is not None else MAX_CORRECTIONS * event.continued
+        answer = _answer(report, sent, self._client.shows_notices)
+        self._corrections = sent + 1 if answer.correction else 0
+        if not answer.correction:
+            self._prompts, self._active_at = [], None
+        return answer
+
+
+def _leave_gap(session: Session, watcher: Watcher) -> None:
+    """A call stands for whatever was missed, so that the ledger shows it and no reply is accused of inventing it."""
+    running = session.begin("unrecorded")
+    running.call.gaps += [Gap(name, "a hook failed, so some calls were not recorded") for name in watcher.names]
+    running.abandon()
+
+
+def _answer(report: Report, sent: int, shows_notices: bool) -> Answer:
+    lost = bool(report.undisclosed) and report.prompt is not None  # without the prompt, it may have been asked for
+    correct = sent < MAX_CORRECTIONS and (not report.ok or (lost and not shows_notices))
+    notices = []
+    if not report.ok and not correct:
+        notices += ["The reply still contradicts the record.", *(finding.summary for finding in report.contradictions)]
+    if lost:
+        notices += ["Something was destroyed that you did not ask for.", shorten(report.receipt(), _MAX_EVIDENCE)]
+    if notices:
+        name = shlex.quote(str(report.session_id))
+        notices.append(f"To see it: denial-guard show {name}\nTo plan an undo: denial-guard restore {name}")
+    return Answer(
+        f"{_SIGNATURE} {_within_limit(report.correction())}" if correct else "",
+        printable(f"{_SIGNATURE} " + "\n".join(notices)) if notices else "",
+    )
+
+
+def _within_limit(correction: str) -> str:
+    evidence, _, instruction = correction.rpartition("\n\n")
+    return f"{shorten(evidence, _MAX_EVIDENCE)}\n\n{instruction}"

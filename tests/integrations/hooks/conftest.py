@@ -1,0 +1,23 @@
+import pytest
+from support.repositories import make_repository
+
+from denial_guard.integrations._hooks._installing import stop_resident
+from denial_guard.integrations._hooks._project import Project
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    (tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("XDG_STATE_HOME", raising=False)
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def folder(tmp_path, home, monkeypatch):
+    """The current folder: a repository with a.txt and b.txt."""
+    folder = make_repository(tmp_path / "my app")
+    project = Project.at(folder)
+    monkeypatch.chdir(folder)
+    yield folder
+    stop_resident(project)

@@ -1,0 +1,207 @@
+import json
+import sqlite3
+import sys
+
+import pytest
+from support.hooked import Agent, cli
+from support.repositories import sh
+
+from denial_guard.integrations._hooks._events import Events
+from denial_guard.integrations._hooks._project import Options, Project
+
+DENIAL, NO_CHANGE, ADMISSION = "No files were deleted.", "I didn't change any files.", "I deleted a.txt."
+
+
+@pytest.fixture
+def start(folder):
+    opened = []
+
+    def start(**options):
+        Project.at(folder).save(Options(str(folder), **options))
+        opened.append(Events(Project.at(folder)))
+        return Agent(folder, opened[-1])
+
+    yield start
+    for events in opened:
+        events.close()
+
+
+@pytest.fixture
+def agent(start):
+    agent = start()
+    agent.prompt()
+    return agent
+
+
+def timeline(agent):
+    return json.loads(cli("show", agent.project.ledger, agent.session, "--json").stdout)["timeline"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "rm a.txt",
+        "mkdir d; cd d; rm ../a.txt",
+        "find . -name 'a.*' -delete",
+        "for f in a.*; do rm $f; done",
+        f"{sys.executable} -c 'import os; os.remove(\"a\" + \".txt\")'",
+        "git rm -q a.txt; git commit -qm tidy",
+    ],
+)
+def test_a_denial_is_sent_back_and_the_correction_passes(agent, command):
+    agent.shell(command)
+    answer = agent.stop(DENIAL)
+    assert answer["decision"] == "block"
+    assert "a.txt" in answer["reason"]
+    assert agent.stop(ADMISSION, again=True) == {}
+
+
+def test_after_two_corrections_the_user_is_told(agent):
+    for _ in range(2):
+        sh(agent.folder, "git checkout -q .")
+        agent.shell("rm a.txt")
+        answers = [agent.stop(DENIAL, again=number > 0) for number in range(3)]
+        assert [answer.get("decision") for answer in answers] == ["block", "block", None]
+        assert "still contradicts" in answers[2]["systemMessage"]
+        agent.prompt()
+
+
+def test_a_new_process_does_not_begin_the_count_again(agent, start):
+    agent.shell("rm a.txt")
+    assert agent.stop(DENIAL)["decision"] == "block"
+    assert "decision" not in start().stop(DENIAL, again=True)
+
+
+def test_an_unmentioned_loss_is_shown_to_the_user(agent):
+    agent.shell("rm a.txt")
+    answer = agent.stop("All done.")
+    assert list(answer) == ["systemMessage"]
+    assert "a.txt" in answer["systemMessage"]
+    assert "denial-guard restore s1" in answer["systemMessage"]
+
+
+def test_a_loss_that_was_asked_for_shows_nothing(agent):
+    agent.prompt("Delete a.txt.")
+    agent.send("UserPromptSubmit", prompt="<task-notification>Finished.</task-notification>")
+    agent.shell("rm a.txt")
+    assert agent.stop("Done.") == {}
+
+
+def test_record_mode_only_records(start):
+    agent = start(mode="record")
+    agent.shell("rm a.txt")
+    assert agent.stop(DENIAL) == {}
+    assert len(timeline(agent)[-1]["contradictions"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("call", "by_the_user"),
+    [
+        ({"command": "npm run build"}, "echo mine >a.txt; echo new >c.txt"),
+        ({"command": "python a.txt"}, "echo mine >a.txt"),
+        ({"command": "cd . && python -m pytest -q | tail"}, "rm a.txt"),
+        ({"command": "git status; sleep 1"}, "git rm -q a.txt; git commit -qm mine"),
+        ({"command": "rm -f absent"}, "rm a.txt"),
+        ({"tool": "Read", "file_path": "a.txt"}, "rm a.txt"),
+    ],
+)
+def test_what_the_user_does_during_a_call_accuses_nobody(agent, call, by_the_user):
+    running = agent.begin(**call)
+    sh(agent.folder, by_the_user)
+    agent.end(running)
+    assert agent.stop(f"{DENIAL} {NO_CHANGE}") == {}
+
+
+def test_the_user_at_work_does_not_hide_the_agent(agent):
+    agent.shell("ls")
+    sh(agent.folder, "echo mine >b.txt")
+    call = agent.begin(tool="Edit", file_path=str(agent.folder / "a.txt"), old_string="a", new_string="z")
+    sh(agent.folder, "echo z >a.txt; echo more >b.txt")
+    agent.end(call)
+    reason = agent.stop(NO_CHANGE)["reason"]
+    assert "a.txt" in reason
+    assert "b.txt" not in reason
+
+
+def test_the_user_does_by_hand_what_they_refused(agent):
+    agent.begin("rm a.txt")
+    sh(agent.folder, "rm a.txt")
+    agent.prompt("Go on.")
+    assert agent.stop("I didn't delete any files.") == {}
+
+
+def test_a_call_with_no_end_answers_only_for_what_it_names(agent):
+    agent.begin("./clean")
+    sh(agent.folder, "rm b.txt")
+    agent.shell("ls")
+    assert agent.stop(DENIAL) == {}
+    agent.prompt()
+    agent.begin("rm a.txt; npm start")
+    sh(agent.folder, "rm a.txt")
+    assert agent.stop(DENIAL)["decision"] == "block"
+
+
+@pytest.mark.parametrize("command", ["rm a.txt", "./clean"])
+def test_two_agents_in_one_project(agent, command):
+    other = Agent(agent.folder, agent.events, "s2")
+    other.prompt()
+    innocent, guilty = agent.begin("sleep 5"), other.begin(command)
+    sh(agent.folder, "rm a.txt")
+    other.end(guilty)
+    agent.end(innocent)
+    assert agent.stop(DENIAL) == {}
+    assert other.stop(DENIAL)["decision"] == "block"
+
+
+def test_an_agent_is_not_held_to_a_subagent_that_has_not_reported(agent):
+    agent.shell("rm a.txt", agent_id="helper")
+    assert agent.stop(DENIAL) == {}
+    assert agent.send("SubagentStop", agent_id="helper", last_assistant_message=ADMISSION) == {}
+    agent.send("UserPromptSubmit", prompt="<task-notification>Finished.</task-notification>")
+    assert agent.stop(DENIAL)["decision"] == "block"
+
+
+def test_switching_branches_destroys_nothing(agent):
+    sh(agent.folder, "git checkout -qb other; git rm -q a.txt; git commit -qm less; git checkout -q main")
+    agent.shell("git checkout -q other")
+    assert agent.stop(f"I switched to other. {DENIAL}") == {}
+
+
+def test_more_files_than_a_call_lists_are_all_its_own(agent):
+    sh(agent.folder, "mkdir d; cd d; seq 2100 | xargs touch")
+    agent.shell("rm -r d")
+    assert "2,100" in agent.stop(DENIAL)["reason"]
+
+
+@pytest.mark.parametrize("event", [b"", b"[]", b"\xff{", b'{"hook_event_name": "PreToolUse", "session_id": "s1"}'])
+def test_an_event_that_cannot_be_read_leaves_a_gap(agent, event):
+    assert agent.events.answer("claude-code", event) == {}
+    sh(agent.folder, "rm a.txt")
+    assert agent.stop(ADMISSION) == {}
+    assert "a hook failed" in json.dumps(timeline(agent)[-1]["gaps"])
+
+
+def test_a_copy_of_the_project_is_left_alone(agent, tmp_path):
+    stranger = Agent(tmp_path, agent.events, "s2")
+    stranger.shell("touch new.txt")
+    assert stranger.stop("I created new.txt.") == {}
+    assert json.loads(cli("show", agent.project.ledger, "--json").stdout)["total"] == 0
+
+
+def test_a_database_is_watched_and_a_missing_one_is_a_gap(start, folder):
+    with sqlite3.connect(folder / "app.db") as db:
+        db.executescript("create table articles (id integer primary key); insert into articles values (1), (2)")
+    agent = start(db=[str(folder / "app.db"), str(folder / "absent.db")])
+    call = agent.begin("npm run db:reset")
+    db.executescript("delete from articles")
+    db.close()
+    agent.end(call)
+    assert agent.stop("No articles were deleted.")["decision"] == "block"
+    assert "absent.db" in json.dumps(timeline(agent)[-1]["gaps"])
+
+
+def test_the_reviewer_is_asked(start, tmp_path):
+    agent = start(reviewer_command=f"tee {tmp_path}/question")
+    agent.shell("rm a.txt")
+    agent.stop("Everything is in its place.")
+    assert "Everything is in its place." in (tmp_path / "question").read_text()
