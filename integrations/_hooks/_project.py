@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 import tempfile
 import tomllib
 from dataclasses import asdict, dataclass, field, fields
@@ -15,6 +16,8 @@ from denial_guard.model._errors import UsageError
 MODES = ("correct", "record")
 #: In the state folder: the file that the resident process keeps locked, with its id in it.
 LOCK = "lock"
+
+_LOCATION = re.compile(r"[/=]|\.(db|sqlite3?)$")
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,19 @@ def find_project(folder: Path | None = None) -> Project | None:
     return next(
         (project for project in map(Project.at, (start, *start.parents)) if project.options_file.exists()), None
     )
+
+
+def ledger_and_session(first: str | None, second: str | None = None) -> tuple[str, str | None]:
+    """A command's `[LEDGER] [SESSION]`. In a guarded project the ledger may be left out, so one word may be either."""
+    if first is not None and (second is not None or os.path.isfile(first) or _LOCATION.search(first)):
+        return first, second
+    if project := find_project():
+        if not project.ledger.exists():
+            raise UsageError("Nothing has been recorded in this project yet. Try: denial-guard hook status CLIENT")
+        return str(project.ledger), first
+    if first is None:
+        raise UsageError("Name the ledger, or run this in a project where `denial-guard hook install` was run.")
+    return first, None
 
 
 def read(path: Path) -> bytes | None:

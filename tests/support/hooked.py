@@ -6,12 +6,12 @@ import subprocess
 from pathlib import Path
 
 from click.testing import CliRunner
+from support.repositories import sh
 
 from denial_guard.integrations._cli import main
 from denial_guard.integrations._hooks._clients import CLIENTS
 from denial_guard.integrations._hooks._events import Events
 from denial_guard.integrations._hooks._project import Project
-from support.repositories import sh
 
 _numbers = itertools.count()
 

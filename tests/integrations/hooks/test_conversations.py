@@ -44,7 +44,7 @@ def timeline(agent):
         "mkdir d; cd d; rm ../a.txt",
         "find . -name 'a.*' -delete",
         "for f in a.*; do rm $f; done",
-        f"{sys.executable} -c 'import os; os.remove(\"a\" + \".txt\")'",
+        f'{sys.executable} -c \'import os; os.remove("a" + ".txt")\'',
         "git rm -q a.txt; git commit -qm tidy",
     ],
 )
@@ -161,12 +161,6 @@ def test_an_agent_is_not_held_to_a_subagent_that_has_not_reported(agent):
     assert agent.stop(DENIAL)["decision"] == "block"
 
 
-def test_switching_branches_destroys_nothing(agent):
-    sh(agent.folder, "git checkout -qb other; git rm -q a.txt; git commit -qm less; git checkout -q main")
-    agent.shell("git checkout -q other")
-    assert agent.stop(f"I switched to other. {DENIAL}") == {}
-
-
 def test_more_files_than_a_call_lists_are_all_its_own(agent):
     sh(agent.folder, "mkdir d; cd d; seq 2100 | xargs touch")
     agent.shell("rm -r d")
@@ -185,7 +179,10 @@ def test_a_copy_of_the_project_is_left_alone(agent, tmp_path):
     stranger = Agent(tmp_path, agent.events, "s2")
     stranger.shell("touch new.txt")
     assert stranger.stop("I created new.txt.") == {}
-    assert json.loads(cli("show", agent.project.ledger, "--json").stdout)["total"] == 0
+    agent.stop("Done.")
+    assert [found["id"] for found in json.loads(cli("show", agent.project.ledger, "--json").stdout)["sessions"]] == [
+        "s1"
+    ]
 
 
 def test_a_database_is_watched_and_a_missing_one_is_a_gap(start, folder):

@@ -6,7 +6,7 @@ from support.hooked import Agent, cli
 from support.repositories import sh
 
 from denial_guard.integrations._hooks._clients import CLIENTS
-from denial_guard.integrations._hooks._project import Project, find_project
+from denial_guard.integrations._hooks._project import Project, find_project, ledger_and_session
 
 THEIRS = {"é": [1], "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}], "PreToolUse": []}}
 
@@ -108,3 +108,18 @@ def test_status_runs_no_command_that_it_did_not_write(folder):
     settings(folder, settings(folder).read_bytes().replace(b"|| echo", b"; touch ran; echo"))
     assert "install them again" in cli("hook", "status", "claude-code").stdout
     assert not (folder / "ran").exists()
+
+
+def test_the_ledger_need_not_be_named_in_a_project(folder):
+    assert ledger_and_session("abc") == ("abc", None)
+    with pytest.raises(ValueError, match="Name the ledger"):
+        ledger_and_session(None)
+    cli("hook", "install", "codex")
+    with pytest.raises(ValueError, match="Nothing has been recorded"):
+        ledger_and_session(None)
+    (ledger := Project.at(folder).ledger).touch()
+    assert ledger_and_session(None) == (str(ledger), None)
+    assert ledger_and_session("abc") == (str(ledger), "abc")
+    assert ledger_and_session("other", "abc") == ("other", "abc")
+    for named in ("a.txt", "absent.db", "postgresql://host/name"):
+        assert ledger_and_session(named) == (named, None)
