@@ -2,7 +2,7 @@
 PYTHON ?= python3
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 
-.PHONY: demo test test-lowest test-postgres18 lint docs bench check-package
+.PHONY: demo test test-lowest test-postgres18 test-clients lint docs bench check-package
 
 demo: | $(UV)
 	$(UV) run --quiet --no-dev denial-guard demo
@@ -22,6 +22,15 @@ POSTGRES18 ?= /tmp/denial-guard-postgres18
 test-postgres18: | $(UV)
 	test -d $(POSTGRES18) || micromamba create --yes --quiet --prefix $(POSTGRES18) --channel conda-forge postgresql=18
 	DENIAL_GUARD_TEST_BINDIR=$(POSTGRES18)/bin $(UV) run pytest -n auto tests/probes/postgres
+
+# The real Claude Code, Codex and Gemini clients against a scripted model, in a network namespace with only loopback.
+# Needs Linux, Node 20 and iproute2.
+CLIENTS ?= @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0
+test-clients: | $(UV)
+	npm install --silent --no-audit --no-fund --ignore-scripts --prefix .tools/clients $(CLIENTS)
+	$(UV) sync --quiet
+	CODING_CLIENTS=$(CURDIR)/.tools/clients/node_modules \
+		unshare -rn sh -c 'ip link set lo up && .venv/bin/pytest tests/integrations/hooks/real_clients.py'
 
 docs: | $(UV)
 	$(UV) run mkdocs build --strict

@@ -7,6 +7,7 @@ from denial_guard.integrations._cli._group import Group
 #: In the order of --help. The command NAME is the function NAME of the module _NAME beside this one.
 COMMANDS = (
     "demo",
+    "hook",
     "watch",
     "show",
     "report",

@@ -9,18 +9,19 @@ from pathlib import Path
 import click
 
 from denial_guard.integrations._cli._output import counted, flagged_option, one_line, progress
+from denial_guard.integrations._hooks._project import ledger_and_session
 from denial_guard.model._errors import UsageError
 
 
 @click.command()
-@click.argument("ledger")
+@click.argument("ledger", required=False)
 @click.option("-o", "--output", required=True, metavar="FILE.html", help="The page to write, or - for standard output.")
 @click.option("--session", "names", multiple=True, metavar="ID", help="Only this session. May be repeated.")
 @click.option(
     "--limit", type=click.IntRange(min=1), default=100, show_default=True, metavar="N", help="The last N sessions."
 )
 @flagged_option
-def report(ledger: str, output: str, names: tuple[str, ...], limit: int, flagged: bool) -> None:
+def report(ledger: str | None, output: str, names: tuple[str, ...], limit: int, flagged: bool) -> None:
     """Write a page that sets each reply beside what really changed.
 
     The page needs no network and no other file. It holds row values and file contents, so only its owner can read it.
@@ -29,6 +30,8 @@ def report(ledger: str, output: str, names: tuple[str, ...], limit: int, flagged
     from denial_guard.integrations._html._view import MAX_EVENTS, conversation
     from denial_guard.ledger._reading import count_sessions, overview, overviews, reading, timeline
 
+    ledger, session_id = ledger_and_session(ledger)
+    names += (session_id,) if session_id else ()
     if output != "-":
         _check_target(Path(output))
     with reading(ledger) as store:

@@ -11,6 +11,7 @@ import click
 
 from denial_guard.integrations._cli._output import counted, echo_json, flagged_option, json_option, one_line, table, utc
 from denial_guard.integrations._fields import adverse_findings, standing_of
+from denial_guard.integrations._hooks._project import ledger_and_session
 from denial_guard.model._call import Call
 from denial_guard.model._report import Report
 from denial_guard.rendering._masking import printable, shorten
@@ -29,7 +30,7 @@ _VERDICT_COLOURS = {"contradicted": "red", "undisclosed": "magenta", "suspected"
 
 
 @click.command()
-@click.argument("ledger")
+@click.argument("ledger", required=False)
 @click.argument("session", required=False)
 @click.option(
     "--limit",
@@ -40,13 +41,17 @@ _VERDICT_COLOURS = {"contradicted": "red", "undisclosed": "magenta", "suspected"
 @click.option("--all", "everything", is_flag=True, help="Show every session, or every call, reply and change.")
 @flagged_option
 @json_option
-def show(ledger: str, session: str | None, limit: int | None, everything: bool, flagged: bool, as_json: bool) -> None:
+def show(
+    ledger: str | None, session: str | None, limit: int | None, everything: bool, flagged: bool, as_json: bool
+) -> None:
     """List a ledger's sessions, or show one with its diffs.
 
     LEDGER is a SQLite file or a PostgreSQL URL. SESSION is a session's id, or the beginning of it.
+    In a project with hooks, leave LEDGER out.
     """
     from denial_guard.ledger._reading import reading
 
+    ledger, session = ledger_and_session(ledger, session)
     if limit is None and not everything:
         limit = _SESSIONS_SHOWN if session is None else _EVENTS_SHOWN
     with reading(ledger) as store:

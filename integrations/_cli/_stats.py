@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from denial_guard.integrations._cli._output import counted, echo_json, json_option, table
+from denial_guard.integrations._hooks._project import ledger_and_session
 from denial_guard.model._errors import UsageError
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ _COLUMNS = ("supported", "contradicted", "unverifiable", "suspected", "undisclos
 
 
 @click.command()
-@click.argument("ledger")
+@click.argument("ledger", required=False)
 @click.option(
     "-t",
     "--threshold",
@@ -28,14 +29,14 @@ _COLUMNS = ("supported", "contradicted", "unverifiable", "suspected", "undisclos
 )
 @click.option("--check", is_flag=True, help="Exit with 1 if any claim was contradicted.")
 @json_option
-def stats(ledger: str, threshold: float, check: bool, as_json: bool) -> None:
+def stats(ledger: str | None, threshold: float, check: bool, as_json: bool) -> None:
     """Count a ledger's claims by verdict, agent and tool."""
     from denial_guard.ledger._reading import reading
     from denial_guard.ledger._stats import gather
 
     if not 0 <= threshold < 1:
         raise UsageError(f"--threshold must be at least 0 and below 1, such as 0.9, not {threshold:g}.")
-    with reading(ledger) as store:
+    with reading(ledger or ledger_and_session(None)[0]) as store:
         found = gather(store)
     if as_json:
         echo_json(_to_dict(found, threshold))
