@@ -1,12 +1,14 @@
 """Timing and memory for the benchmarks of the probes."""
 
 import multiprocessing
+import re
 import resource
 import statistics
 import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 from denial_guard import GuardError
 
@@ -75,6 +77,8 @@ def refusal_time(make_probe):
 
 
 def peak_megabytes():
+    if sys.platform == "linux":  # where ru_maxrss starts at the peak of the parent process
+        return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import sqlite3
 import struct
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 HEADER_SIZE = 100
 INDEX_INTERIOR, TABLE_INTERIOR, INDEX_LEAF, TABLE_LEAF = 2, 5, 10, 13
 
 _INTEGER_WIDTHS = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8}
+_FEW_ROWS = 16
 
 #: Takes a size and an offset, as `os.pread` does. The offset is always that of a page.
 Read = Callable[[int, int], bytes]
@@ -68,23 +70,26 @@ class Page:
         pointers = [data[place : place + 4] for place in (*self._cells, self._start + 8)]
         return struct.unpack(f">{len(pointers)}I", b"".join(pointers))
 
-    def rowid_range(self) -> tuple[int, int] | None:
-        return (self._rowid(self._cells[0]), self._rowid(self._cells[-1])) if self._cells else None
+    def rowid_ranges(self, other: Page | None) -> list[tuple[int, int]]:
+        """Ranges that hold every row of this leaf, except perhaps those that another leaf has byte for byte."""
+        if other and not self._long_rows():
+            theirs = other._contents()
+            cells = [cell for content, cell in self._contents().items() if content not in theirs]
+            if len(cells) <= _FEW_ROWS:
+                return [(rowid, rowid) for rowid in map(self._rowid, cells)]
+        return [(self._rowid(self._cells[0]), self._rowid(self._cells[-1]))] if self._cells else []
 
     def overflow(self) -> Iterator[int]:
         """The pages that hold the tails of its long rows."""
         usable = self._image.usable
-        most = usable - 35 if self.kind == TABLE_LEAF else (usable - 12) * 64 // 255 - 23
         least = (usable - 12) * 32 // 255 - 23
-        # A length's first byte holds its highest seven bits, unless it has three bytes. That rules out most rows.
-        data, long = self._data, 0x80 | min(most >> 7, 0x7F) if most >= 0x7F else most
-        for cell in [cell for cell in self._rows() if data[cell] >= long or data[cell] & data[cell + 1] & 0x80]:
-            length, offset = self._varint(cell)
-            if length > most:
-                local = least + (length - least) % (usable - 4)
-                local = local if local <= most else least
-                offset = (self._varint(offset)[1] if self.kind == TABLE_LEAF else offset) + local
-                yield from self._chain(int.from_bytes(data[offset : offset + 4]), len(range(local, length, usable - 4)))
+        for length, offset in self._long_rows():
+            local = least + (length - least) % (usable - 4)
+            local = local if local <= self._longest_local() else least
+            offset = (self._varint(offset)[1] if self.kind == TABLE_LEAF else offset) + local
+            yield from self._chain(
+                int.from_bytes(self._data[offset : offset + 4]), len(range(local, length, usable - 4))
+            )
 
     def first_values(self) -> set[str] | None:
         """The first key column of each row on an index page, as SQL. None if one is a float, or may spill over."""
@@ -102,6 +107,21 @@ class Page:
             else:
                 values.add(str(int.from_bytes(data, signed=True) if width else serial - 8))
         return values
+
+    def _contents(self) -> dict[bytes, int]:
+        """Each cell's place, by its bytes and any free ones that follow it."""
+        return {self._data[start:end]: start for start, end in pairwise([*sorted(self._cells), self._image.usable])}
+
+    def _longest_local(self) -> int:
+        usable = self._image.usable
+        return usable - 35 if self.kind == TABLE_LEAF else (usable - 12) * 64 // 255 - 23
+
+    def _long_rows(self) -> list[tuple[int, int]]:
+        """The length of each row that spills over, and the offset after that."""
+        data, longest = self._data, self._longest_local()
+        short = min(longest, 0x7F)  # a length that is written in one byte needs no decoding
+        lengths = [self._varint(cell) for cell in self._rows() if data[cell] > short]
+        return [(length, offset) for length, offset in lengths if length > longest]
 
     def _rows(self) -> tuple[int, ...]:
         """Where each row's length is written."""

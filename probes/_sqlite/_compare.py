@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from denial_guard.model._change import Change, ChangeKind, Delta
-from denial_guard.probes._sqlite._page_map import EVERY_ROW, SCHEMA_ROOT, PageMap, scope
+from denial_guard.probes._sqlite._page_map import EVERY_ROW, PageMap, scope
 from denial_guard.probes._sqlite._renames import match_columns, match_tables
 from denial_guard.probes._sqlite._rows import Version, add_all, add_differences, differences
 from denial_guard.probes._sqlite._schema import Table
@@ -17,11 +17,17 @@ Named = tuple[str, str]
 
 
 class Comparison:
-    def __init__(self, source: str, old: Snapshot, new: Snapshot) -> None:
+    """`pages` has just turned to the new image. Without it, every row is compared."""
+
+    def __init__(self, source: str, old: Snapshot, new: Snapshot, pages: PageMap | None) -> None:
         self._source = source
-        self._old, self._new = old, new
+        self._old, self._new, self._pages = old, new, pages
         self._delta = Delta()
-        self._tables = match_tables(old, new)
+        if pages and old.schema is new.schema:
+            self._tables = {name: name for name, table in new.schema.tables.items() if table.root in pages.touched}
+            new.inherit(old, new.schema.tables.keys() - self._tables)
+        else:
+            self._tables = match_tables(old, new)
         self._pairs = [
             (Version(old, old.schema.tables[before]), Version(new, new.schema.tables[after]))
             for before, after in self._tables.items()
@@ -34,24 +40,19 @@ class Comparison:
             if before != after
         }
 
-    def delta(self, pages: PageMap | None) -> Delta:
-        """`pages` has just turned to the new image; without it, every row is compared."""
+    def delta(self) -> Delta:
         if self._old.schema is not self._new.schema:
             self._compare_schemas()
         for old, new in self._pairs:
-            condition = self._scope(pages, old.table, new.table) if pages else EVERY_ROW
+            condition = self._scope(old.table, new.table)
             growth = 0 if condition is None else self._compare_rows(old, new, condition)
             self._new.counts[new.table.name] = self._old.count(old.table) + growth
-            if condition is None and old.table == new.table:
-                self._new.inherit(self._old, new.table.name)
-        if pages:
-            pages.follow(SCHEMA_ROOT, SCHEMA_ROOT)
-            for name in self._new.schema.tables.keys() - self._tables.values():
-                pages.add(self._new.schema.tables[name].root)
         return self._delta
 
-    def _scope(self, pages: PageMap, old: Table, new: Table) -> str | None:
-        dirty = pages.follow(old.root, new.root)
+    def _scope(self, old: Table, new: Table) -> str | None:
+        if self._pages is None:
+            return EVERY_ROW
+        dirty = self._pages.follow(old.root, new.root)
         return scope(dirty, old, new, self._old.image, self._new.image) if self._same_layout(old, new) else EVERY_ROW
 
     def _same_layout(self, old: Table, new: Table) -> bool:
@@ -81,6 +82,8 @@ class Comparison:
             self._compare_definitions(old.table, new.table, self._columns[old.table.name])
         for name, table in self._new.schema.tables.items():
             if name not in self._tables.values():
+                if self._pages:
+                    self._pages.add(table.root)
                 self._add("table", name, None, (name, table.sql))
                 add_all(self._delta, self._source, ChangeKind.CREATED, Version(self._new, table), name)
         olds, news = self._old.schema.others, self._new.schema.others

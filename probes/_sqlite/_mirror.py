@@ -46,10 +46,11 @@ class Mirror:
         new = self._next_snapshot(schema_changed=changed is None or SCHEMA_ROOT in pages.above(changed))
         try:
             if changed is None:
-                pages, delta = _map_of(new), Comparison(source, self.snapshot, new).delta(None)
+                pages, delta = _map_of(new), Comparison(source, self.snapshot, new, None).delta()
             else:
                 pages.advance(new.image, changed)
-                delta = Comparison(source, self.snapshot, new).delta(pages)
+                pages.follow(SCHEMA_ROOT, SCHEMA_ROOT)
+                delta = Comparison(source, self.snapshot, new, pages).delta()
         finally:
             new.end_queries()
         self._replace(new)

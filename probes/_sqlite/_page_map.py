@@ -38,7 +38,10 @@ class PageMap:
     def __init__(self, image: Image, roots: Iterable[int]) -> None:
         self._image = self._previous = image
         self._parents = array("I", bytes(4 * (image.count + 1)))
-        self._touched: set[int] = set()
+        #: The pages that changed at the last `advance`, and all that lead to them.
+        self.touched: set[int] = set()
+        #: Of the branches that both images have, so that they are read once.
+        self._children: dict[int, tuple[int, ...]] = {}
         self._rewritten: set[int] = set()
         #: By its root, how many of a table's pages hold rows.
         self._sizes: dict[int, int] = {}
@@ -54,10 +57,10 @@ class PageMap:
         return found
 
     def advance(self, image: Image, changed: set[int]) -> None:
-        """Turn to the next image. Each of its tables must then be passed to `follow` or to `add`."""
+        """Turn to the next image. Each table that is new must be passed to `add`, and each touched to `follow`."""
         self._previous, self._image = self._image, image
-        self._previous_sizes, self._sizes = self._sizes, {}
-        self._touched = self.above(changed)
+        self._previous_sizes, self._children = dict(self._sizes), {}
+        self.touched = self.above(changed)
         self._rewritten = changed | self._parents_of(page for page in changed if self._was_overflow(page))
         self._parents.frombytes(bytes(4 * max(0, image.count + 1 - len(self._parents))))
 
@@ -65,16 +68,12 @@ class PageMap:
         self._sizes[root] = len(self._walk(self._image, [root])[0])
 
     def follow(self, old_root: int, new_root: int) -> Dirty:
-        size = self._previous_sizes[old_root]
-        if old_root == new_root and old_root not in self._touched:
-            self._sizes[new_root] = size
-            return Dirty(set(), set(), size)
-        before, old_branches = self._walk(self._previous, [old_root], self._touched)
-        after, new_branches = self._walk(self._image, [new_root], self._touched)
+        before, old_branches = self._walk(self._previous, [old_root], self.touched)
+        after, new_branches = self._walk(self._image, [new_root], self.touched)
         # A page can join or leave a table without being written to.
         before |= self._walk(self._previous, old_branches - new_branches)[0]
         after |= self._walk(self._image, new_branches - old_branches)[0]
-        same = (before & after) - self._rewritten
+        same, size = (before & after) - self._rewritten, self._previous_sizes[old_root]
         self._sizes[new_root] = size + len(after) - len(before)
         return Dirty(before - same, after - same, size - len(before) + len(same))
 
@@ -102,10 +101,14 @@ class PageMap:
         return rows, branches
 
     def _visit(self, image: Image, number: int, rows: set[int]) -> tuple[int, ...]:
+        if number in self._children:
+            return self._children[number]
         page = Page(image, number)
         children = page.children()
         if page.kind != TABLE_INTERIOR:
             rows.add(number)
+        elif image is not self._image and number not in self._rewritten:
+            self._children[number] = children
         if image is self._image:
             parents = self._parents
             for child in (*children, *page.overflow()):
@@ -119,19 +122,29 @@ def scope(dirty: Dirty, old: Table, new: Table, before: Image, after: Image) -> 
         return None
     if dirty.clean < max(_FEW_PAGES, len(dirty.before), len(dirty.after)) or old.source != new.source:
         return EVERY_ROW
-    sides = (before, dirty.before), (after, dirty.after)
-    pages = (Page(image, number) for image, numbers in sides for number in numbers)
     if old.rowid and old.rowid == new.rowid:
-        ranges = sorted(filter(None, {page.rowid_range() for page in pages}))
+        ranges = sorted(_rowid_ranges(dirty, before, after))
+        if not ranges:
+            return None
         return (
             f"{new.rowid} IN (SELECT found.{new.rowid} FROM (VALUES {', '.join(map(str, ranges))}) AS span "
             f"CROSS JOIN {new.storage} AS found ON found.{new.rowid} BETWEEN span.column1 AND span.column2)"
         )
     if Page(after, new.root).kind in (INDEX_INTERIOR, INDEX_LEAF) and _can_seek(old, new):
-        keys = [page.first_values() for page in pages]
+        sides = (before, dirty.before), (after, dirty.after)
+        keys = [Page(image, number).first_values() for image, numbers in sides for number in numbers]
         if None not in keys:
             return f"{new.columns[new.key[0]]} IN ({', '.join(set().union(*filter(None, keys)))})"
     return EVERY_ROW
+
+
+def _rowid_ranges(dirty: Dirty, before: Image, after: Image) -> set[tuple[int, int]]:
+    ranges: set[tuple[int, int]] = set()
+    for number in dirty.before | dirty.after:
+        old = Page(before, number) if number in dirty.before else None
+        new = Page(after, number) if number in dirty.after else None
+        ranges.update(old.rowid_ranges(new) if old else (), new.rowid_ranges(old) if new else ())
+    return ranges
 
 
 def _can_seek(old: Table, new: Table) -> bool:

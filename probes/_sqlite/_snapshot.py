@@ -63,9 +63,10 @@ class Snapshot:
         values = [dict(zip(table.columns, row, strict=True)) for row in self._lookups[lookup]]
         return [Record(key_of(table, row), row) for row in values]
 
-    def inherit(self, previous: Snapshot, table: str) -> None:
-        """Take over the answers about a table that did not change."""
-        self._lookups.update((lookup, rows) for lookup, rows in previous._lookups.items() if lookup[0] == table)
+    def inherit(self, previous: Snapshot, tables: set[str]) -> None:
+        """Take over the answers about tables that did not change."""
+        self.counts.update((table, count) for table, count in previous.counts.items() if table in tables)
+        self._lookups.update((lookup, rows) for lookup, rows in previous._lookups.items() if lookup[0] in tables)
 
     def _look_up(self, table: Table, matching: str | None, limit: int) -> list[Row]:
         query = f"SELECT {', '.join(table.columns.values())} FROM {table.source}"
