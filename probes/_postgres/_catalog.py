@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from denial_guard.model._errors import UsageError
 from denial_guard.model._probe import Collection
-from denial_guard.probes._postgres._link import Wire, identifier, script
+from denial_guard.probes._postgres._connection import Wire, identifier, script
 from denial_guard.probes._postgres._objects import Listed, SchemaObject, rendered
 from denial_guard.probes._postgres._rows import Layout
 

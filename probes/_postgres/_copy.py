@@ -10,9 +10,17 @@ from denial_guard.model._errors import GuardError, UsageError
 from denial_guard.model._postgres import Unreachable
 from denial_guard.model._probe import Collection, Record
 from denial_guard.probes._postgres._catalog import FIRST_USER_OID, FOREIGN, Catalog, Selection, Table, read_catalog
-from denial_guard.probes._postgres._link import Link, QueryFailed, Wire
+from denial_guard.probes._postgres._connection import Link, QueryFailed, Wire
+from denial_guard.probes._postgres._digests import (
+    Moved,
+    Ranges,
+    TooBig,
+    ranges_of,
+    read_chunks,
+    size_on_disk,
+    unchanged,
+)
 from denial_guard.probes._postgres._mirror import Mirror, write_changes
-from denial_guard.probes._postgres._ranges import Moved, Ranges, TooBig, ranges_of, read_chunks, size_on_disk, unchanged
 from denial_guard.probes._postgres._rows import Decoder, RowWriter
 from denial_guard.probes._postgres._schema import matched_tables, schema_changes
 from denial_guard.probes._postgres._status import Snapshot, Status, read_snapshot
@@ -79,6 +87,9 @@ class Copy:
         return [self._decoder.record(table.layout, line) for line in mirror.find(matching, limit)]
 
     def gaps_after(self, call: Call) -> Iterable[Gap]:
+        return ()
+
+    def gaps_closed(self) -> Iterable[tuple[Call, Gap]]:
         return ()
 
     def _blind_spot(self, table: Table) -> str | None:

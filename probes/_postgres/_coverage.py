@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from denial_guard.probes._postgres._catalog import FIRST_USER_OID, FOREIGN, Catalog, Table
-from denial_guard.probes._postgres._link import Wire
+from denial_guard.probes._postgres._connection import Wire
 from denial_guard.probes._postgres._schema import matched_tables
 
 _OUTDATED = "SELECT pg_catalog.to_json(pg_catalog.to_regproc('denial_guard.note') IS NULL)"

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from denial_guard.probes._postgres._catalog import Catalog, Table
-from denial_guard.probes._postgres._link import identifier
+from denial_guard.probes._postgres._connection import identifier
 from denial_guard.probes._postgres._objects import SchemaObject
 
 #: "create" runs before any rows go back, and "finish" after the rows of all tables.

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from denial_guard.model._change import ChangeKind
 from denial_guard.model._errors import GuardError
 from denial_guard.probes._postgres._catalog import base_type
-from denial_guard.probes._postgres._link import Wire, literal
+from denial_guard.probes._postgres._connection import Wire, literal
 from denial_guard.probes._postgres._rows import Layout, RowWriter, fields, paired
 
 _BATCH = 2_000

@@ -12,7 +12,7 @@ import psycopg
 
 from denial_guard.model._errors import GuardError
 from denial_guard.model._postgres import Dsn
-from denial_guard.probes._postgres._link import OUTPUT_SETTINGS, identifier, literal, script
+from denial_guard.probes._postgres._connection import OUTPUT_SETTINGS, identifier, literal, script
 
 #: How many of a table's rows TRUNCATE and CREATE TABLE AS copy into the journal. The rest are counted.
 ROWS_COPIED = 1_000_000

@@ -16,9 +16,9 @@ from denial_guard.model._change import Bucket, ChangeKind, Delta, Gap
 from denial_guard.model._errors import GuardError, UsageError
 from denial_guard.model._probe import Collection, Record
 from denial_guard.probes._postgres._catalog import Catalog, Selection, read_catalog
+from denial_guard.probes._postgres._connection import Link, QueryFailed, Wire
 from denial_guard.probes._postgres._coverage import is_outdated, uncovered, unrecorded
 from denial_guard.probes._postgres._entries import Garbled, Window
-from denial_guard.probes._postgres._link import Link, QueryFailed, Wire
 from denial_guard.probes._postgres._lookups import count_rows, find_rows
 from denial_guard.probes._postgres._mirror import LOOKUPS_KEPT
 from denial_guard.probes._postgres._rows import Decoder, RowWriter

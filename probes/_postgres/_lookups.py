@@ -9,8 +9,8 @@ from contextlib import suppress
 from denial_guard.model._errors import GuardError
 from denial_guard.model._probe import Record
 from denial_guard.probes._postgres._catalog import Table
-from denial_guard.probes._postgres._link import QueryFailed, Wire, identifier
-from denial_guard.probes._postgres._ranges import batches
+from denial_guard.probes._postgres._connection import QueryFailed, Wire, identifier
+from denial_guard.probes._postgres._digests import batches
 from denial_guard.probes._postgres._rows import BOOLEAN, Decoder
 
 #: Tables with more rows are not counted, and tables with more blocks of 8 kB are not searched.

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from denial_guard.probes._postgres._link import QueryFailed, Wire, script
+from denial_guard.probes._postgres._connection import QueryFailed, Wire, script
 
 #: These come and go with the object that they describe, so all that can happen to one is an update.
 ATTRIBUTES = ("privileges", "row security", "inheritance", "partitioning", "serial", "settings", "default privileges")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
@@ -16,19 +15,10 @@ if TYPE_CHECKING:
 
     from denial_guard.model._call import Call
     from denial_guard.probes._postgres._catalog import Catalog, Table
-    from denial_guard.probes._postgres._link import Link, Wire
+    from denial_guard.probes._postgres._connection import Link, Wire
     from denial_guard.probes._postgres._status import Status
 
 T = TypeVar("T")
-
-_INTRODUCTION = """
-SELECT pg_catalog.json_build_array(
-    pg_catalog.current_database(),
-    pg_catalog.current_setting('server_version_num')::int / 10000,
-    pg_catalog.current_schemas(false),
-    (SELECT oid::int8 FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database()))
-"""
-_OLDEST_SERVER = 14
 
 
 class Capture(Protocol):
@@ -43,6 +33,8 @@ class Capture(Protocol):
     def records(self, collection: str, matching: str | None, limit: int) -> Iterable[Record]: ...
 
     def gaps_after(self, call: Call) -> Iterable[Gap]: ...
+
+    def gaps_closed(self) -> Iterable[tuple[Call, Gap]]: ...
 
 
 class Postgres:
@@ -90,9 +82,8 @@ class Postgres:
         """Let the journal know which call each write belongs to, and return `target`.
 
         Give it, once, what the tools use: a SQLAlchemy engine, Django's `connection` or `connections`, or a psycopg,
-        psycopg2 or asyncpg connection or pool.
-        Given a subprocess's environment, inside a tool, it returns a copy that tags psql and other libpq programs.
-        Without `capture="journal"` it does nothing.
+        psycopg2 or asyncpg connection or pool. Given a subprocess's environment, inside a tool, it returns a copy that
+        tags psql and other libpq programs. Without `capture="journal"` it does nothing.
         """
         from denial_guard.probes._postgres._tagging import tag
 
@@ -100,7 +91,7 @@ class Postgres:
         return tagged
 
     def poll(self) -> Delta:
-        from denial_guard.probes._postgres._link import ConnectionLost
+        from denial_guard.probes._postgres._connection import ConnectionLost
 
         delta = Delta()
         generation = self._link.generation
@@ -151,7 +142,7 @@ class Postgres:
         return self._capture.gaps_after(call) if self._capture else ()
 
     def _gaps_closed(self) -> Iterable[tuple[Call, Gap]]:
-        return getattr(self._capture, "gaps_closed", tuple)()
+        return self._capture.gaps_closed() if self._capture else ()
 
     def _heirs(self) -> list[Table]:
         return [table for table in self._capture._catalog.tables.values() if table.ancestors] if self._capture else []
@@ -160,21 +151,12 @@ class Postgres:
         from denial_guard.probes._postgres._catalog import Selection
         from denial_guard.probes._postgres._copy import Copy
         from denial_guard.probes._postgres._journal import Journal
-        from denial_guard.probes._postgres._status import read_status
+        from denial_guard.probes._postgres._status import introduce, read_status
 
         with self._link.use() as wire:
-            with wire.reading(settings="SET LOCAL client_encoding = 'UTF8';"):
-                database, version, path, oid = wire.json(_INTRODUCTION)
-                system = _system_identifier(wire)
-            if version < _OLDEST_SERVER:
-                raise UsageError(f"The server runs PostgreSQL {version}; the probe needs {_OLDEST_SERVER} or later.")
-            status = read_status(wire)
-            self.name = name or f"postgres:{database}"
-            default = next((schema for schema in path if not schema.startswith(("denial_guard", "pg_"))), "public")
-            #: Which database this is, for a restore.
-            self._origin = {"kind": "postgres", "system": system, "database": database, "oid": oid, "schema": default}
-            self._origin |= wire.address
-            selection = Selection(default, schemas, tables)
+            server, status = introduce(wire), read_status(wire)
+            self.name, self._origin = name or f"postgres:{server.database}", server.origin
+            selection = Selection(server.default_schema, schemas, tables)
             if self._journaled:
                 self._capture = Journal(self.name, self._link, selection, wire, status)
             else:
@@ -194,18 +176,11 @@ class Postgres:
         return self._capture
 
 
-def _system_identifier(wire: Wire) -> str | None:
-    """None where the server withholds it, as some hosted ones do."""
-    with suppress(GuardError), wire.step():
-        return str(wire.json("SELECT system_identifier FROM pg_catalog.pg_control_system()"))
-    return None
-
-
 def _link_to(database: Any, *, journaled: bool) -> Link:
     import psycopg
 
     from denial_guard.model._postgres import Dsn
-    from denial_guard.probes._postgres._link import BorrowedLink, OwnLink
+    from denial_guard.probes._postgres._connection import BorrowedLink, OwnLink
     from denial_guard.probes._postgres._status import JOURNAL_READER
 
     url = getattr(database, "url", database)

@@ -1,17 +1,28 @@
-"""The one cheap question that every poll starts with."""
+"""What the server says of itself: once at the start, and in the one cheap question that begins every poll."""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
+from denial_guard.model._errors import UsageError
 from denial_guard.model._postgres import SERVER_RUN, Unreachable, ledger_commits
-from denial_guard.probes._postgres._link import Wire
+from denial_guard.probes._postgres._connection import QueryFailed, Wire
 
 #: The application name by which probes that read one journal know of each other.
 JOURNAL_READER = "denial-guard journal"
 
+_OLDEST_SERVER = 14
+
+_INTRODUCTION = """
+SELECT pg_catalog.json_build_array(
+    pg_catalog.current_database(),
+    pg_catalog.current_setting('server_version_num')::int / 10000,
+    pg_catalog.current_schemas(false),
+    (SELECT oid::int8 FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database()))
+"""
 # Any role may see these columns of pg_stat_get_activity. Autovacuum has no user, and a prepared transaction no process.
 _STATUS = f"""
 SELECT pg_catalog.json_build_array(
@@ -25,6 +36,14 @@ FROM pg_catalog.pg_stat_get_activity(NULL)
 WHERE datid = (SELECT * FROM here) AND usesysid IS NOT NULL AND pid <> pg_catalog.pg_backend_pid()
 """
 _HERE = "WITH here AS (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database())"
+
+
+class Server(NamedTuple):
+    database: str
+    version: int
+    default_schema: str
+    #: Which database this is, for a restore.
+    origin: dict[str, Any]
 
 
 class Snapshot(NamedTuple):
@@ -62,6 +81,19 @@ class Status(NamedTuple):
         now, then = Snapshot.parse(self.snapshot), Snapshot.parse(snapshot)
         own = set(ledger_commits.copy())
         return now.next >= then.next and all((self.server, xid) in own for xid in now.ended_since(then))
+
+
+def introduce(wire: Wire) -> Server:
+    system = None
+    with wire.reading(settings="SET LOCAL client_encoding = 'UTF8';"):
+        database, version, path, oid = wire.json(_INTRODUCTION)
+        with suppress(QueryFailed), wire.step():  # some hosts withhold it
+            system = str(wire.json("SELECT system_identifier FROM pg_catalog.pg_control_system()"))
+    if version < _OLDEST_SERVER:
+        raise UsageError(f"The server runs PostgreSQL {version}; the probe needs {_OLDEST_SERVER} or later.")
+    schema = next((schema for schema in path if not schema.startswith(("denial_guard", "pg_"))), "public")
+    origin = {"kind": "postgres", "system": system, "database": database, "oid": oid, "schema": schema, **wire.address}
+    return Server(database, version, schema, origin)
 
 
 def read_status(wire: Wire) -> Status:

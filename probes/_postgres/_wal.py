@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from denial_guard.probes._postgres._link import QueryFailed, Wire
+from denial_guard.probes._postgres._connection import QueryFailed, Wire
 from denial_guard.probes._postgres._status import Snapshot
 
 #: A relation's file, and the number of a block in it.

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from denial_guard.model._call import Call
 from denial_guard.model._change import ChangeKind
+from denial_guard.probes._postgres._connection import Wire
 from denial_guard.probes._postgres._entries import entries_since
 from denial_guard.probes._postgres._install import SIGNATURE
-from denial_guard.probes._postgres._link import Wire
 
 _KINDS = {"INSERT": ChangeKind.CREATED, "UPDATE": ChangeKind.UPDATED}
 

@@ -9,7 +9,7 @@ import pytest
 from support.postgres_changes import gaps, row_counts
 
 from denial_guard.model._postgres import Dsn
-from denial_guard.probes._postgres import _link
+from denial_guard.probes._postgres import _connection
 
 pytestmark = pytest.mark.skipif("DENIAL_GUARD_TEST_DSN" in os.environ, reason="the server's processes are not ours")
 
@@ -17,8 +17,8 @@ pytestmark = pytest.mark.skipif("DENIAL_GUARD_TEST_DSN" in os.environ, reason="t
 @contextmanager
 def hung(pid, seconds=0.1):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_link, "ANSWER_SECONDS", seconds)
-        patch.setattr(_link, "READ_SECONDS", seconds - 1)
+        patch.setattr(_connection, "ANSWER_SECONDS", seconds)
+        patch.setattr(_connection, "READ_SECONDS", seconds - 1)
         os.kill(pid, signal.SIGSTOP)
         try:
             yield patch

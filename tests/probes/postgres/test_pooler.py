@@ -7,7 +7,7 @@ from support.postgres_changes import call_of, gaps, row_counts
 from support.postgres_server import url_of
 
 from denial_guard import Guard
-from denial_guard.probes._postgres import _link
+from denial_guard.probes._postgres import _connection
 
 SETTINGS = "SELECT name, setting FROM pg_settings WHERE name <> 'application_name'"
 
@@ -51,7 +51,7 @@ def test_a_full_pool_is_a_gap_and_not_a_deadlock(db, pgbouncer, connect, watch, 
         for number, request in enumerate(requests, start=1):
             request.execute("DELETE FROM articles WHERE id = %s", [number])
         with monkeypatch.context() as patch:
-            patch.setattr(_link, "ANSWER_SECONDS", 0.1)
+            patch.setattr(_connection, "ANSWER_SECONDS", 0.1)
             call = call_of(guard, lambda: "done")
         assert (call.result, "no connection free" in gaps(call)[None]) == ("done", True)
         for request in requests:

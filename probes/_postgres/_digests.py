@@ -16,7 +16,7 @@ from typing import TypeVar
 
 from denial_guard.model._errors import GuardError
 from denial_guard.probes._postgres._catalog import Part, Table
-from denial_guard.probes._postgres._link import QueryFailed, Wire, literal
+from denial_guard.probes._postgres._connection import QueryFailed, Wire, literal
 from denial_guard.probes._postgres._mirror import Chunk, Chunks, Mirror
 
 T = TypeVar("T")
