@@ -56,6 +56,7 @@ class Guard:
         soft_deletes: The columns that mark a row as deleted.
         bookkeeping: The tables and columns that the application keeps up by itself.
         cents: The columns that hold money in hundredths.
+        probe_timeout: Seconds after which a probe that has not answered is a gap. None waits for good.
         approve: Asked before a call with plainly destructive SQL, which runs only if it returns True.
     """
 
@@ -74,17 +75,16 @@ class Guard:
         telemetry: bool = True,
         aliases: Mapping[str, str | Iterable[str]] | None = None,
         verbs: Mapping[str, str] | None = None,
-        soft_deletes: Iterable[str] | Mapping[str, object] | None = None,
+        soft_deletes: Iterable[str] | None = None,
         bookkeeping: Iterable[str] | None = None,
         cents: Iterable[str] | None = None,
+        probe_timeout: float | None = 30,
         approve: Callable[[Call], bool | Awaitable[bool]] | None = None,
     ) -> None:
         self._policy = Policy(on_contradiction, on_undisclosed, on_suspected)
         if approve is not None and not callable(approve):
             raise UsageTypeError(f"approve must be a function from a call to a bool, not {type(approve).__name__}.")
-        if reader is not None and (
-            isinstance(reader, type) or not {"read", "_read"} & {*dir(reader)}
-        ):
+        if reader is not None and (isinstance(reader, type) or not isinstance(reader, Reader)):
             raise UsageTypeError(
                 f"reader must be a ModelReader, not {type(reader).__name__}. Import it from "
                 "denial_guard.integrations.llm, and pass ModelReader(function) or ModelReader(name, base_url=...)."
@@ -95,7 +95,7 @@ class Guard:
                 "denial_guard.integrations.llm, and pass Reviewer(model)."
             )
         glossary = _glossary(aliases, verbs, soft_deletes=soft_deletes, bookkeeping=bookkeeping, cents=cents)
-        self._recorder = Recorder(probes)
+        self._recorder = Recorder(probes, _seconds(probe_timeout))
         told = Observers(observers, telemetry=telemetry)
         self._ledger: Ledger | None = None
         if ledger is not None:
@@ -231,6 +231,16 @@ def _glossary(aliases: Any, verbs: Any, **conventions: Any) -> Glossary | None:
     from denial_guard.checking.rules._vocabulary import Glossary
 
     return Glossary(aliases, verbs, **given)
+
+
+def _seconds(timeout: object) -> float | None:
+    if timeout is None:
+        return None
+    if isinstance(timeout, bool) or not isinstance(timeout, int | float):
+        raise UsageTypeError(f"probe_timeout must be a number of seconds or None, not {type(timeout).__name__}.")
+    if not timeout > 0:
+        raise UsageError(f"probe_timeout must be more than 0, not {timeout}. Pass None for no limit.")
+    return timeout if timeout < threading.TIMEOUT_MAX else None
 
 
 def _session_name(id: object) -> str:

@@ -13,7 +13,7 @@ from denial_guard.model._call import Call
 from denial_guard.model._context import open_sessions, pop
 from denial_guard.model._errors import ContradictionError, UsageError, UsageTypeError
 from denial_guard.model._report import Finding, Report
-from denial_guard.model._threads import off_loop, running_loop
+from denial_guard.model._threads import fork_aware, off_loop, running_loop
 from denial_guard.recording._history import History
 from denial_guard.wrapping._lifecycle import Recording
 from denial_guard.wrapping._running import RunningCall
@@ -63,6 +63,7 @@ class Session:
         self._history = History()
         #: Checks take turns, so that each call ends up in one turn and each stored record is replayed once.
         self._lock = threading.RLock()
+        fork_aware.add(self)
 
     @property
     def calls(self) -> list[Call]:
@@ -179,9 +180,16 @@ class Session:
         self._wiring.observers.tell("checked", report, error)
         if review:
             review.defer()
-        if error:
-            raise error
+        try:
+            if error:
+                raise error
+        finally:
+            del error  # its traceback holds this frame, and the cycle would keep the caller's alive
         return report
+
+    def _after_fork(self) -> None:
+        self._lock = threading.RLock()
+        self._history._after_fork()
 
     def __repr__(self) -> str:
         return f"Session(id={self.id!r}, calls={len(self._history.calls)}, reports={len(self._history.reports)})"

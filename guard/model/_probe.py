@@ -14,7 +14,7 @@ class Collection:
     """A table, or the files under a folder."""
 
     name: str
-    subject: Literal["row", "file"] = "row"
+    subject: Literal["row", "file", "git"] = "row"
     columns: tuple[str, ...] = ()
     #: The columns of the primary key.
     key: tuple[str, ...] = ()
@@ -39,7 +39,8 @@ class Probe(Protocol):
     """Watches one store. It takes its first copy when it is made, and is never called by two threads at once.
 
     A probe may also have `shared`: True if the store has other writers, False if it has none. If that is missing
-    or None, the guard learns it. An exception from any method becomes a gap.
+    or None, the guard learns it. It is called in a thread of the guard's, unless it has `same_thread = True`. An
+    exception from any method becomes a gap, and so does no answer within the guard's `probe_timeout`.
     """
 
     @property

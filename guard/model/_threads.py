@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextvars
 import os
 import sys
+import threading
 import weakref
 from collections.abc import Awaitable, Callable
 from functools import cache
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 MAX_THREADS = 64
+
+_thread = threading.local()
 
 
 def running_loop() -> asyncio.AbstractEventLoop | None:
@@ -35,7 +38,16 @@ def _executor() -> ThreadPoolExecutor:
     """The guard's own threads. The loop's default ones may all be busy with tools."""
     from concurrent.futures import ThreadPoolExecutor
 
-    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="denial-guard")
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="denial-guard", initializer=_mark_as_ours)
+
+
+def _mark_as_ours() -> None:
+    _thread.ours = True
+
+
+def in_our_thread() -> bool:
+    """Whether this is one of the threads that `off_loop` uses."""
+    return hasattr(_thread, "ours")
 
 
 async def off_loop(work: Callable[[], T]) -> T:
@@ -59,7 +71,10 @@ async def off_loop(work: Callable[[], T]) -> T:
             cancellation = error
     if cancellation is not None:
         future.exception()  # or asyncio would log that nobody looked
-        raise cancellation
+        try:
+            raise cancellation
+        finally:
+            del cancellation  # its traceback holds this frame, and the cycle would keep the caller's alive
     return future.result()
 
 

@@ -61,3 +61,6 @@ class History:
             self.reports.append(report)
             if any(call._sightings or call.gaps for call in report.calls):
                 self.eventful.append(report)
+
+    def _after_fork(self) -> None:
+        self._lock = threading.Lock()

@@ -7,7 +7,7 @@ import inspect
 import logging
 from collections.abc import Iterable
 
-from denial_guard.model._errors import UsageTypeError
+from denial_guard.model._errors import UsageTypeError, reraise_signal
 
 log = logging.getLogger("denial_guard")
 
@@ -34,5 +34,6 @@ class Observers:
             try:
                 hook(*arguments)
             except Exception as error:
+                reraise_signal(error)
                 owner = getattr(hook, "__qualname__", event)
                 log.warning("The observer %s failed with %s", owner, type(error).__name__)

@@ -4,30 +4,36 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial, reduce
 from typing import TypeVar
 
 from denial_guard.calls.sql._intent import sql_of
+from denial_guard.model import _unflushed
 from denial_guard.model._call import Call, Sighting
 from denial_guard.model._change import Delta, Gap
 from denial_guard.model._context import Probing
-from denial_guard.model._errors import GuardError, UsageError, UsageTypeError
+from denial_guard.model._errors import GuardError, UsageError, UsageTypeError, reraise_signal
 from denial_guard.model._probe import Collection, Probe, Record
+from denial_guard.model._threads import in_our_thread
 from denial_guard.recording._activity import Owners
+from denial_guard.recording._deadlines import ProbeThread, TimedLock
+from denial_guard.recording._late_commits import LateCommits
 from denial_guard.recording._observers import log
 
 T = TypeVar("T")
 
 #: Other calls wait while changes are examined.
 _MAX_EXAMINED = 500
+_UNFLUSHED = "an ORM session still held unflushed changes when the call ended"
+_UNCOMMITTED = "a write transaction was still open when the call ended"
 _MEMBERS = ("name", "poll", "collections", "records", "close")
 
 
 class Source:
-    """Used only under the recorder's lock."""
+    """Used only under the recorder's lock, which `collections` and `records` take for themselves."""
 
-    def __init__(self, probe: Probe, name: str) -> None:
+    def __init__(self, probe: Probe, name: str, lock: TimedLock, timeout: float | None) -> None:
         self.probe = probe
         self.name = name
         self.shared: bool | None = getattr(probe, "shared", None)
@@ -35,8 +41,19 @@ class Source:
         self.learned_shared: set[str] = set()
         #: What the last poll could not see.
         self.gaps: list[Gap] = []
+        #: A poll was due and not made, so the next one may show changes of any age.
+        self.missed = False
         #: While a write transaction is open, those who had a call open when it was first seen.
         self.uncommitted_by: Owners | None = None
+        self.late_commits = LateCommits()
+        on_disk = getattr(probe, "_origin", {}).get("kind") in ("files", "git")
+        #: Whether work that an ORM holds back is a gap here. The journal sees to that by itself.
+        self.follows_orm = not (on_disk or getattr(probe, "_journaled", False))
+        self._lock, self._timeout = lock, timeout
+        self._thread = ProbeThread(timeout)
+        self._same_thread = bool(getattr(probe, "same_thread", False))
+        #: What polls returned. One that comes too late waits here for the next, as the probe will not repeat it.
+        self._answers: list[Delta] = []
         self._closed = False
 
     def is_shared(self, collection: str) -> bool:
@@ -52,23 +69,19 @@ class Source:
         if all(sql_of(call).statements for call in sighting.overlapping):
             from denial_guard.recording.attribution import written_by_others
 
-            collections = {collection.name: collection for collection in self.collections() or ()}
-            with suppress(Exception):  # a value that cannot be compared teaches nothing
-                self.learned_shared |= written_by_others(sighting, collections) if collections else set()
+            collections = self.collections_by_name()
+            self.learned_shared |= written_by_others(sighting, collections) if collections else set()
 
     def poll(self) -> Delta:
         try:
-            if self._closed:
-                raise GuardError("the guard is closed")
-            with Probing():
-                delta = self.probe.poll()
-            if not isinstance(delta, Delta):
-                raise GuardError(f"the probe's poll() returned {type(delta).__name__}, not a Delta")
+            self._ask(self._poll)
+            delta = reduce(_joined, self._answers)
+            self._answers.clear()
             if self.name != self.probe.name:
                 delta = _renamed(delta, self.name)
         except Exception as error:
             delta = Delta()
-            delta.gaps.append(self.failure(error))
+            delta.gaps.append(self._failure(error))
         self.gaps = delta.gaps
         return delta
 
@@ -76,21 +89,21 @@ class Source:
         """What the probe may have missed of a call that is ending. Asked right after a poll."""
         if self._closed:
             return []
-        gaps = []
-        if self.uncommitted_by and call.error is None and _may_write(call) and not self._saw_work_of(call):
-            gaps.append(Gap(self.name, "a write transaction was still open when the call ended"))
+        gaps = self._await_commit(call)
         if hook := getattr(self.probe, "_gaps_after", None):
             try:
-                with Probing():
-                    gaps += [replace(gap, source=self.name) for gap in hook(call)]
+                gaps += [replace(gap, source=self.name) for gap in self._ask(lambda: list(hook(call)), quick=True)]
             except Exception as error:
-                gaps.append(self.failure(error))
+                gaps.append(self._failure(error))
         return gaps
 
     def gaps_closed(self) -> list[tuple[Call, Gap]]:
         """Those of the probe's own `gaps_after` that the last poll has made good."""
-        hook = getattr(self.probe, "_gaps_closed", tuple)
-        return [(call, replace(gap, source=self.name)) for call, gap in hook()]
+        hook = getattr(self.probe, "_gaps_closed", None)
+        return [(call, replace(gap, source=self.name)) for call, gap in hook()] if hook and self._thread.free else []
+
+    def collections_by_name(self) -> dict[str, Collection]:
+        return {collection.name: collection for collection in self.collections() or ()}
 
     def collections(self) -> list[Collection] | None:
         return self._listed(self.probe.collections)
@@ -101,26 +114,68 @@ class Source:
     def close(self) -> None:
         if self._closed:
             return
-        self._closed = True
         try:
-            with Probing():
-                self.probe.close()
+            self._ask(self.probe.close)
         except Exception as error:
+            reraise_signal(error)
             log.warning("Closing %s failed with %s", self.name, type(error).__name__)
+        finally:
+            self._closed = True
+            self._thread.stop()
 
-    def failure(self, error: BaseException) -> Gap:
+    def after_fork(self) -> None:
+        self.missed |= not self._thread.free
+        self._thread = ProbeThread(self._timeout)
+        self.late_commits = LateCommits()
+
+    def _poll(self) -> None:
+        delta = self.probe.poll()
+        if not isinstance(delta, Delta):
+            raise GuardError(f"the probe's poll() returned {type(delta).__name__}, not a Delta")
+        self._answers.append(delta)
+
+    def _ask(self, question: Callable[[], T], *, quick: bool = False) -> T:
+        """Run some of the probe's code, within the time limit. A `quick` question does no I/O, and needs none."""
+        if self._closed:
+            raise GuardError("the guard is closed")
+        self._thread.wait_until_free()
+        work = partial(_as_probe, question)
+        if quick or (self._same_thread and not in_our_thread()):
+            return work()
+        try:
+            return self._thread.ask(work)
+        except Exception as error:
+            reraise_signal(error)
+            if "thread" not in str(error).lower() or in_our_thread():
+                raise
+        answer = work()  # it holds something that only its maker's thread may use, such as a sqlite3 connection
+        self._same_thread = True
+        return answer
+
+    def _failure(self, error: BaseException) -> Gap:
+        reraise_signal(error)
         # Only the library's own messages are known to hold no content and no password.
         reason = str(error) if isinstance(error, GuardError) else f"the probe raised {type(error).__name__}"
         return Gap(self.name, reason)
 
     def _listed(self, read: Callable[[], Iterable[T]]) -> list[T] | None:
-        if self._closed:
-            return None
         try:
-            with Probing():
-                return list(read())
-        except Exception:
+            return self._lock.run(lambda: self._ask(lambda: list(read())))
+        except Exception as error:
+            reraise_signal(error)
             return None
+
+    def _await_commit(self, call: Call) -> list[Gap]:
+        """A gap, if more of a call's work may be yet to come."""
+        own, unsure = _unflushed.claim(call) if self.follows_orm else ((), ())
+        if not (own or unsure or self.uncommitted_by) or not _may_have_written(call):
+            return []
+        alone = not (self.shared or self.learned_shared) and self.uncommitted_by == frozenset({call.session_id})
+        if not (own or alone) and self._saw_work_of(call):  # what is left may well be another's
+            return []
+        gap = Gap(self.name, _UNFLUSHED if own or unsure else _UNCOMMITTED)
+        self.late_commits.add(call, gap, in_doubt=bool(unsure))
+        return [gap]
 
     def _saw_work_of(self, call: Call) -> bool:
         """Whether some change here is the call's own, and not another writer's that came in meanwhile."""
@@ -134,13 +189,14 @@ class Source:
         )
 
 
-def name_sources(probes: Sequence[Probe]) -> list[Source]:
+def name_sources(probes: Sequence[Probe], lock: TimedLock, timeout: float | None) -> list[Source]:
     seen: Counter[str] = Counter()
     sources = []
     for probe in probes:
         _validate(probe)
         seen[probe.name] += 1
-        sources.append(Source(probe, probe.name if seen[probe.name] == 1 else f"{probe.name}#{seen[probe.name]}"))
+        name = probe.name if seen[probe.name] == 1 else f"{probe.name}#{seen[probe.name]}"
+        sources.append(Source(probe, name, lock, timeout))
     if len({id(probe) for probe in probes}) < len(probes):
         raise UsageError("The same probe was given twice. Pass each probe once.")
     return sources
@@ -159,8 +215,25 @@ def _validate(probe: object) -> None:
         raise UsageTypeError(f"{type(probe).__name__} is not a whole probe: it lacks {', '.join(missing)}.")
 
 
-def _may_write(call: Call) -> bool:
-    return not call.read_only and (sql_of(call).may_write or not sql_of(call).statements)
+def _as_probe(work: Callable[[], T]) -> T:
+    with Probing():
+        return work()
+
+
+def _may_have_written(call: Call) -> bool:
+    """A lone statement that raised wrote nothing. Any other call may have raised after it wrote."""
+    sql = sql_of(call)
+    if call.read_only or (call.error is not None and len(sql.statements) == 1):
+        return False
+    return sql.may_write or not sql.statements
+
+
+def _joined(earlier: Delta, later: Delta) -> Delta:
+    earlier._merge(later)
+    for call_id, part in later._tagged.items():
+        earlier._for_call(call_id)._merge(part)
+    earlier.gaps, earlier.uncommitted = list(dict.fromkeys([*earlier.gaps, *later.gaps])), later.uncommitted
+    return earlier
 
 
 def _renamed(delta: Delta, name: str) -> Delta:

@@ -33,10 +33,10 @@ def headline(change: Change) -> str:
         place = "" if name == change.collection else f" on {change.collection}"
         renamed = f"{before.get('name')} → " if change.kind == ChangeKind.MOVED else ""
         return f"{sign} {kind} {renamed}{name}{place}"
-    if change.subject != "row":
+    if change.subject in ("file", "folder"):
         moved = f"{before.get('path')} → " if change.kind == ChangeKind.MOVED else ""
         return f"{sign} {moved}{change.key}{'/' if change.subject == 'folder' else ''}"
-    if change.kind == ChangeKind.UPDATED:
+    if change.kind in (ChangeKind.UPDATED, ChangeKind.MOVED):
         values = [f"{name}: {show(before.get(name))} → {show(after.get(name))}" for name in changed_columns(change)]
     else:
         key_columns = change.key if isinstance(change.key, Mapping) else ()

@@ -33,6 +33,7 @@ def report_to_dict(report: Report) -> dict[str, Any]:
         "unread": plain(report.unread),
         "calls": [call_to_dict(call) for call in report.calls],
         "review": asdict(report.review) if report.review else None,
+        "restore_command": report.restore_command,
         "ledger_head": report.ledger_head,
     }
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from denial_guard.calls.sql._intent import sql_of
 from denial_guard.model._call import Call
 from denial_guard.model._context import open_calls
-from denial_guard.model._errors import CallRefused
+from denial_guard.model._errors import CallRefused, reraise_signal
 from denial_guard.model._threads import running_loop, wait_for
 from denial_guard.recording._observers import log
 
@@ -78,6 +78,7 @@ def _refusing_on_failure(call: Call) -> Iterator[None]:
     except CallRefused:
         raise  # the approver's own reason
     except Exception as error:
+        reraise_signal(error)
         raise _refusal(call, f"the approver raised {type(error).__name__}") from error
 
 

@@ -11,6 +11,7 @@ from typing import Any
 #: How many items of lists, tuples, sets and dicts are copied for one value. Past that, the record shares them.
 MAX_COPIED = 2_000
 _MAX_DEPTH = 8
+_SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
 
 _FRAMEWORK = re.compile(r"(?:agents|pydantic_ai|langchain\w*|langgraph|mcp|fastmcp|llama_index|google\.adk)\b")
 _CONTEXT = re.compile(r"Context|Runtime|CallbackManager")
@@ -56,15 +57,22 @@ def _is_context_type(kind: type) -> bool:
     return any(_FRAMEWORK.match(str(base.__module__)) and _CONTEXT.search(base.__name__) for base in kind.__mro__)
 
 
-def snapshot(value: Any) -> Any:
-    """A copy of the built-in containers in `value`, so that changing them later does not rewrite the record."""
+def snapshot(value: Any, convert: Callable[[Any], Any] | None = None) -> Any:
+    """A copy of the built-in containers in `value`, so that changing them later does not rewrite the record.
+
+    Any other object is kept as it is, or as `convert` makes it.
+    """
+    if type(value) in _SCALARS:
+        return value
     room = MAX_COPIED
 
     def copy(item: Any, depth: int) -> Any:
         nonlocal room
         kind = type(item)
-        if kind not in (dict, list, tuple, set) or len(item) > room or depth > _MAX_DEPTH:
+        if kind in _SCALARS:
             return item
+        if kind not in (dict, list, tuple, set) or len(item) > room or depth > _MAX_DEPTH:
+            return convert(item) if convert else item
         room -= len(item)
         if kind is dict:
             return {key: copy(inner, depth + 1) for key, inner in item.copy().items()}

@@ -36,12 +36,14 @@ def relay(begin: Callable[..., Stretches]) -> Callable[..., Any]:
         while True:
             with stretches:
                 inner = inner or stretches.start()
-                if isinstance(thrown, GeneratorExit):
-                    return inner.close()
                 try:
+                    if isinstance(thrown, GeneratorExit):
+                        return inner.close()
                     item, done = inner.send(sent) if thrown is None else inner.throw(thrown), False
                 except StopIteration as stop:
                     item, done = stop.value, True
+                finally:
+                    thrown = None  # its traceback holds this frame, and the cycle would keep the tool's alive
                 if done:
                     stretches.returned(item)
                     return item
@@ -79,6 +81,7 @@ def relay_async(begin: Callable[..., Stretches]) -> Callable[..., Any]:
                 except BaseException as error:
                     thrown = error
         finally:
+            thrown = None  # as above
             if inner:  # still suspended, if the task was cancelled between two stretches
                 await inner.aclose()
 
@@ -98,3 +101,5 @@ async def _step(inner: AsyncGenerator[Any, Any], sent: Any, thrown: BaseExceptio
         return False, await step
     except StopAsyncIteration:
         return True, None
+    finally:
+        del thrown, step

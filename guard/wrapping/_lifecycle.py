@@ -9,11 +9,13 @@ from typing import Any
 from denial_guard.model._call import Call
 from denial_guard.model._change import Gap
 from denial_guard.model._context import inside_probe, open_calls, pop, push
+from denial_guard.model._errors import reraise_signal
 from denial_guard.model._threads import off_loop
 from denial_guard.recording._observers import log
 from denial_guard.recording._recorder import add_gaps
 from denial_guard.wrapping import _approval as prevention
 from denial_guard.wrapping._arguments import snapshot
+from denial_guard.wrapping._resources import let_go
 from denial_guard.wrapping._wiring import Conversation, Wiring
 
 #: Reads from a tool's result whether the call failed.
@@ -153,25 +155,30 @@ class Recording:
                 self._read_failure(self._failed)
             self._timed(self._store)  # a refused call was never opened
             self._timed(self._stop_watching)
+        finally:
+            self._wiring.recorder.drop(self.call, "the end of the call was not seen")
             if self.abandoned:
                 self._wiring.recorder.disown(self.call)
-        finally:
             self.call._end(error)
-        if (ledger := self._wiring.ledger) and not self._wiring.closed:
-            self._timed(lambda: ledger.call_finished(self.call))
+            if (ledger := self._wiring.ledger) and not self._wiring.closed:
+                self._timed(lambda: ledger.call_finished(self.call))
 
     def _read_failure(self, failed: FailureTest) -> None:
         try:
             answer = failed(self.call.result)
             self.call.failed = None if answer is None else bool(answer)
         except Exception as error:
+            reraise_signal(error)
             log.warning("The failed= function of %s raised %s", self.call.tool, type(error).__name__)
 
     def _announce_end(self) -> None:
         self._ignored = True
-        if self.call.read_only and self.call._sightings:
-            prevention.warn_of_writes(self.call)
-        self._wiring.observers.tell("call_finished", self.call)
+        try:
+            if self.call.read_only and self.call._sightings:
+                prevention.warn_of_writes(self.call)
+            self._wiring.observers.tell("call_finished", self.call)
+        finally:
+            self._timed(lambda: let_go(self.call))
 
     def _store(self) -> None:
         if self._stored:
@@ -192,7 +199,7 @@ class Recording:
             self._watching = False
             recorder = self._wiring.recorder
             if inside_probe():
-                recorder.drop(self.call)
+                recorder.drop(self.call, "the call ended during a poll")
             else:
                 recorder.end(self.call, for_good=not self.continues)
 
@@ -208,6 +215,7 @@ class Recording:
         try:
             work()
         except Exception as error:
+            reraise_signal(error)
             reason = f"recording the call failed with {type(error).__name__}"
             log.warning("%s: %s", self.call.tool, reason)
             add_gaps(self.call, (Gap(source.name, reason) for source in self._wiring.recorder.sources))

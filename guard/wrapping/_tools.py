@@ -72,7 +72,12 @@ def mark_of(function: object, wiring: Wiring) -> _Mark | None:
 def _wrapper(function: Function, begin: Begin) -> Function:
     def sync_tool(*args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
-        return _run(begin(args, kwargs), functools.partial(function, *args, **kwargs))
+        recording = begin(args, kwargs)
+        try:
+            return _run(recording, functools.partial(function, *args, **kwargs))
+        except BaseException as error:  # a signal handler's may land between the `with` and its `__exit__`
+            recording.__exit__(type(error), error, None)
+            raise
 
     async def async_tool(*args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True

@@ -11,9 +11,11 @@ from denial_guard.calls.sql._intent import sql_of
 from denial_guard.calls.sql._statement import ROW_VERBS, Statement
 from denial_guard.model._call import Call, Sighting
 from denial_guard.model._change import Change, ChangeKind
+from denial_guard.model._errors import reraise_signal
 from denial_guard.model._probe import Collection
 from denial_guard.recording._observers import log
 from denial_guard.recording.attribution._cascades import spread
+from denial_guard.recording.attribution._git import GitCommands
 from denial_guard.recording.attribution._keys import Keys
 from denial_guard.recording.attribution._paths import Paths
 from denial_guard.recording.attribution._statements import Statements
@@ -33,6 +35,7 @@ def tie(call: Call, change: Change, sighting: Sighting, collections: Mapping[str
         if own and best(_alone(rival, change, sighting, collections) for rival in rivals) < own:
             return own
     except Exception as error:  # arguments, results and rows are the user's objects, and may refuse to be compared
+        reraise_signal(error)
         log.warning("Attributing a change to %s failed with %s", call.tool, type(error).__name__)
     return Tie.NONE
 
@@ -49,12 +52,16 @@ def written_by_others(sighting: Sighting, collections: Mapping[str, Collection])
             return set()
         if not all(write.tables and known.issuperset(map(str.lower, write.tables)) for write in sql_of(call).writes):
             return set()  # a view or a partition, whose rows show under another name
-    return {
-        change.collection
-        for change in sighting.delta.changes
-        if change.subject == "row" and change.kind is not ChangeKind.UPDATED
-        if not any(_alone(call, change, sighting, collections) for call in sighting.overlapping)
-    }
+    try:
+        return {
+            change.collection
+            for change in sighting.delta.changes
+            if change.subject == "row" and change.kind is not ChangeKind.UPDATED
+            if not any(_alone(call, change, sighting, collections) for call in sighting.overlapping)
+        }
+    except Exception as error:  # a value that cannot be compared teaches nothing
+        reraise_signal(error)
+        return set()
 
 
 def _alone(call: Call, change: Change, sighting: Sighting, collections: Mapping[str, Collection]) -> Tie:
@@ -85,6 +92,8 @@ class _Suspect:
             return Tie.NONE
         if change.subject in ("file", "folder"):
             return self._paths.tie(change)
+        if change.subject == "git":
+            return self._git.tie(change)
         if sql_of(self._call).statements:
             return self._statements.tie(change)
         return Tie.NONE if self._counts == [0] else self._keys.tie(change)
@@ -131,6 +140,10 @@ class _Suspect:
     @cached_property
     def _keys(self) -> Keys:
         return Keys(self._call, self._collections)
+
+    @cached_property
+    def _git(self) -> GitCommands:
+        return GitCommands(self._call)
 
     @cached_property
     def _paths(self) -> Paths:

@@ -213,11 +213,11 @@ def test_an_open_transaction_is_a_gap_and_its_commit_is_not_a_bystanders(tmp_pat
             with recording(guard, "run_sql", {"sql": "DELETE FROM t"}, session=writer) as write:
                 db.execute("DELETE FROM t")
             with recording(guard, "run_sql", {"sql": "SELECT 1"}, session=writer) as read:
-                pass
+                assert "transaction" in write.gaps[0].reason
             with recording(guard, "other", {}, session=writer if same_session else guard.session()) as later:
                 db.commit()
-    assert (write.changes, "transaction" in write.gaps[0].reason, read.gaps) == ([], True, [])
-    assert [sighting.contested for sighting in later._sightings] == [not same_session]
+    assert (write.gaps, read.gaps) == ([], [])
+    assert [call.counts.total() for call in (write, later)] == ([0, 1] if same_session else [1, 0])
 
 
 def test_an_outsiders_change_does_not_hide_an_open_transaction():

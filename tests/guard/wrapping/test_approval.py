@@ -49,7 +49,7 @@ async def test_read_only_refuses_writes_and_records_a_failed_call(sql, kind):
     with guard.session() as session, pytest.raises(CallRefused, match="read-only") as caught:
         await call(sql)
     [record] = session.calls
-    assert (ran, record.error, record.ended_at is not None) == ([], caught.value, True)
+    assert (ran, repr(record.error), record.ended_at is not None) == ([], repr(caught.value), True)
     assert "secret" not in str(caught.value)
 
 

@@ -179,7 +179,8 @@ def test_a_failed_tool_keeps_its_exception_and_its_changes(world, calls, error):
 
     with pytest.raises(type(error)) as caught:
         fail()
-    assert caught.value is calls[0].error is error
+    assert caught.value is error
+    assert (type(calls[0].error), calls[0].error.args) == (type(error), error.args)
     assert keys(calls[0]) == [1]
 
 
