@@ -27,7 +27,7 @@ _CTIME_IS_CREATION = os.name == "nt"
 
 
 class ForkGate:
-    """Makes a fork wait until no probe is inside SQLite.
+    """Makes a fork wait until no probe is in the middle of a read.
 
     SQLite keeps a table of the process's locks, and mutexes. A child that copied them in the middle of another
     thread's read would find its database locked for good.

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import BinaryIO
 
 from denial_guard.model._backup import Backup, digest_of
-from denial_guard.model._errors import UsageError
+from denial_guard.model._errors import UsageError, reraise_signal
 
 #: Larger files leave the last tenth of the budget to smaller ones, such as source code and `.env`.
 _SMALL = 1 << 20
@@ -45,6 +45,7 @@ class BackupWriter:
         except BlockingIOError:  # a database in the middle of a write, which is read again when that ends
             pass
         except OSError as error:
+            reraise_signal(error)
             self._warn(error.strerror or type(error).__name__)
         return None
 
@@ -52,6 +53,7 @@ class BackupWriter:
         try:
             self._backup.note_present(root, digests, afresh=afresh)
         except OSError as error:
+            reraise_signal(error)
             self._warn(error.strerror or type(error).__name__)
 
     def _holds(self, digest: str, size: int) -> bool:

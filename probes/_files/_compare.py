@@ -9,9 +9,10 @@ from posixpath import dirname
 
 from denial_guard.model._change import FILES, Bucket, Change, ChangeKind, Delta, Gap, Subject
 from denial_guard.probes._files._entry import Entry, base_name
-from denial_guard.probes._files._index import Index, parents
+from denial_guard.probes._files._index import parents
 
 Place = tuple[str, Entry]
+Lookup = Callable[[str], Entry | None]
 Trait = Callable[[str, Entry], Hashable]
 
 
@@ -19,7 +20,7 @@ class Comparison:
     """Sorts the touched paths into changes. `is_quiet` says whether another probe reports a database's contents."""
 
     def __init__(
-        self, source: str, previous: Mapping[str, Entry | None], index: Index, is_quiet: Callable[[str], bool]
+        self, source: str, previous: Mapping[str, Entry | None], lookup: Lookup, is_quiet: Callable[[str], bool]
     ) -> None:
         self._source = source
         self._delta = Delta()
@@ -29,7 +30,7 @@ class Comparison:
         self._replaced: dict[str, Entry] = {}
         self._moves: dict[str, str] = {}
         for path in sorted(previous):
-            old, new = previous[path], index.get(path)
+            old, new = previous[path], lookup(path)
             if old is not None and new is not None and old.is_folder == new.is_folder:
                 if not new.opaque and not (new.wal and old.stamp.access == new.stamp.access and is_quiet(path)):
                     self._compare(path, old, new)

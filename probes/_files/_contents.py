@@ -10,8 +10,8 @@ from functools import partial
 from hashlib import sha256
 
 from denial_guard.probes._files._backup import BackupWriter, copy
-from denial_guard.probes._files._databases import copy_database, has_probe, is_database, wal_state
 from denial_guard.probes._files._entry import Entry, Stamp
+from denial_guard.probes._files._sqlite_files import copy_database, has_probe, is_database, wal_state
 from denial_guard.probes._local import file_clock, is_settled
 
 MAX_TEXT_BYTES = 1 << 20
@@ -29,7 +29,8 @@ _SECRET_NAME = re.compile(
 class Contents:
     """Makes the entry for a file. When the budget is spent, newly changed text displaces the oldest."""
 
-    def __init__(self, budget: int, backup: BackupWriter | None = None) -> None:
+    def __init__(self, budget: int, backup: BackupWriter | None = None, *, hash_large: bool = True) -> None:
+        self._largest_hashed = MAX_HASHED_BYTES if hash_large else MAX_TEXT_BYTES
         self._backup = backup
         self._budget = budget
         self._room = budget
@@ -40,7 +41,7 @@ class Contents:
         self.databases: set[str] = set()
 
     def read(self, path: str, name: str, stamp: Stamp) -> Entry:
-        entry = Entry(stamp, racy=not is_settled(stamp.ctime, file_clock()))
+        entry = Entry(stamp, racy=not is_settled(stamp.written, file_clock()))
         if stat.S_ISLNK(stamp.mode):
             entry.link = os.readlink(path)
             target = os.fsencode(entry.link)
@@ -53,7 +54,7 @@ class Contents:
             entry.wal = wal_state(path)
             if self._backup and not has_probe(path):
                 entry.copy = self._backup.keep(stamp.size + entry.wal[0], partial(copy_database, path))
-        elif stamp.size > MAX_HASHED_BYTES:
+        elif stamp.size > self._largest_hashed:
             kept = self._backup and self._backup.keep(stamp.size, partial(_copy, path, stamp.size))
             entry.digest = bytes.fromhex(kept) if kept else None
         else:

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from denial_guard.probes._local import written_at
+
 _stamped = attrgetter("st_mode", "st_size", "st_mtime_ns", "st_ctime_ns", "st_ino", "st_uid", "st_gid")
 
 
@@ -25,6 +27,10 @@ class Stamp(NamedTuple):
     @property
     def access(self) -> tuple[int, int, int]:
         return self.mode, self.user, self.group
+
+    @property
+    def written(self) -> int:
+        return written_at(self.mtime, self.ctime)
 
 
 def stamp_of(status: os.stat_result) -> Stamp:
@@ -50,6 +56,8 @@ class Entry:
     link: str | None = None
     #: For a SQLite database: the digest of its copy in the backup.
     copy: str | None = None
+    #: Seen through a link that leaves the folder.
+    outside: bool = False
 
     @property
     def is_folder(self) -> bool:
@@ -65,7 +73,7 @@ class Entry:
         return self.stamp == _stamped(status) and self.digest is not None and not self.racy
 
     def values(self, path: str) -> dict[str, Any]:
-        rare = {"link": self.link, "copy": self.copy, "opaque": self.opaque}
+        rare = {"link": self.link, "copy": self.copy, "opaque": self.opaque, "outside": self.outside}
         return {
             "path": path,
             "size": None if self.is_folder else self.stamp.size,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from pathlib import PurePath
 
 from denial_guard.model._errors import UsageError
 from denial_guard.probes._files._entry import base_name
@@ -19,6 +20,8 @@ class Ignores:
         self._spec = None
         #: Exact paths that are left out, whatever the patterns say.
         self.excluded: set[str] = set()
+        #: The same as real absolute paths, since a link may lead to one that lies outside the folder.
+        self.elsewhere: set[str] = set()
         if patterns:
             from pathspec import GitIgnoreSpec
 
@@ -27,6 +30,11 @@ class Ignores:
                 self._spec = GitIgnoreSpec.from_lines(lines)
             except ValueError as error:
                 raise UsageError(f"ignore takes patterns as in a .gitignore file. {error}") from None
+
+    def exclude(self, real_paths: set[str]) -> None:
+        self.elsewhere = real_paths
+        inside = [path for path in map(PurePath, real_paths) if path.is_relative_to(self._root)]
+        self.excluded = {path.relative_to(self._root).as_posix() for path in inside}
 
     def matches(self, path: str, is_folder: bool) -> bool:
         """Whether to leave out a path, given that the folder which holds it is in view."""

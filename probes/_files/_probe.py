@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from pathlib import Path, PurePath
 
 from denial_guard.model._change import FILES, Delta, Gap
-from denial_guard.model._errors import UsageError, UsageTypeError
+from denial_guard.model._errors import UsageError, UsageTypeError, reraise_signal
 from denial_guard.model._probe import Collection, Record
 from denial_guard.probes._files._backup import BackupWriter
-from denial_guard.probes._files._compare import Comparison
+from denial_guard.probes._files._compare import Comparison, Lookup
 from denial_guard.probes._files._contents import Contents
-from denial_guard.probes._files._databases import has_probe, is_sidecar
-from denial_guard.probes._files._entry import join
+from denial_guard.probes._files._entry import Entry, join
 from denial_guard.probes._files._ignores import Ignores
 from denial_guard.probes._files._index import Index, parents
-from denial_guard.probes._files._tree import Tree
-from denial_guard.probes._local import SIDECARS, absolute, check_options, strings
+from denial_guard.probes._files._scanning import Tree
+from denial_guard.probes._files._sqlite_files import has_probe, is_sidecar
+from denial_guard.probes._files._symlinks import Symlinks
+from denial_guard.probes._local import SIDECARS, absolute, check_options, file_clock, fork_gate, strings
 
 _MAX_GAPS = 100
 
@@ -48,30 +49,36 @@ class Files:
     ) -> None:
         check_options(shared, name, text_budget=text_budget, max_files=max_files, backup_budget=backup_budget)
         given = _folder(folder)
-        self.root, self._given = os.path.realpath(given), os.path.normpath(given)
-        self.name = name or f"files:{os.path.basename(self._given) or given}"
+        self.root, self._given = os.path.realpath(given), given
+        self.name = name or f"files:{os.path.basename(os.path.normpath(given)) or given}"
         self.shared = shared
-        self._ignores = Ignores(self.root, strings("ignore", ignore or ()))
         self.backup = None if backup is None else _backup_folder(backup, self.root)
-        if self.backup and (inside := self._relative(self.backup)):
-            self._ignores.excluded.add(inside)
-        _check_size(self.root, self._ignores, max_files)
-        self._backup = BackupWriter(self.backup, backup_budget) if self.backup else None
-        self._contents = Contents(text_budget, self._backup)
-        self._tree = Tree(self.root, self._ignores, self._contents)
+        self._patterns, self._text_budget, self._max_files = strings("ignore", ignore or ()), text_budget, max_files
+        #: The real paths of the library's own files.
+        self._own = {self.backup} if self.backup else set()
         self._closed = False
-        self._tree.sync()
-        self._end_pass(first=True)
+        ignores = self._ignores_within(self.root)
+        self._backup = BackupWriter(self.backup, backup_budget) if self.backup else None
+        self._watch(self.root, ignores)
 
+    @fork_gate.in_use()
     def poll(self) -> Delta:
         index, tree = self._index(), self._tree
+        elsewhere = self._new_root()
+        ignores = self._ignores_within(elsewhere) if elsewhere else None
         tree.sync()
-        delta = Comparison(self.name, tree.previous, index, self._has_probe).delta() if tree.previous else Delta()
+        delta = self._compare(tree.previous, index.get)
+        behind_links, now = self._symlinks.sync(tree)
+        if behind_links:
+            delta._merge(self._compare(behind_links, now.get))
         self._end_pass()
-        for path, reason in tree.unreadable.items():
-            delta.gaps.append(Gap(self.name, f"it cannot be read ({reason})", FILES, path or None))
+        delta.gaps += self._gaps()
         if len(delta.gaps) > _MAX_GAPS:
             delta.gaps[_MAX_GAPS:] = [Gap(self.name, f"more than {_MAX_GAPS} paths cannot be read", FILES)]
+        if elsewhere and ignores:
+            self._watch(elsewhere, ignores)
+            tree.close()
+            delta.gaps.append(Gap(self.name, "a link was pointed elsewhere, so its path now leads to another folder"))
         return delta
 
     def collections(self) -> list[Collection]:
@@ -100,11 +107,43 @@ class Files:
 
     def _exclude(self, path: Path) -> None:
         """Leave a SQLite database and its sidecars out of view, without reporting them as deleted."""
-        relative = self._relative(os.fspath(path))
-        for name in [relative + suffix for suffix in ("", *SIDECARS)] if relative else []:
-            self._ignores.excluded.add(name)
+        self._own.update(os.path.realpath(path) + suffix for suffix in ("", *SIDECARS))
+        self._ignores.exclude(self._own)
+        for name in self._ignores.excluded:
             self._tree.drop(name)
             self._tree.previous.pop(name, None)
+        self._symlinks.sync(self._tree)
+
+    def _ignores_within(self, root: str) -> Ignores:
+        ignores = Ignores(root, self._patterns)
+        ignores.exclude(self._own)
+        _check_size(root, ignores, self._max_files)
+        return ignores
+
+    @fork_gate.in_use()
+    def _watch(self, root: str, ignores: Ignores) -> None:
+        """Take the first copy of a folder."""
+        contents, symlinks, began = Contents(self._text_budget, self._backup), Symlinks(root, ignores), file_clock()
+        tree = Tree(root, ignores, contents)
+        tree.sync()
+        symlinks.sync(tree)
+        self.root, self._ignores, self._began = root, ignores, began
+        self._contents, self._tree, self._symlinks = contents, tree, symlinks
+        self._end_pass(first=True)
+
+    def _new_root(self) -> str | None:
+        """Where the given path leads, if that is no longer the folder being watched."""
+        if self._given == self.root and not os.path.islink(self.root):
+            return None
+        root = os.path.realpath(self._given)
+        return None if root == self.root else root
+
+    def _compare(self, previous: Mapping[str, Entry | None], lookup: Lookup) -> Delta:
+        return Comparison(self.name, previous, lookup, self._has_probe).delta() if previous else Delta()
+
+    def _gaps(self) -> list[Gap]:
+        unreadable = {path: f"it cannot be read ({reason})" for path, reason in self._tree.unreadable.items()}
+        return [Gap(self.name, why, FILES, path or None) for path, why in (unreadable | self._symlinks.unseen).items()]
 
     def _end_pass(self, *, first: bool = False) -> None:
         if self._backup and (first or self._tree.previous):
@@ -120,7 +159,7 @@ class Files:
         return self._tree.index
 
     def _has_probe(self, path: str) -> bool:
-        return has_probe(os.path.join(self.root, path))
+        return has_probe(os.path.realpath(os.path.join(self.root, path)))
 
     def _is_ignored(self, text: str) -> bool:
         """Whether neither changes nor records can settle a claim about a path. The path need not exist."""
@@ -130,7 +169,7 @@ class Files:
         if entry := index.get(path):
             # No record shows that a folder without files exists, so it must not be taken for missing.
             is_bare = entry.is_folder and all(below.is_folder for _, below in index.walk(path))
-            return is_bare or self._has_probe(path)
+            return is_bare or self._has_probe(path) or (entry.link is not None and self._is_alias(path))
         for folder in parents(path):
             if folder in index.folders:
                 break
@@ -143,10 +182,19 @@ class Files:
             or is_sidecar(os.path.join(self.root, path), self._contents.databases)
         )
 
+    def _is_alias(self, link: str) -> bool:
+        """Whether a write through a link may have been reported under its target's path, or been ignored there."""
+        location = os.path.realpath(os.path.join(self.root, link))
+        path = self._relative(location)
+        if path is None or not os.path.exists(location):
+            return False
+        target = self._tree.index.get(path)
+        return target is None or target.is_folder or target.stamp.written >= self._began
+
     def _relative(self, text: str) -> str | None:
         """A path in the form of a key, or None if it lies outside the folder."""
         path = PurePath(os.path.normpath(os.path.join(self.root, text)))
-        for root in (self._given, self.root):
+        for root in (os.path.normpath(self._given), self.root):
             if path.is_relative_to(root):
                 return "/".join(path.relative_to(root).parts)
         return None
@@ -196,5 +244,5 @@ def _check_size(root: str, ignores: Ignores, limit: int) -> None:
                             f"{root} holds more than {limit:,} files. Watch a smaller folder, "
                             "leave parts out with ignore=[...], or raise max_files."
                         )
-        except OSError:
-            continue  # the first copy records it as a gap
+        except OSError as error:  # the first copy records it as a gap
+            reraise_signal(error)

@@ -55,7 +55,7 @@ class FileReader:
 
     def read(self, take: Take) -> None:
         """Hand over the image, which is empty if the file is gone; unless nothing was committed since the last."""
-        path = self.real_path()
+        path = self._real_path()
         signature = _signature(path)
         writing = signature and self._descriptors.is_being_written(path)
         self.uncommitted = bool(writing)
@@ -70,14 +70,17 @@ class FileReader:
             self._trusted = signature if is_final else None
 
     def is_being_written(self) -> bool | None:
-        return self._descriptors.is_being_written(self.real_path())
+        return self._descriptors.is_being_written(self._real_path())
+
+    def anew(self) -> FileReader:
+        return FileReader(self.path, self._copier)
 
     def forget(self) -> None:
         """Make the next read a whole one."""
         self._trusted = None
         self._pages.forget()
 
-    def real_path(self) -> str:
+    def _real_path(self) -> str:
         """SQLite keeps its log beside the file that a link points to."""
         return os.path.realpath(self.path) if os.path.islink(self.path) else self.path
 

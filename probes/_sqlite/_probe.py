@@ -66,22 +66,20 @@ class SQLite:
         self.name = name or f"sqlite:{os.path.basename(self._reader.path) or ':memory:'}"
         self.shared = shared
         self.same_thread = connection is not None
-        self._closed = self._saw_changes = False
+        self._closed = self._saw_changes = self._relinked = False
         if names is not None:
             self._check_tables(names)
-        self._note_location()
+        self._locate(os.path.realpath(self._reader.path) if self._reader.path else None)
 
     def poll(self) -> Delta:
         self._check_open()
         with fork_gate.in_use():
-            delta = self._advance()
+            delta = self._advance_past_links()
             if self._namesakes:
                 doubtful = self._namesakes.written(delta, self._mirror.snapshot.schema.tables)
                 delta.gaps += [Gap(self.name, _attached.REASON, table) for table in doubtful]
         delta.uncommitted = self._reader.uncommitted
         self._saw_changes = bool(delta._tally)
-        if self._saw_changes:
-            self._note_location()
         return delta
 
     def collections(self) -> list[Collection]:
@@ -156,12 +154,22 @@ class SQLite:
             delta.gaps.append(Gap(self.name, _reason(error)))
         return delta
 
-    def _note_location(self) -> None:
-        """A link to the database may have been pointed elsewhere."""
-        path = os.path.realpath(self._reader.path) if self._reader.path else None
-        self._origin = {"kind": "sqlite", "path": path}
-        if path:
-            watched_databases[self] = path
+    def _advance_past_links(self) -> Delta:
+        """When a link is pointed to another database, what differs between the two is nobody's change."""
+        reader, known = self._reader, self._origin["path"]
+        if isinstance(reader, FileReader) and reader.path != known and os.path.realpath(reader.path) != known:
+            self._locate(os.path.realpath(reader.path))
+            self._reader, self._relinked = reader.anew(), True
+        delta = self._advance()
+        if self._relinked and not delta.gaps:
+            delta, self._relinked = Delta(), False
+            delta.gaps.append(Gap(self.name, "a link was pointed elsewhere, so its path now leads to another database"))
+        return delta
+
+    def _locate(self, real_path: str | None) -> None:
+        self._origin = {"kind": "sqlite", "path": real_path}
+        if real_path:
+            watched_databases[self] = real_path
 
     def _check_open(self) -> None:
         if self._closed:

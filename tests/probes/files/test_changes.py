@@ -7,7 +7,8 @@ import pytest
 from support.local import counts, public_folder, seen, unprivileged
 
 from denial_guard.model._change import MAX_PER_BUCKET
-from denial_guard.probes._files import _contents
+from denial_guard.probes import _local
+from denial_guard.probes._files import _contents, _entry
 
 POEM = "".join(f"line {number}\n" for number in range(10))
 
@@ -53,14 +54,14 @@ def test_same_size_with_the_time_put_back(watch, write):
     assert seen(probe) == [("updated", "file", "a.txt")]
 
 
-def test_writes_within_one_tick_of_a_coarse_clock(watch, write, monkeypatch):
-    from denial_guard.probes._files import _tree
+@pytest.mark.parametrize("windows", [False, True], ids=["ctime is the last change", "ctime is the creation"])
+def test_writes_within_one_tick_of_a_coarse_clock(watch, write, monkeypatch, windows):
+    def rounded(status, exact=_entry._stamped):
+        stamp = _entry.Stamp(*exact(status))
+        return stamp._replace(mtime=stamp.mtime // 10**9 * 10**9, ctime=1 if windows else stamp.ctime // 10**9 * 10**9)
 
-    def rounded(status, exact=_tree.stamp_of):
-        stamp = exact(status)
-        return stamp._replace(mtime=stamp.mtime // 10**9 * 10**9, ctime=stamp.ctime // 10**9 * 10**9)
-
-    monkeypatch.setattr(_tree, "stamp_of", rounded)
+    monkeypatch.setattr(_entry, "_stamped", rounded)
+    monkeypatch.setattr(_local, "_CTIME_IS_CREATION", windows)
     write("a.txt", "-")
     probe = watch()
     for digit in "0123456789":

@@ -1,6 +1,5 @@
 """The ways in which inotify goes blind."""
 
-import ctypes
 import errno
 import mmap
 import os
@@ -10,7 +9,6 @@ import pytest
 from support.local import linux_only, seen
 
 from denial_guard.probes import Files
-from denial_guard.probes._files._inotify import Watcher
 
 pytestmark = linux_only
 
@@ -39,12 +37,11 @@ def test_an_overflow_of_the_queue(tmp_path, write):
 
 
 def test_running_out_of_watches(tmp_path, write, monkeypatch):
-    def refuse(watcher, path):
-        ctypes.set_errno(errno.ENOSPC)
-        return -1
+    def refuse(inotify, path, mask):
+        raise OSError(errno.ENOSPC, "No space left on device")
 
     probe = Files(tmp_path)
-    monkeypatch.setattr(Watcher, "_add_watch", refuse)
+    monkeypatch.setattr("inotify_simple.INotify.add_watch", refuse)
     write("new/a.txt")
     assert len(seen(probe)) == 2
     write("new/a.txt", "edited")

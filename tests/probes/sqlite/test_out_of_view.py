@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from support.local import another_process_can, run_sql
+from support.local import another_process_can, run_sql, seen
 
 from denial_guard import Guard
 from denial_guard.probes import SQLite
@@ -62,3 +62,16 @@ def test_a_wal_transaction_where_a_process_cannot_see_its_own_locks(path, tool, 
     monkeypatch.setattr(_locks, "SEES_OWN_LOCKS", False)
     tool.executescript("PRAGMA main.journal_mode = WAL")
     assert turn(SQLite(path), tool.executescript, sql) == expected
+
+
+def test_a_link_pointed_to_another_database_deletes_no_rows(path):
+    run_sql(path, ARTICLES)
+    run_sql(other := path.with_name("other.db"), "CREATE TABLE articles(id INTEGER PRIMARY KEY)")
+    (link := path.with_name("current")).symlink_to(path)
+    probe = SQLite(link)
+    link.unlink()
+    link.symlink_to(other)
+    delta = probe.poll()
+    assert (delta.changes, ["link" in gap.reason for gap in delta.gaps]) == ([], [True])
+    run_sql(link, "INSERT INTO articles VALUES (9)")
+    assert (seen(probe), probe._origin["path"]) == ([("created", "row", {"id": 9})], str(other.resolve()))

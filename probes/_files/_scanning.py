@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import stat
 
+from denial_guard.model._errors import reraise_signal
 from denial_guard.probes._files._contents import Contents
-from denial_guard.probes._files._databases import is_sidecar, wal_state
 from denial_guard.probes._files._entry import Entry, base_name, join, stamp_of
 from denial_guard.probes._files._ignores import REPOSITORIES, Ignores
 from denial_guard.probes._files._index import Index
 from denial_guard.probes._files._inotify import Watcher
+from denial_guard.probes._files._sqlite_files import is_sidecar, wal_state
 
 _GONE = (FileNotFoundError, NotADirectoryError)
 
@@ -76,6 +77,7 @@ class Tree:
             return None
 
     def _failed(self, path: str, error: OSError) -> None:
+        reraise_signal(error)
         if isinstance(error, _GONE):
             self.drop(path)
         else:
