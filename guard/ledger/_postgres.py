@@ -98,8 +98,7 @@ class PostgresStore(Store):
         """Run a statement in a transaction of its own, in one round trip."""
         try:
             with db.pipeline():
-                db.execute("BEGIN")
-                self._configure(db)
+                self._begin(db)
                 cursor = db.execute(query, values)
                 db.execute("COMMIT")
         except BaseException:
@@ -110,9 +109,9 @@ class PostgresStore(Store):
             raise
         return cursor.fetchall()
 
-    def _configure(self, db: Connection) -> None:
-        """For this transaction only: behind a pooler, the session is the application's too."""
-        db.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+    def _begin(self, db: Connection) -> None:
+        """Settings last for this transaction only: behind a pooler, the session is the application's too."""
+        db.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
         if self._create:
             db.execute(f"SET LOCAL statement_timeout = '{PATIENCE}s'")
 
@@ -142,9 +141,9 @@ class PostgresStore(Store):
         if not db.execute(_EXISTS, [SCHEMA]).fetchone():
             if not self._create:
                 raise LedgerError(f"There is no ledger in {self.name}: it has no schema {SCHEMA}. Check the URL.")
-            with db.transaction():
-                self._configure(db)
-                _initialise(db)
+            self._begin(db)
+            _initialise(db)
+            db.execute("COMMIT")
         version = db.execute(f"SELECT max(version) FROM {SCHEMA}.format").fetchall()[0][0]
         self._check_version(version or 0)
 
