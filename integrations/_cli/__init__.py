@@ -17,6 +17,7 @@ COMMANDS = (
     "verify",
     "prune",
     "journal",
+    "doctor",
 )
 
 
