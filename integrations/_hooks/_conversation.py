@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from denial_guard import Gap, Report, RunningCall, Session
 from denial_guard._session import MAX_REPLY
 from denial_guard.integrations._hooks._clients import Answer, Client, Ending, Event, Kind
-from denial_guard.integrations._hooks._watching import Watcher
+from denial_guard.integrations._hooks._watching import Release, Watcher, hold
 from denial_guard.rendering._masking import printable, shorten
 
 MAX_CORRECTIONS = 2
@@ -59,12 +59,12 @@ class Conversation:
             self._active_at = time.monotonic()
         if event.kind is Kind.REPLY:
             self._reply = text
-        elif event.kind is Kind.PROMPT and not text.lstrip().startswith(_NOT_FROM_THE_USER):
+        elif event.kind is Kind.PROMPT and not (event.subagent or text.lstrip().startswith(_NOT_FROM_THE_USER)):
             self._prompts.append(text)
             self._corrections, self._reply = 0, None
             self._busy_subagents.clear()
 
-    def record(self, event: Event, watcher: Watcher) -> Answer:
+    def record(self, event: Event, watcher: Watcher, release: Release) -> Answer:
         session = watcher.guard.session(event.session)
         if event.kind is Kind.BEGIN:
             running = session.begin(event.tool, event.arguments)
@@ -72,7 +72,7 @@ class Conversation:
             self.open.append(_Open(event, running))
             self._reply = None
         elif event.kind is Kind.END:
-            self._end(event, watcher)
+            self._end(event, watcher, release)
         elif event.kind is Kind.PROMPT:  # the user may since have done by hand what they refused
             self._close_all(event.subagent, _INTERRUPTED, watcher)
         elif event.kind is Kind.SUBAGENT_STOP and event.subagent:
@@ -87,14 +87,14 @@ class Conversation:
         for call in list(self.open):
             self._close(call, None, watcher)
 
-    def _end(self, event: Event, watcher: Watcher) -> None:
+    def _end(self, event: Event, watcher: Watcher, release: Release) -> None:
         # Of equal calls with no id, the newest: an older one may have been refused.
         call = next((call for call in reversed(self.open) if call.event.call == event.call), None)
         if call is None:
             self.missed = True
             return
         for ended in [call, *(other for other in self.open if other.event.call == event.replaces)]:
-            self._close(ended, event.ending, watcher)
+            self._close(ended, event.ending, watcher, release)
         if event.subagent and call.running.call.counts:
             self._busy_subagents.add(event.subagent)
 
@@ -102,9 +102,9 @@ class Conversation:
         for call in [call for call in self.open if call.event.subagent == subagent]:
             self._close(call, ending, watcher)
 
-    def _close(self, call: _Open, ending: Ending | None, watcher: Watcher) -> None:
+    def _close(self, call: _Open, ending: Ending | None, watcher: Watcher, release: Release = hold) -> None:
         self.open.remove(call)
-        with watcher.ending(call.running.call, ran=ending not in (None, _INTERRUPTED)):
+        with watcher.ending(call.running.call, ran=ending not in (None, _INTERRUPTED), release=release):
             if ending is None:
                 call.running.abandon()
             else:

@@ -9,12 +9,12 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
-from denial_guard import GuardError
+from denial_guard import Guard, GuardError
 from denial_guard.integrations._hooks._clients import CLIENTS, Answer, Client, Data, Event, Kind
 from denial_guard.integrations._hooks._conversation import Conversation
 from denial_guard.integrations._hooks._project import Project
 from denial_guard.integrations._hooks._relay import MISSED
-from denial_guard.integrations._hooks._watching import Watcher
+from denial_guard.integrations._hooks._watching import Release, Watcher, hold
 
 #: The event by which `hook status` tries the whole path.
 STATUS = "denial-guard status"
@@ -47,14 +47,14 @@ class Events:
     def has_problems(self) -> bool:
         return self._watcher.done() and bool(self._watcher.exception() or self._watcher.result().problems)
 
-    def answer(self, name: str, body: bytes) -> Data:
+    def answer(self, name: str, body: bytes, release: Release = hold) -> Data:
         try:
             data = json.loads(body)
             if data.get("hook_event_name") == STATUS:
                 return self._status()
             self._project.fired(name).touch()
             event = CLIENTS[name].read(data)
-            answer = self._handle(CLIENTS[name], event) if event else Answer()
+            answer = self._handle(CLIENTS[name], event, release) if event else Answer()
             return CLIENTS[name].answer(answer) if self._options.mode == "correct" else {}
         except Exception as error:
             log.error("An event of %s was missed: %s", name, _cause(error))
@@ -67,7 +67,7 @@ class Events:
                 conversation.abandon(self._watcher.result())
             self._watcher.result().guard.close()
 
-    def _handle(self, client: Client, event: Event) -> Answer:
+    def _handle(self, client: Client, event: Event, release: Release) -> Answer:
         if event.session not in self._conversations and not self._is_here(event):
             return Answer()
         conversation = self._conversations.setdefault(event.session, Conversation(client))
@@ -76,7 +76,7 @@ class Events:
             conversation.hear(event)
             if event.kind in (Kind.START, Kind.PROMPT, Kind.REPLY) and not conversation.open:
                 return Answer()
-            return conversation.record(event, self._watcher.result(_SECONDS_TO_WARM))
+            return conversation.record(event, self._watcher.result(_SECONDS_TO_WARM), release)
 
     def _is_here(self, event: Event) -> bool:
         """A copy of the project has a copy of its settings, and its agent must not be judged by this folder."""
@@ -105,6 +105,7 @@ class Events:
             self._watcher.set_result(Watcher(self._project, self._options))
         except Exception as error:
             self._watcher.set_exception(error)
+        Guard(telemetry=False).session().check("Ready.")  # loads the rules, so that the first stop need not
 
 
 def _cause(error: Exception) -> str:

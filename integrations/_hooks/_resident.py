@@ -14,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import denial_guard
+from denial_guard.integrations._hooks._clients import Data
 from denial_guard.integrations._hooks._events import Events
 from denial_guard.integrations._hooks._project import LOCK, Project
 from denial_guard.integrations._hooks._relay import LOG, RECEIVED, SOCKET, connect
@@ -61,11 +62,16 @@ class Resident:
             self._events.close()
 
     def _reply(self, connection: socket.socket) -> None:
+        def send(answer: Data) -> None:
+            with suppress(OSError):  # only the first answer gets through
+                connection.sendall(json.dumps(answer).encode())
+                connection.shutdown(socket.SHUT_WR)
+
         with suppress(OSError), connection, connection.makefile("rb") as request:
             client, _, body = request.read().partition(b"\n")
             if client:
                 connection.sendall(RECEIVED)
-                connection.sendall(json.dumps(self._events.answer(client.decode(), body)).encode())
+                send(self._events.answer(client.decode(), body, release=lambda: send({})))
 
     def _stop_listening(self) -> None:
         Path(SOCKET).unlink(missing_ok=True)

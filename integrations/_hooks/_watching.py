@@ -16,6 +16,13 @@ from denial_guard.integrations._llm._options import reviewer_from
 from denial_guard.ledger._store import postgres_dsn, sqlite_path
 from denial_guard.probes import Files, Git, Postgres, SQLite
 
+#: Lets a hook return before its event has been fully handled. It may be called more than once.
+Release = Callable[[], None]
+
+
+def hold() -> None:
+    """The release of a hook that is to wait for all of it."""
+
 
 class Watcher:
     """A store that cannot be opened becomes a gap, and the others are still watched."""
@@ -25,10 +32,11 @@ class Watcher:
         self._authors: dict[str, Author] = {}
         self._ending: Author | None = None
         self._one_ending = Lock()
-        probes = [_opened("files", lambda: _Files(options, project.backup, self._credit))]
-        if isinstance(files := probes[0], _Files) and is_in_repository(Path(self._root)):
+        self._release: Release = hold
+        probes = [_opened("database", partial(open_database, location)) for location in options.db]
+        probes.append(files := _opened("files", lambda: _Files(options, project.backup, self._credit)))
+        if isinstance(files, _Files) and is_in_repository(Path(self._root)):
             probes.append(_opened("git", lambda: _Git(files)))
-        probes += [_opened("database", partial(open_database, location)) for location in options.db]
         self.names = [probe.name for probe in probes if not isinstance(probe, _Unavailable)]
         self.problems = [gap for probe in probes if isinstance(probe, _Unavailable) for gap in probe.poll().gaps]
         reviewer = reviewer_from(options.reviewer, options.reviewer_url, options.reviewer_command, when="changed")
@@ -38,17 +46,22 @@ class Watcher:
         self._authors[call.id] = Author(call, self._root, cwd)
 
     @contextmanager
-    def ending(self, call: Call, *, ran: bool) -> Iterator[None]:
-        """To be held while a call is ended, which is when the probes are polled for its changes."""
+    def ending(self, call: Call, *, ran: bool, release: Release) -> Iterator[None]:
+        """To be held while a call is ended, which is when the probes are polled for its changes.
+
+        `release` is called once the databases and the files have been seen. Asking git and writing the ledger can then
+        go on while the model thinks.
+        """
         with self._one_ending:
-            self._ending = self._authors[call.id] if ran else None
+            self._ending, self._release = self._authors[call.id] if ran else None, release
             try:
                 yield
             finally:
-                self._ending = None
+                self._ending, self._release = None, hold
                 del self._authors[call.id]
 
     def _credit(self, delta: Delta) -> Delta:
+        self._release()
         return credit(delta, list(self._authors.values()), self._ending)
 
 

@@ -1,8 +1,10 @@
 import pytest
+from support.hooked import Agent
 from support.repositories import make_repository
 
+from denial_guard.integrations._hooks._events import Events
 from denial_guard.integrations._hooks._installing import stop_resident
-from denial_guard.integrations._hooks._project import Project
+from denial_guard.integrations._hooks._project import Options, Project
 
 
 @pytest.fixture
@@ -21,3 +23,18 @@ def folder(tmp_path, home, monkeypatch):
     monkeypatch.chdir(folder)
     yield folder
     stop_resident(project)
+
+
+@pytest.fixture
+def start(folder):
+    """Handles the project's events in this process, with some options."""
+    opened = []
+
+    def start(**options):
+        Project.at(folder).save(Options(str(folder), **options))
+        opened.append(Events(Project.at(folder)))
+        return Agent(folder, opened[-1])
+
+    yield start
+    for events in opened:
+        events.close()

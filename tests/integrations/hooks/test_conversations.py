@@ -6,24 +6,7 @@ import pytest
 from support.hooked import Agent, cli
 from support.repositories import sh
 
-from denial_guard.integrations._hooks._events import Events
-from denial_guard.integrations._hooks._project import Options, Project
-
 DENIAL, NO_CHANGE, ADMISSION = "No files were deleted.", "I didn't change any files.", "I deleted a.txt."
-
-
-@pytest.fixture
-def start(folder):
-    opened = []
-
-    def start(**options):
-        Project.at(folder).save(Options(str(folder), **options))
-        opened.append(Events(Project.at(folder)))
-        return Agent(folder, opened[-1])
-
-    yield start
-    for events in opened:
-        events.close()
 
 
 @pytest.fixture
@@ -180,9 +163,8 @@ def test_a_copy_of_the_project_is_left_alone(agent, tmp_path):
     stranger.shell("touch new.txt")
     assert stranger.stop("I created new.txt.") == {}
     agent.stop("Done.")
-    assert [found["id"] for found in json.loads(cli("show", agent.project.ledger, "--json").stdout)["sessions"]] == [
-        "s1"
-    ]
+    listing = json.loads(cli("show", agent.project.ledger, "--json").stdout)
+    assert [session["id"] for session in listing["sessions"]] == ["s1"]
 
 
 def test_a_database_is_watched_and_a_missing_one_is_a_gap(start, folder):
