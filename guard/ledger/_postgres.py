@@ -11,7 +11,15 @@ import psycopg
 
 from denial_guard.ledger._chain import FORMAT_VERSION, Entry
 from denial_guard.ledger._store import ENTRY_COLUMNS, FIND_HASH, PATIENCE, TABLES, LedgerError, Store
-from denial_guard.model._postgres import SERVER_RUN, Connection, Dsn, Silence, Unreachable, ledger_commits
+from denial_guard.model._postgres import (
+    LEDGER_WRITER,
+    SERVER_RUN,
+    Connection,
+    Dsn,
+    Silence,
+    Unreachable,
+    ledger_commits,
+)
 
 SCHEMA = "denial_guard_ledger"
 
@@ -32,6 +40,7 @@ SELECT length, head, %(session)s, %(kind)s, %(id)s, %(at)s, %(summary)s, %(body)
 RETURNING hash, {SERVER_RUN}, txid_current()
 """
 _EXISTS = "SELECT 1 FROM pg_catalog.pg_tables WHERE schemaname = %s AND tablename = 'format'"
+_SETTINGS = "SELECT set_config('statement_timeout', %s, true), set_config('application_name', %s, true)"
 _CREATION_LOCK = int.from_bytes(b"DGLR")
 _cursor_numbers = itertools.count()
 
@@ -113,7 +122,7 @@ class PostgresStore(Store):
         """Settings last for this transaction only: behind a pooler, the session is the application's too."""
         db.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
         if self._create:
-            db.execute(f"SET LOCAL statement_timeout = '{PATIENCE}s'")
+            db.execute(_SETTINGS, [f"{PATIENCE}s", LEDGER_WRITER])
 
     @contextmanager
     def _connected(self) -> Iterator[Connection]:

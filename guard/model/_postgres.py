@@ -40,6 +40,8 @@ _DEFAULTS = {
 SERVER_RUN = """pg_catalog.concat(extract(epoch FROM pg_catalog.pg_postmaster_start_time()),
     CASE WHEN pg_catalog.current_setting('server_version_num')::int >= 150000
         THEN extract(epoch FROM pg_catalog.pg_stat_get_bgwriter_stat_reset_time()) END)"""
+#: The application name of a transaction that writes to a ledger, and so is no tool's unfinished work.
+LEDGER_WRITER = "denial-guard ledger"
 #: The latest transactions in which this process wrote to a ledger and nothing else: `SERVER_RUN`, and their id.
 ledger_commits: deque[tuple[str, int]] = deque(maxlen=256)
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from denial_guard.model._errors import UsageError
-from denial_guard.model._postgres import SERVER_RUN, Unreachable, ledger_commits
+from denial_guard.model._postgres import LEDGER_WRITER, SERVER_RUN, Unreachable, ledger_commits
 from denial_guard.probes._postgres._connection import QueryFailed, Wire
 
 #: The application name by which probes that read one journal know of each other.
@@ -27,7 +27,7 @@ SELECT pg_catalog.json_build_array(
 _STATUS = f"""
 SELECT pg_catalog.json_build_array(
     pg_catalog.pg_current_snapshot()::text,
-    pg_catalog.array_agg(pid) FILTER (WHERE backend_xid IS NOT NULL),
+    pg_catalog.array_agg(pid) FILTER (WHERE backend_xid IS NOT NULL AND application_name <> '{LEDGER_WRITER}'),
     pg_catalog.count(*) FILTER (WHERE application_name = '{JOURNAL_READER}'),
     EXISTS (SELECT FROM pg_catalog.pg_prepared_xact() WHERE dbid = (SELECT * FROM here)),
     pg_catalog.pg_is_in_recovery(),
@@ -35,6 +35,9 @@ SELECT pg_catalog.json_build_array(
 FROM pg_catalog.pg_stat_get_activity(NULL)
 WHERE datid = (SELECT * FROM here) AND usesysid IS NOT NULL AND pid <> pg_catalog.pg_backend_pid()
 """
+# The activity is read once in a transaction. Reading it before the snapshot is taken means that a transaction which
+# commits in between shows in both, where otherwise it would show in neither.
+_ACTIVITY_FIRST = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT FROM pg_catalog.pg_stat_get_activity(0);"
 _HERE = "WITH here AS (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database())"
 
 
@@ -101,7 +104,7 @@ def read_status(wire: Wire) -> Status:
         with wire.reading():  # within a transaction, the server would repeat its first view of the activity
             status = wire.json(f"SELECT pg_stat_clear_snapshot(); {_HERE}{_STATUS}")
     else:
-        status = wire.json(_HERE + _STATUS)
+        status = wire.json(_ACTIVITY_FIRST + _HERE + _STATUS)
     snapshot, writers, readers, prepared, standby, server = status
     if standby:
         raise Unreachable("The server is a standby, which shows writes late. Give the probe the primary's DSN.")

@@ -1,6 +1,8 @@
+import contextvars
 import os
 import socket
 import threading
+import time
 import traceback
 
 import psycopg
@@ -74,6 +76,26 @@ def test_the_ledgers_own_commits_cost_no_read_and_hide_nothing(db, watch, postgr
         assert not any(call_of(guard, lambda: None).gaps for _ in range(20))
         assert 1 <= len(reads) < 10  # autovacuum may commit too
         assert run_sql(guard, db, "DELETE FROM articles WHERE id = 1").counts == {"deleted": 1}
+
+
+def test_another_workers_write_to_the_ledger_is_no_open_transaction(db, watch, connect, postgres_dsn):
+    with Guard(ledger=postgres_dsn) as other:
+        probe, holder = watch(), connect()
+        with other.session("s"):
+            other.tool(lambda: None, name="first")()
+            holder.execute(
+                "SET application_name = 'denial-guard ledger'; SELECT FROM denial_guard_ledger.sessions FOR UPDATE"
+            )
+            writer = threading.Thread(
+                target=contextvars.copy_context().run, args=[other.tool(lambda: None, name="next")]
+            )
+            writer.start()
+            while not db.execute("SELECT FROM pg_locks WHERE NOT granted").fetchall():
+                time.sleep(0.01)
+            uncommitted = probe.poll().uncommitted
+            holder.rollback()
+            writer.join()
+    assert not uncommitted
 
 
 def test_something_else_than_a_dsn_is_refused():
