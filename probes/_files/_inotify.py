@@ -51,6 +51,7 @@ class Watcher:
             with suppress(OSError):  # past fs.inotify.max_user_instances
                 self._inotify = INotify(nonblocking=True)
                 self._release = weakref.finalize(self, self._inotify.close)
+                self._release.atexit = False  # a tool may still be called as the process exits
                 self.working = True
 
     def watch(self, folder: str, device: int) -> None:

@@ -9,7 +9,7 @@ from denial_guard.probes._sqlite._btree import Image
 from denial_guard.probes._sqlite._compare import Comparison
 from denial_guard.probes._sqlite._file_reader import Take
 from denial_guard.probes._sqlite._page_map import SCHEMA_ROOT, PageMap
-from denial_guard.probes._sqlite._selection import Selection
+from denial_guard.probes._sqlite._schema import Selection
 from denial_guard.probes._sqlite._shadow import InMemory, OnDisk
 from denial_guard.probes._sqlite._snapshot import Snapshot
 
@@ -27,6 +27,7 @@ class Mirror:
         """Take the first copy, and count its rows so that no check has to."""
         read(self._shadows.load)
         self._replace(self._next_snapshot(schema_changed=True))
+        self._shadows.catch_up()
         self._map = _map_of(self.snapshot)
         for table in self.snapshot.schema.tables.values():
             self.snapshot.count(table)
@@ -39,6 +40,7 @@ class Mirror:
             nonlocal changed
             changed = self._shadows.load(image)
 
+        self._shadows.catch_up()
         read(take)
         if changed == set():
             return Delta()

@@ -19,7 +19,7 @@ from denial_guard.probes._sqlite._connection_reader import ConnectionReader, fil
 from denial_guard.probes._sqlite._file_reader import FileReader
 from denial_guard.probes._sqlite._location import database_path
 from denial_guard.probes._sqlite._mirror import Mirror
-from denial_guard.probes._sqlite._selection import Selection
+from denial_guard.probes._sqlite._schema import Selection
 from denial_guard.probes._sqlite._serializing import Copier
 from denial_guard.probes._sqlite._shadow import OnDisk, shadows
 from denial_guard.probes._sqlite._sql import fold
@@ -130,9 +130,9 @@ class SQLite:
     def _open(
         self, connection: sqlite3.Connection | None, path: str, selection: Selection | None, max_bytes: int | None
     ) -> None:
-        copies = shadows(on_disk=connection is None or bool(file_of(connection)))
         through_memory = _MEMORY_BYTES if max_bytes is None else min(max_bytes, _SERIALIZABLE_BYTES)
         from_files = (_MEMORY_BYTES if selection else _FILE_BYTES) if max_bytes is None else max_bytes
+        copies = shadows(file_of(connection) if connection else path, through_memory)
         copier = Copier(selection, through_memory, from_files if isinstance(copies, OnDisk) else -1)
         self._reader = ConnectionReader(connection, copier) if connection else FileReader(path, copier)
         self._namesakes = _attached.Namesakes(connection) if connection else None

@@ -8,8 +8,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 
 from denial_guard.model._errors import UsageError
-from denial_guard.probes._sqlite._schema import Definition, read_definitions, stand_in_for_collations
-from denial_guard.probes._sqlite._selection import Selection
+from denial_guard.probes._sqlite._schema import Definition, Selection, read_definitions, stand_in_for_collations
 from denial_guard.probes._sqlite._sql import ask, encoding_of, quote, rows_of
 
 _JOURNAL_MODE_OFFSET, _ROLLBACK_JOURNAL = 18, b"\1\1"
@@ -18,7 +17,7 @@ _JOURNAL_MODE_OFFSET, _ROLLBACK_JOURNAL = 18, b"\1\1"
 @dataclass(frozen=True, slots=True)
 class Copier:
     selection: Selection | None
-    #: The most that is copied through memory, and the most that is read straight from the files.
+    #: The most that is copied through memory, and the most that is read straight from the files: -1 for never.
     max_bytes: int
     max_file_bytes: int
 

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import errno
+import io
 import os
+import shutil
 import sqlite3
 import struct
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from operator import methodcaller
 
+from denial_guard.model._errors import reraise_signal
 from denial_guard.probes._local import fork_gate, sqlite_uri
 from denial_guard.probes._sqlite._btree import HEADER_SIZE, Image
 from denial_guard.probes._sqlite._schema import Definition, by_code_point, stand_in_for_collations
@@ -72,6 +74,9 @@ class InMemory:
         self.current.close()
         self.current = shadow
 
+    def catch_up(self) -> None:
+        pass
+
     def close(self) -> None:
         self.current.close()
         self._data = b""
@@ -81,8 +86,9 @@ class ShadowFile(Shadow):
     """It loses its name before its first byte is written, so others cannot open it and no crash leaves it behind."""
 
     def __init__(self) -> None:
-        self._descriptor, path = tempfile.mkstemp(prefix="denial-guard-")
-        self._release = weakref.finalize(self, os.close, self._descriptor)
+        descriptor, path = tempfile.mkstemp(prefix="denial-guard-")
+        self._file = io.FileIO(descriptor, "r+")
+        weakref.finalize(self, self._file.close).atexit = False  # a tool may still be called as the process exits
         try:
             uri = sqlite_uri(path, "mode=ro&nolock=1")
             super().__init__(sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False), _EMPTY)
@@ -97,14 +103,14 @@ class ShadowFile(Shadow):
         return self._process != fork_gate.epoch()
 
     def resize(self, length: int) -> None:
-        growth = length - os.fstat(self._descriptor).st_size
-        disk = os.fstatvfs(self._descriptor)
+        growth = length - os.fstat(self._file.fileno()).st_size
+        disk = os.fstatvfs(self._file.fileno())
         if growth > 0 and growth + _LEFT_FREE > disk.f_bavail * disk.f_frsize:
             raise OSError(errno.ENOSPC, "the temporary folder has no room for two copies of it; set TMPDIR")
-        os.ftruncate(self._descriptor, length)
+        self._file.truncate(length)
 
     def write(self, data: bytes, offset: int) -> None:
-        if os.pwrite(self._descriptor, data, offset) < len(data):
+        if os.pwrite(self._file.fileno(), data, offset) < len(data):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     def copy(self, image: Image, pages: Iterable[int]) -> None:
@@ -123,11 +129,11 @@ class ShadowFile(Shadow):
             struct.pack_into(">I", fields, 40, schema_version)
             struct.pack_into(">I", fields, 92, self._changes)
             self.write(bytes(fields), 0)
-        self.image = Image(partial(os.pread, self._descriptor), length)
+        self.image = Image(partial(os.pread, self._file.fileno()), length)
 
     def close(self) -> None:
         super().close()
-        self._release()
+        self._file.close()
 
 
 class OnDisk:
@@ -165,7 +171,10 @@ class OnDisk:
     def swap(self, shadow: Shadow) -> None:
         assert shadow is self._spare
         self.current, self._spare = self._spare, self.current
-        with suppress(OSError):  # the next load tries again, and says why
+
+    def catch_up(self) -> None:
+        """Do now what the next `load` would do while the database is locked."""
+        if self._lag or (self._spare and self._spare.image.format != self.current.image.format):
             self._caught_up()
 
     def close(self) -> None:
@@ -190,11 +199,16 @@ class OnDisk:
         return spare
 
 
-def shadows(*, on_disk: bool) -> OnDisk | InMemory:
-    if on_disk and os.name == "posix":  # Windows cannot delete a file that SQLite has open
-        with suppress(OSError):  # there is no temporary folder that can be written to
-            return OnDisk()
-    return InMemory()
+def shadows(path: str, memory_limit: int) -> OnDisk | InMemory:
+    """On disk for a file, unless the temporary folder is missing, or is too small while memory would do."""
+    if not path or os.name != "posix":  # Windows cannot delete a file that SQLite has open
+        return InMemory()
+    try:
+        size, free = os.path.getsize(path), shutil.disk_usage(tempfile.gettempdir()).free
+        return OnDisk() if size > memory_limit or free > 2 * (size + _LEFT_FREE) else InMemory()
+    except OSError as error:
+        reraise_signal(error)
+        return InMemory()
 
 
 def _in_memory(data: bytes) -> Shadow:

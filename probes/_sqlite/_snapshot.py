@@ -8,8 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from denial_guard.model._probe import Record
-from denial_guard.probes._sqlite._schema import Definition, Schema, Table, read_definitions, read_schema
-from denial_guard.probes._sqlite._selection import Selection
+from denial_guard.probes._sqlite._schema import Definition, Schema, Selection, Table, read_definitions, read_schema
 from denial_guard.probes._sqlite._shadow import Shadow
 
 Row = tuple[Any, ...]

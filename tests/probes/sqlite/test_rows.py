@@ -4,7 +4,7 @@ import tracemalloc
 import pytest
 from support.local import counts, run_sql, seen
 
-from denial_guard.model._change import MAX_PER_BUCKET
+from denial_guard.model._change import MAX_PER_BUCKET, spooling
 from denial_guard.probes import SQLite
 from denial_guard.probes._sqlite import _rows
 
@@ -213,3 +213,19 @@ def test_records_are_as_of_the_last_poll(path):
     assert len(probe.records("t", matching="one", limit=9)) == 1
     assert seen(probe) == [("deleted", "row", {"id": 1})]
     assert probe.records("t", matching="one", limit=9) == []
+
+
+@pytest.mark.parametrize("script", ["DELETE FROM t", "DROP TABLE t", "UPDATE t SET a = -a; DELETE FROM t WHERE id % 2"])
+def test_rows_past_the_cap_are_spooled_whole(path, script):
+    count, batches = 2 * MAX_PER_BUCKET + 500, []
+    run_sql(path, f"DELETE FROM t; {numbers(count)} INSERT INTO t SELECT i, i FROM n")
+    probe = SQLite(path)
+    run_sql(path, script)
+    token = spooling.set(batches.append)
+    delta = probe.poll()
+    spooling.reset(token)
+    delta._batches()
+    listed = [tuple(change.before.values()) for change in delta.changes if change.subject == "row"]
+    spooled = [before for batch in batches for before, _ in batch.items]
+    assert sorted(listed + spooled) == [(number, number) for number in range(1, count + 1)]
+    assert {batch.columns for batch in batches} == {(("id", "a"), ("id", "a"), ("id",))}

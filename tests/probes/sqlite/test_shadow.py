@@ -17,7 +17,7 @@ from support.local import another_process_can, linux_only, run_sql, seen
 from denial_guard import GuardError
 from denial_guard.probes import SQLite
 from denial_guard.probes._local import settle
-from denial_guard.probes._sqlite import _shadow
+from denial_guard.probes._sqlite import _probe, _shadow
 
 FIRST_ROW_DELETED = [("deleted", "row", {"id": 1})]
 MANY = "WITH RECURSIVE n(i) AS (SELECT 3 UNION ALL SELECT i + 1 FROM n LIMIT 3000)"
@@ -78,6 +78,8 @@ def test_it_never_fills_the_disk(path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(_shadow, "_LEFT_FREE", 1 << 60)
         assert "TMPDIR" in probe.poll().gaps[0].reason
+        assert SQLite(path).collections()[0].count == 3  # in memory
+        patch.setattr(_probe, "_MEMORY_BYTES", 4096)
         with pytest.raises(GuardError, match="TMPDIR"):
             SQLite(path)
     assert seen(probe) == [("created", "row", {"id": 3})]
@@ -120,6 +122,18 @@ def test_with_a_log_only_the_changed_pages_are_read(path, monkeypatch, restart, 
         sizes.clear()
         assert seen(probe) == [("updated", "row", {"id": 7})]
     assert 0 < sum(sizes) < path.stat().st_size / 10
+
+
+@pytest.mark.parametrize(
+    "table", ["VIRTUAL TABLE v USING rtree(id, low, high)", "VIRTUAL TABLE v USING fts5(id, low, high)"]
+)
+def test_no_copy_remembers_a_virtual_table_as_it_was(path, table):
+    run_sql(path, f"CREATE {table}; INSERT INTO v VALUES (1, 0, 0)")
+    probe = SQLite(path)
+    for high in range(1, 6):
+        run_sql(path, f"UPDATE v SET high = {high}")
+        assert [(change.before["high"], change.after["high"]) for change in probe.poll().changes] == [(high - 1, high)]
+        assert probe.records("v", limit=1)[0].values["high"] == high
 
 
 def test_a_file_overwritten_beneath_an_open_log_is_read_whole(path):
