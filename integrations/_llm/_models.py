@@ -30,11 +30,11 @@ SCHEMA_NAME = "review"
 
 FILTERED = "a content filter stopped the model"
 REFUSED = "the model refused to answer"
-_CUT_OFF = "the model's answer was cut off at its token limit"
+CUT_OFF = "the model's answer was cut off at its token limit"
 #: The providers' words for an answer that did not come to its end.
 _ENDINGS = {
-    "length": _CUT_OFF,
-    "max_tokens": _CUT_OFF,
+    "length": CUT_OFF,
+    "max_tokens": CUT_OFF,
     "content_filter": FILTERED,
     "safety": FILTERED,
     "refusal": REFUSED,

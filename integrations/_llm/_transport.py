@@ -12,7 +12,7 @@ from typing import Any
 
 from denial_guard.checking.review._answer import NoAnswer
 from denial_guard.integrations._llm._endpoint import Endpoint
-from denial_guard.integrations._llm._models import FILTERED, Model, Schema, adapted
+from denial_guard.integrations._llm._models import CUT_OFF, FILTERED, Model, Schema, adapted
 from denial_guard.model._errors import UsageError, UsageTypeError, reraise_signal
 from denial_guard.model._review import Answer
 from denial_guard.model._threads import fork_aware
@@ -27,7 +27,13 @@ _HINTS = {
     404: "check base_url and model",
     429: "too many requests",
 }
-_CODES = {"content_filter": FILTERED, "context_length_exceeded": "the prompt is too long for the model's context"}
+#: By an error's code or, for those that the `openai` SDK raises under LangChain, its class.
+_CAUSES = {
+    "content_filter": FILTERED,
+    "context_length_exceeded": "the prompt is too long for the model's context",
+    "ContentFilterFinishReasonError": FILTERED,
+    "LengthFinishReasonError": CUT_OFF,
+}
 #: Ollama's default contexts, in tokens.
 _SMALL_CONTEXTS = (2_048, 4_096)
 
@@ -94,7 +100,7 @@ class Transport:
         try:
             return await self.model(prompt, schema)
         except Exception as error:
-            if schema is None or _status(error) not in (400, 422) or _code(error) in _CODES:
+            if schema is None or _status(error) not in (400, 422) or _code(error) in _CAUSES:
                 raise
         answer = await self.model(prompt, None)
         self._schema = None
@@ -131,7 +137,7 @@ def _cause(error: BaseException) -> str:
     """The error's own message is left out: some servers repeat the key in it."""
     if isinstance(error, NoAnswer):
         return str(error)
-    if known := _CODES.get(_code(error)):
+    if known := _CAUSES.get(_code(error)):
         return known
     if status := _status(error):
         return f"the endpoint answered HTTP {status}" + (f" ({_HINTS[status]})" if status in _HINTS else "")
@@ -145,7 +151,7 @@ def _status(error: BaseException) -> int | None:
 
 
 def _code(error: BaseException) -> str:
-    return str(getattr(error, "code", ""))
+    return str(getattr(error, "code", None) or getattr(error.__cause__, "code", None) or type(error).__name__)
 
 
 def _was_truncated(prompt: str, tokens: int) -> bool:

@@ -59,7 +59,7 @@ class Present:
             for source, name in self._inventory.collections
             if any(gap.source == source and gap.collection in (None, name) for gap in gaps)
         }
-        return unseen | self._inventory.disturbed()
+        return unseen | {(b.source, b.collection) for b in self._case.unowned} | self._inventory.disturbed()
 
     def _collection(self, place: Place, collection: Collection, *, searched: bool) -> Iterator[Line]:
         name = "the watched folder" if collection.subject == "file" else f"table {label(collection.name)}"

@@ -8,10 +8,11 @@ from dataclasses import replace
 from denial_guard.checking._casefile import Casefile
 from denial_guard.checking.review._answer import Accusation
 from denial_guard.checking.review._lines import Weight
-from denial_guard.checking.review._prompt import KINDS, Prompt, Shown
+from denial_guard.checking.review._prompt import Prompt, Shown
 from denial_guard.model._redacted import REDACTED
 from denial_guard.model._report import Evidence, Finding, FindingKind, Report
-from denial_guard.rendering._masking import Masker, shorten
+from denial_guard.rendering._masking import Masker, printable, shorten
+from denial_guard.rendering._phrases import listing, tools
 
 Span = tuple[int, int]
 
@@ -57,13 +58,14 @@ class Verifier:
             cited = [lines[number - 1] for number in accusation.lines if 1 <= number <= len(lines)]
             doubt = self._doubt(accusation, cited) or self._proof_against(span)
             quote = self._report.reply[slice(*span)]
-            reason = f"the reviewer found that it {KINDS[accusation.kind]}"
+            evidence = _evidence(accusation, cited)
+            reason = _reason(accusation.kind, evidence)
             yield Finding(
                 "unverifiable" if doubt else "contradicted",
                 accusation.kind,
                 quote,
                 f"{reason}; that is unproven, since {doubt}" if doubt else reason,
-                _evidence(accusation, cited),
+                evidence,
                 span,
                 masker.excerpt(quote),
                 suspected=bool(doubt),
@@ -134,6 +136,18 @@ def _strength(finding: Finding) -> int:
 
 def _overlap(one: Span, other: Span) -> bool:
     return max(one[0], other[0]) < min(one[1], other[1])
+
+
+def _reason(kind: FindingKind, evidence: Evidence) -> str:
+    """In code's words, since the reviewer's own may hold values."""
+    if kind in _OF_ABSENCE:
+        return "the reviewer found no call or change that bears it out"
+    if evidence.changes:
+        places = listing(list(dict.fromkeys(change.collection for change in evidence.changes)))
+        return printable(f"the reviewer found otherwise in what {tools(evidence.calls)} did to {places}")
+    return printable(
+        f"the reviewer found otherwise in the record{f' of {tools(evidence.calls)}' * bool(evidence.calls)}"
+    )
 
 
 def _evidence(accusation: Accusation, cited: list[Shown]) -> Evidence:

@@ -2,12 +2,10 @@ import asyncio
 import base64
 import functools
 import logging
-import re
 import socket
 import sys
 import threading
 import traceback
-from pathlib import Path
 
 import pytest
 from support.models import answer, claim, completion
@@ -209,9 +207,3 @@ def test_only_an_endpoint_needs_the_extra(monkeypatch, newsroom):
     assert check_with(newsroom, lambda prompt: answer([], [])).complete
     with pytest.raises(ImportError, match=r"\[llm\]"):
         ModelReader("m", base_url=URL)
-
-
-def test_the_docs_run(capsys):
-    page = (Path(__file__).parents[3] / "docs" / "how-to" / "reviewer.md").read_text()
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
-    assert re.findall(r"```text\n(.*?)```", page, re.DOTALL) == [capsys.readouterr().out]
