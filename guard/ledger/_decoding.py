@@ -89,9 +89,16 @@ def delta_of(changes: Iterable[Change], tally: dict[Bucket, int]) -> Delta:
     return delta
 
 
+def sightings_in(body: Data) -> list[Data]:
+    return [body["sighting"]] if "sighting" in body else list(body.get("sightings", ()))
+
+
+def decode_tally(data: Data) -> dict[Bucket, int]:
+    return {Bucket(source, name, subject, ChangeKind(kind)): n for source, name, subject, kind, n in data["tally"]}
+
+
 def decode_sighting(data: Data, peers: Sequence[Call] = ()) -> Sighting:
-    tally = {Bucket(source, name, subject, ChangeKind(kind)): n for source, name, subject, kind, n in data["tally"]}
-    delta = delta_of(starmap(_change, zip_longest(data["changes"], data.get("exact", ()))), tally)
+    delta = delta_of(starmap(_change, zip_longest(data["changes"], data.get("exact", ()))), decode_tally(data))
     facts = {name: data[name] for name in ("id", "at", "contested", "tagged", "shared")}
     return Sighting(delta, overlapping=tuple(peers[number] for number in data["overlapping"]), **facts)
 

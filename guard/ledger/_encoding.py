@@ -129,7 +129,7 @@ class Encoder:
                 numbers = count(1)
                 for bucket, read in batches:
                     for size, body in image_bodies(self.redactor, read):
-                        yield images_entry(entry, f"{sighting_id}:{next(numbers)}", bucket, size, body)
+                        yield _images_entry(entry, f"{sighting_id}:{next(numbers)}", bucket, size, body)
 
         return Records(entry, images)
 
@@ -213,7 +213,7 @@ class Encoder:
         return sorted(place for place in {(b.source, b.collection) for b in buckets} if self._is_shared(*place))
 
 
-def images_entry(beside: Entry, id: str, bucket: Bucket, size: int, body: str) -> Entry:
+def _images_entry(beside: Entry, id: str, bucket: Bucket, size: int, body: str) -> Entry:
     return beside._replace(kind="images", id=id, summary=_dumps({"bucket": bucket, "size": size}), body=body)
 
 

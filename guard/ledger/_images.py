@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from denial_guard.ledger._values import decode, encode
-from denial_guard.model._change import Bucket, Change, Columns
+from denial_guard.model._change import Bucket, Change, ChangeKind, Columns
 
 #: A row as it is read back.
 Image = str | Sequence[Any]
@@ -42,6 +42,13 @@ def load_rows(body: str) -> tuple[Columns, list[Image | None], list[Image | None
     """The columns, the rows before and after, and whether anything in them was redacted."""
     data = json.loads(body, object_hook=lambda value: decode(value) if "$" in value else value)
     return Columns(*map(tuple, data["columns"])), data["before"], data["after"], data["blanked"]
+
+
+def images_summary(summary: str) -> tuple[Bucket, int]:
+    """What a record holds changes of, and how many."""
+    data = json.loads(summary)
+    source, collection, subject, kind = data["bucket"]
+    return Bucket(source, collection, subject, ChangeKind(kind)), data["size"]
 
 
 def holds_rows(body: str) -> bool:

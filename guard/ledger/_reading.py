@@ -89,7 +89,11 @@ def overviews(store: Store, limit: int | None, *, flagged: bool = False) -> Iter
 
 
 def overview(store: Store, session_id: str) -> Overview:
-    """The session with this id, or the only one whose id begins so."""
+    return _overview(store, *store.rows(f"{_SESSIONS} WHERE session = ?", find_session(store, session_id))[0])
+
+
+def find_session(store: Store, session_id: str) -> str:
+    """The key of the session with this id, or the only one whose id begins so."""
     key = session_key(session_id)
     rows = store.rows(f"{_SESSIONS} WHERE session = ?", key) or store.rows(
         f"{_SESSIONS} WHERE substr(session, 1, ?) = ? LIMIT 2", len(key), key
@@ -97,7 +101,7 @@ def overview(store: Store, session_id: str) -> Overview:
     if len(rows) != 1:
         problem = "several sessions that begin with" if rows else "no session"
         raise UsageError(f"The ledger has {problem} {session_id!r}. 'denial-guard show LEDGER' lists them.")
-    return _overview(store, *rows[0])
+    return str(rows[0][0])
 
 
 def verdicts(key: str | None = None) -> tuple[str, tuple[str, ...]]:

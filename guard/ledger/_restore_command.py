@@ -36,11 +36,14 @@ def restore_command(
     }
     if not sources or report.session_id is None:
         return None
-    options = _store_options([origins[source] for source in sorted(sources)])
-    if len(calls) < changing_calls and len(calls) <= _MOST_CALLS_NAMED:
-        options += [word for call in calls for word in ("--call", call.id[:12])]
-    names = [_without_password(ledger), report.session_id]
-    words = [*options, "--", *names] if report.session_id.startswith("-") else [*names, *options]
+    is_part = len(calls) < changing_calls and len(calls) <= _MOST_CALLS_NAMED
+    options = [word for call in calls if is_part for word in ("--call", call.id[:12])]
+    return command_line(ledger, report.session_id, options, [origins[source] for source in sorted(sources)])
+
+
+def command_line(ledger: str, session_id: str, options: list[str], origins: Sequence[Mapping[str, Any]]) -> str:
+    names, options = [_without_password(ledger), session_id], [*options, *_store_options(origins)]
+    words = [*options, "--", *names] if session_id.startswith("-") else [*names, *options]
     return shlex.join(["denial-guard", "restore", *words])
 
 

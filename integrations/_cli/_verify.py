@@ -7,16 +7,17 @@ import re
 import click
 
 from denial_guard.integrations._cli._output import counted, echo_json, json_option, one_line, progress
+from denial_guard.integrations._hooks._project import ledger_and_session
 from denial_guard.model._errors import UsageError
 
 
 @click.command()
-@click.argument("ledger")
+@click.argument("ledger", required=False)
 @click.option(
     "--head", "heads", multiple=True, metavar="HASH", help="A hash from your logs that must be in the ledger."
 )
 @json_option
-def verify(ledger: str, heads: tuple[str, ...], as_json: bool) -> None:
+def verify(ledger: str | None, heads: tuple[str, ...], as_json: bool) -> None:
     """Check that no record of a ledger was altered or removed.
 
     Exits with 1 if one was. Only --head can show that a whole chain was not rewritten.
@@ -27,7 +28,8 @@ def verify(ledger: str, heads: tuple[str, ...], as_json: bool) -> None:
     hashes = [head.strip().lower() for head in heads]
     if not all(re.fullmatch("[0-9a-f]{64}", head) for head in hashes):
         raise UsageError("--head takes a whole hash of 64 hexadecimal digits, such as a report's ledger_head.")
-    with reading(ledger) as store, progress("Verifying", _verifying.count_records(store)) as advance:
+    location = ledger or ledger_and_session(None)[0]
+    with reading(location) as store, progress("Verifying", _verifying.count_records(store)) as advance:
         result = _verifying.verify(store, hashes, advance)
     if as_json:
         problems = [problem._asdict() for problem in result.problems]

@@ -1,0 +1,302 @@
+"""The restore of one folder: for each path, from what the session left to what was there before it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+from denial_guard.model._backup import Backup
+from denial_guard.model._change import FILES, Change, ChangeKind
+from denial_guard.undo._folder import Folder, Values, digest, is_folder, is_inside, parents
+from denial_guard.undo._plan import Status, Step
+
+_GOOD = ("ready", "restored", "done")
+
+
+@dataclass(eq=False)
+class _Path:
+    name: str
+    was: Values | None
+    now: Values | None
+    #: Where what is now here was before the session moved it.
+    came_from: str | None = None
+    interleaved: bool = False
+    step: Step = field(init=False)
+    #: The old contents, or the path that holds them now.
+    contents: bytes | Path | _Path = b""
+    #: The paths that have to be restored for this one to be, and of those, the ones that have to be first.
+    needs: list[_Path] = field(default_factory=list)
+    after: list[_Path] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.step = Step(FILES, self.name, "")
+
+    def stop(self, status: Status, reason: str) -> None:
+        if self.step.status == "ready":
+            self.step.status, self.step.reason = status, reason
+
+    @property
+    def keeps_contents(self) -> bool:
+        return bool(self.was and self.now and _contents(self.was) == _contents(self.now))
+
+    @property
+    def changes_owner(self) -> bool:
+        return bool(self.was and self.now and self.was.get("owner") != self.now.get("owner"))
+
+
+class FolderRestore:
+    def __init__(
+        self,
+        root: str,
+        backup: str | None,
+        source: str,
+        polls: Iterable[list[Change]],
+        *,
+        resuming: bool,
+        switched: Container[str] = (),
+    ) -> None:
+        self._folder, self._source, self._resuming = Folder(root), source, resuming
+        self._backup = Backup(backup) if backup else None
+        self._texts: dict[str, bytes] = {}
+        self._paths = _net(map(self._noting_texts, polls))
+        for path in self._paths.values():
+            self._compare(path)
+            if path.name in switched:
+                path.stop("left", "git put it there with another branch; check the old one out again")
+        self._find_contents()
+        for path in self._paths.values():
+            self._relate(path)
+        self._order = self._ordered()
+        while any([self._stop_if_hindered(path) for path in self._order]):  # noqa: C419
+            pass
+
+    @property
+    def steps(self) -> list[Step]:
+        return [path.step for path in self._paths.values()]
+
+    def write(self) -> None:
+        ready = [path for path in self._order if path.step.status == "ready"]
+        if ready:
+            self._folder.root.mkdir(parents=True, exist_ok=True)
+        for path in ready:
+            if any(other.step.status not in _GOOD for other in path.needs):
+                path.stop("failed", "a path that it depends on was not restored")
+            else:
+                self._attempt(path)
+        for path in sorted(ready, key=lambda path: path.name, reverse=True):
+            if path.step.status == "ready":
+                self._read_back(path)
+
+    def _noting_texts(self, changes: list[Change]) -> list[Change]:
+        for side in (side for change in changes for side in (change.before, change.after) if side):
+            if (text := side.get("text")) is not None:  # kept under its own digest, so a redacted one matches nothing
+                self._texts[digest(text.encode())] = text.encode()
+        return changes
+
+    def _compare(self, path: _Path) -> None:
+        was, now, step = path.was, path.now, path.step
+        thing = "folder" if is_folder(was or now) else "link" if "link" in (was or now or {}) else "file"
+        step.action = f"{'remove' if was is None else 'bring back' if now is None else 'revert'} the {thing}"
+        kind = ChangeKind.DELETED if was is None else ChangeKind.CREATED if now is None else ChangeKind.UPDATED
+        step.change = Change(kind, "folder" if thing == "folder" else "file", self._source, FILES, path.name, now, was)
+        if reason := _out_of_reach(path):
+            return path.stop("left", reason)
+        try:
+            if self._folder.holds(path.name, was, with_owner=path.changes_owner):
+                path.stop("done", "")
+            elif path.interleaved:
+                path.stop("conflict", "someone else changed it between two of the session's writes")
+            elif not self._is_as_left(path):
+                path.stop("conflict", "changed since" if self._folder.status(path.name) else "deleted since")
+        except OSError as error:
+            path.stop("left", f"it cannot be read ({error.strerror})")
+        return None
+
+    def _is_as_left(self, path: _Path) -> bool:
+        """As the session left it, or as an interrupted restore may have."""
+        if self._folder.holds(path.name, path.now, with_owner=path.changes_owner):
+            return True
+        if not self._resuming:
+            return False
+        if is_folder(path.was) and self._folder.holds(path.name, {"size": None}):
+            return True
+        return is_folder(path.was) != is_folder(path.now) and self._folder.holds(path.name, None)
+
+    def _find_contents(self) -> None:
+        ready = [path for path in self._paths.values() if path.step.status == "ready"]
+        holders = {path.now["digest"]: path for path in ready if path.now and not path.keeps_contents}
+        moved = {path.came_from: path for path in ready if path.came_from}
+        for path in ready:
+            was = path.was
+            if was is None or is_folder(was) or path.keeps_contents or "link" in was:
+                continue
+            if (went_to := moved.get(path.name)) and _can_move_back(went_to, path):
+                path.contents = went_to
+            elif (kept := self._kept(was)) is not None:
+                path.contents = kept
+            elif was["digest"] and was["digest"] in holders:
+                path.contents = holders[was["digest"]]
+            else:
+                path.stop("left", "its contents were not kept" + ("" if self._backup else "; see Files(backup=...)"))
+        self._spare_last_copies(ready)
+
+    def _kept(self, values: Values) -> bytes | Path | None:
+        wanted = values["digest"] or values.get("copy") or ""
+        found = self._texts.get(wanted)
+        return self._backup.find(wanted) if found is None and self._backup else found
+
+    def _spare_last_copies(self, ready: list[_Path]) -> None:
+        """Nothing is removed for good, because a restore can be undone."""
+        staying = {_contents(path.was): path for path in self._paths.values() if path.was and path.step.status in _GOOD}
+        for path in ready:
+            now = path.now
+            if path.was is not None or now is None or is_folder(now) or "link" in now or self._kept(now) is not None:
+                continue
+            if twin := staying.get(_contents(now)):
+                path.needs.append(twin)
+            else:
+                path.stop("left", "its contents are kept nowhere else, so removing it could not be undone")
+
+    def _relate(self, path: _Path) -> None:
+        if path.step.status != "ready":
+            return
+        if isinstance(path.contents, _Path):
+            path.contents.needs.append(path)
+            path.contents.after.append(path)
+        if origin := self._paths.get(path.came_from or ""):
+            path.needs.append(origin)
+        if path.was is not None and (above := parents(path.name)):
+            self._need_folder(path, above[-1])
+        if is_folder(path.now) and not is_folder(path.was):
+            self._need_empty(path)
+
+    def _need_folder(self, path: _Path, name: str) -> None:
+        parent, is_there = self._paths.get(name), self._folder.holds(name, {"size": None})
+        if parent and is_folder(parent.was) and (parent.step.status == "ready" or not is_there):
+            path.needs += [] if is_there else [parent]
+            path.after.append(parent)
+        elif not is_there:
+            path.stop("conflict", "its folder is gone")
+
+    def _need_empty(self, path: _Path) -> None:
+        with suppress(FileNotFoundError):
+            inside = [self._paths.get(f"{path.name}/{name}") for name in os.listdir(self._folder.path(path.name))]
+            going = [child for child in inside if child and child.was is None]
+            if len(going) < len(inside):
+                path.stop("conflict" if path.was else "left", "it holds files that the session did not put there")
+            path.needs += going
+            path.after += going
+
+    def _ordered(self) -> list[_Path]:
+        while True:
+            graph = {path: path.after if path.step.status == "ready" else [] for path in self._paths.values()}
+            try:
+                return list(TopologicalSorter(graph).static_order())
+            except CycleError as error:
+                for path in error.args[1]:
+                    path.stop("left", "it traded places with another, and neither one's contents were kept")
+
+    def _stop_if_hindered(self, path: _Path) -> bool:
+        hindrance = next((other for other in path.needs if other.step.status not in _GOOD), None)
+        if hindrance is None or path.step.status != "ready":
+            return False
+        path.stop(hindrance.step.status, f"it depends on {hindrance.name}")
+        return True
+
+    def _attempt(self, path: _Path) -> None:
+        folder, contents = self._folder, path.contents
+        try:
+            if not self._is_as_left(path) or (isinstance(contents, _Path) and not self._is_as_left(contents)):
+                path.stop("failed", "it changed while the restore ran")
+            elif path.was is None:
+                folder.remove(path.name)
+            elif is_folder(path.was):
+                folder.make_folder(path.name, path.was)
+            elif path.keeps_contents:
+                folder.set_access(path.name, path.was)
+            elif isinstance(contents, _Path):
+                moving = contents.came_from == path.name and _access(path.was) == _access(contents.now)
+                folder.write(path.name, path.was, folder.path(contents.name), moving=moving)
+            else:
+                folder.write(path.name, path.was, contents, moving=False)
+        except OSError as error:
+            path.stop("failed", error.strerror or type(error).__name__)
+
+    def _read_back(self, path: _Path) -> None:
+        try:
+            if path.was and is_folder(path.was):
+                self._folder.set_access(path.name, path.was)
+            if self._folder.holds(path.name, path.was, with_owner=path.changes_owner):
+                path.step.status = "restored"
+        except OSError as error:
+            path.stop("failed", error.strerror or type(error).__name__)
+        path.stop("failed", "it did not read back as it had been written")
+
+
+def _out_of_reach(path: _Path) -> str | None:
+    sides = [side for side in (path.was, path.now) if side]
+    if not is_inside(path.name) or any(side.get("outside") for side in sides):
+        return "it lies outside the folder"
+    if any(side.get("opaque") for side in sides):
+        return "its contents were not watched"
+    if any(side.get("mode", "-")[0] not in "-dl" for side in sides):
+        return "it is no regular file"
+    if any("link" in side and digest(os.fsencode(side["link"])) != side["digest"] for side in sides):
+        return "its target was redacted"
+    if path.now and not is_folder(path.now) and path.now["digest"] is None and (path.was or not path.came_from):
+        return "it was not read, so a later change to it would not show"
+    return None
+
+
+def _can_move_back(holder: _Path, path: _Path) -> bool:
+    """Neither may stand where a folder of the other's has to be."""
+    apart = holder.name not in parents(path.name) and path.name not in parents(holder.name)
+    return apart and holder.was is None and _contents(holder.now or {}) == _contents(path.was or {})
+
+
+def _contents(values: Values) -> object:
+    return values["digest"], values["size"], "link" in values
+
+
+def _access(values: Values | None) -> object:
+    return values and (values.get("mode"), values.get("owner"))
+
+
+def _state(values: Values | None) -> object:
+    return values and (_contents(values), _access(values))
+
+
+def _net(polls: Iterable[list[Change]]) -> dict[str, _Path]:
+    paths: dict[str, _Path] = {}
+    for changes in polls:
+        origins = {
+            change.key: earlier.came_from if (earlier := paths.get(name)) else name
+            for change in changes
+            if change.kind is ChangeKind.MOVED and (name := (change.before or {})["path"])
+        }
+        for name, before, after in _by_path(changes):
+            path = paths.setdefault(name, _Path(name, before, before))
+            path.interleaved |= not _continues(path.now, before)
+            path.now, path.came_from = after, origins.get(name, after and path.came_from)
+    return {name: path for name, path in sorted(paths.items()) if _differs(path)}
+
+
+def _differs(path: _Path) -> bool:
+    unread = path.now is not None and path.now["digest"] is None and not is_folder(path.now)
+    return unread or _state(path.was) != _state(path.now)
+
+
+def _continues(left: Values | None, found: Values | None) -> bool:
+    if left and found and not ("mode" in left and "mode" in found):
+        return _contents(left) == _contents(found)
+    return _state(left) == _state(found)
+
+
+def _by_path(changes: list[Change]) -> Iterator[tuple[str, Values | None, Values | None]]:
+    befores = {change.before["path"]: change.before for change in changes if change.before}
+    afters = {change.after["path"]: change.after for change in changes if change.after}
+    return ((name, befores.get(name), afters.get(name)) for name in befores.keys() | afters.keys())

@@ -1,0 +1,1 @@
+"""Restoring rows and tables. The same SQL is run by `--apply` and printed by `--sql`. Internal."""

@@ -1,0 +1,54 @@
+"""A planned restore as a script, with the same checks in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from denial_guard.undo.rows import _checks
+from denial_guard.undo.rows._restore import DatabaseRestore
+from denial_guard.undo.rows._stage import INTERLEAVED, Stage
+
+_HEADER = """\
+-- Undoes an agent's changes, in one transaction. It commits nothing if a row has changed since.
+-- The rows are first put in temporary tables: "was" is a row before the session, and "now" as the session left it.
+"""
+
+
+def script(restore: DatabaseRestore, *, skip_conflicts: bool) -> Iterator[str]:
+    db, stages = restore.db, restore.stages
+    states = "'ready'" if skip_conflicts else "'ready', 'conflict'"
+    yield _HEADER
+    yield from _statements(db.begin_script, *restore.schema.ahead)
+    for stage in stages.values():
+        yield "\n"
+        yield from _statements(stage.creation())
+        yield from _staged(stage, states)
+    yield "\n-- Look for conflicts.\n"
+    yield from _statements(*(sql for stage in stages.values() for sql in db.analysis(stage.name)), *restore.locks())
+    yield from _statements(*(sql for stage in stages.values() for sql in _checks.against_the_table(stage)))
+    yield from _statements(*_checks.against_constraints(stages, db.links))
+    for stage in stages.values():
+        conflicts = f"SELECT 1 FROM {stage.name} WHERE state = 'conflict'"
+        yield from _statements(db.assertion(conflicts, f"Rows of {stage.table.name} are in conflict"))
+    if not skip_conflicts and restore.has_other_conflicts:
+        yield from _statements(db.assertion("SELECT 1", "A table is in conflict"))
+    yield "\n-- Write, and read back.\n"
+    yield from _statements(*restore.writes())
+    yield from _statements(*(db.assertion(query, "Rows did not read back as written") for query in restore.faults()))
+    yield from _statements(*restore.last_writes(), db.end_script)
+
+
+def _staged(stage: Stage, states: str) -> Iterator[str]:
+    """A conflict that no check can find again, because it lies in the past, stays marked."""
+    columns = ["action", "nth", "held", *stage.stored("was", "now")]
+    lasting = f"CASE p.reason WHEN {stage.db.text(INTERLEAVED)} THEN 'conflict' ELSE 'ready' END"
+    selected = [lasting, *(f"p.{column}" for column in columns)]
+    for rows in stage.db.literals(selected, f"{stage.name} AS p WHERE p.state IN ({states})"):
+        values = ",\n".join(f"({', '.join(row)})" for row in rows)
+        yield f"INSERT INTO {stage.name} (state, {', '.join(columns)}) VALUES\n{values};\n"
+
+
+def _statements(*statements: str) -> Iterator[str]:
+    for statement in statements:
+        # A stored definition may end in a comment.
+        yield f"{statement}\n;\n" if "--" in statement.rpartition("\n")[2] else f"{statement};\n"
