@@ -8,6 +8,8 @@ from hashlib import sha256
 
 import pytest
 
+from denial_guard.model._backup import Backup
+
 
 def full_read(root):
     def describe(path):
@@ -68,3 +70,16 @@ def test_agrees_with_a_full_read(watch, tmp_path, seed):
         assert {record.key: record.values["digest"] for record in probe.records("files", limit=999)} == files
         assert probe.collections()[0].count == len(files)
         before = after
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("DENIAL_GUARD_TEST_SEEDS", 2))))
+def test_a_pruned_backup_holds_exactly_what_the_folder_does(watch, tmp_path, tmp_path_factory, seed):
+    rng, backup = random.Random(seed), Backup(tmp_path_factory.mktemp("backup"))
+    probe = watch(backup=backup.folder)
+    for _ in range(50):
+        for _ in range(rng.randint(0, 8)):
+            random_write(rng, tmp_path)
+        probe.poll()
+        backup.prune(())
+        files = [path for path in tmp_path.rglob("*") if path.is_file()]
+        assert {path.read_bytes() for path in backup.contents.iterdir()} == {path.read_bytes() for path in files}
