@@ -12,6 +12,8 @@ COMMANDS = (
     "show",
     "report",
     "stats",
+    "find",
+    "restore",
     "review",
     "eval",
     "verify",
