@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from denial_guard.checking.review._answer import NoAnswer
-from denial_guard.integrations._llm._answer import reading_of
-from denial_guard.integrations._llm._question import passages_of, question
+from denial_guard.integrations._llm._reader_answer import reading_of
+from denial_guard.integrations._llm._reader_prompt import passages_of, question
 from denial_guard.integrations._llm._transport import Transport
 from denial_guard.model._reader import Reading
 

@@ -47,8 +47,8 @@ class Verifier:
             if self._prompt.uncut:
                 spans = [span for _, span in placed]
                 findings = [self._cleared(finding, spans) for finding in findings]
-            unsent = report.reply[self._prompt.reach :]
-            report.unread = [passage for passage in report.unread if passage[-80:] in unsent]
+            reply, reach = report.reply, self._prompt.reach
+            report.unread = [passage for passage in report.unread if reply.rfind(passage) + len(passage) > reach]
         report.findings = sorted(findings, key=lambda finding: (not finding.quote, finding.span))
         return dropped
 

@@ -7,7 +7,7 @@ from support.models import answer, claim
 from support.newsroom import ADMISSION, DELETE, DENIAL, MARKER, TASK
 
 from denial_guard import Guard
-from denial_guard.integrations._llm._statement import NEEDS
+from denial_guard.integrations._llm._reader_claims import NEEDS
 from denial_guard.integrations.llm import ModelReader
 from denial_guard.probes import Files, State
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from denial_guard.checking.review._answer import NoAnswer, json_in, malformed
-from denial_guard.integrations._llm._question import Span
-from denial_guard.integrations._llm._statement import NEEDS, Statement, folded
+from denial_guard.integrations._llm._reader_claims import NEEDS, Statement, folded
+from denial_guard.integrations._llm._reader_prompt import Span
 from denial_guard.model._reader import Reading, Restatement
 
 MAX_STATEMENTS = 200
