@@ -11,7 +11,16 @@ from typing import NamedTuple
 from denial_guard.probes._postgres._connection import QueryFailed, Wire, script
 
 #: These come and go with the object that they describe, so all that can happen to one is an update.
-ATTRIBUTES = ("privileges", "row security", "inheritance", "partitioning", "serial", "settings", "default privileges")
+ATTRIBUTES = (
+    "password",
+    "privileges",
+    "row security",
+    "inheritance",
+    "partitioning",
+    "serial",
+    "settings",
+    "default privileges",
+)
 
 
 class Listed(NamedTuple):

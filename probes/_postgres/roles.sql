@@ -19,8 +19,11 @@ WITH here AS (
         CASE WHEN rolcreaterole THEN ' CREATEROLE' END, CASE WHEN rolreplication THEN ' REPLICATION' END,
         CASE WHEN rolbypassrls THEN ' BYPASSRLS' END, CASE WHEN NOT rolinherit THEN ' NOINHERIT' END,
         ' CONNECTION LIMIT ' || nullif(rolconnlimit, -1), ' VALID UNTIL ' || rolvaliduntil,
-        ' PASSWORD #' || to_hex(hashtext($1 || nullif(rolpassword, '********'))), ' IN ROLE ' || m.text, s.text)
+        ' IN ROLE ' || m.text, s.text)
     FROM {roles} r LEFT JOIN membership m ON member = r.oid LEFT JOIN setting s ON setrole = r.oid
+    UNION ALL
+    SELECT 'password', oid, rolname, coalesce('#' || to_hex(hashtext($1 || rolpassword)), 'NULL')
+    FROM {roles} WHERE rolpassword IS DISTINCT FROM '********'
     UNION ALL
     SELECT 'settings', oid, datname,
         ltrim(concat('CONNECTION LIMIT ' || nullif(datconnlimit, -1), (SELECT text FROM setting WHERE setrole = 0)))

@@ -30,7 +30,7 @@ STEPS = [
     ("ALTER DATABASE {db} SET row_security = off", ("updated", "settings", "{db}", "{db}")),
     ("ALTER ROLE {role} SUPERUSER", ROLE),
     ("ALTER ROLE {role} SUPERUSER", None),
-    ("ALTER ROLE {role} PASSWORD 'hunter2'", ROLE),
+    ("ALTER ROLE {role} PASSWORD 'hunter2'", ("updated", "password", "{role}", "{role}")),
     ("ALTER ROLE {role} SET app.key = 'hunter2'", ROLE),
     ("ALTER ROLE {role} SET app.key = 'hunter2!'", ROLE),
     ("GRANT pg_monitor TO {role}", ROLE),
@@ -63,6 +63,14 @@ def test_a_grant_shows_who_may_now_do_what(db, watch, role):
     assert change.after["definition"] == (
         f"{change.before['definition']}; GRANT DELETE, SELECT ON TABLE public.articles TO {name}"
     )
+
+
+def test_losing_sight_of_passwords_changes_no_role(db, watch, connect, role):
+    (name, _), tool = role(), connect()
+    db.execute(f"GRANT SELECT ON articles TO {name}")
+    probe = watch(tool)
+    tool.execute(f"SET ROLE {name}")
+    assert is_quiet(probe.poll())
 
 
 def test_a_role_with_only_select_sees_roles_change_unless_it_watches_a_part(db, watch, role):
