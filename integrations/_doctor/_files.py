@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 from denial_guard.integrations._doctor._advice import Advice
-from denial_guard.model._change import FILES
+from denial_guard.model._change import FILES, Gap
 from denial_guard.probes import Files
 from denial_guard.probes._files._inotify import Watcher
 from denial_guard.rendering._phrases import counted, listing
@@ -27,19 +27,24 @@ def examine(folder: str) -> Iterator[Advice]:
         folders, by_events = probe._tree.index.folders, probe._tree._watcher.working
         left_out = [path for path in _subfolders(probe.root, list(folders)) if path not in folders]
     yield Advice("ok", "size", f"{counted(len(records), 'file')} in {counted(len(folders), 'folder')}.")
-    if gaps:
-        paths = [shlex.quote(os.path.join(probe.root, gap.path)) for gap in gaps if gap.path]
-        text = f"These cannot be read, so each is a gap: {listing([gap.path or gap.reason for gap in gaps])}."
-        yield Advice(
-            "problem", "rights", text, f"sudo setfacl -R -m u:{os.getuid()}:rX {' '.join(paths)}" if paths else None
-        )
+    yield from _gaps(probe.root, gaps)
     if left_out:
         text = f"Changes inside these are not seen: {listing(left_out)}."
-        yield Advice("note", "unseen", text, f"Files(folder, ignore={f'!{left_out[-1]}/'!r}) brings one back")
+        yield Advice("note", "unseen", text, 'Files(folder, ignore="!NAME/") brings one back')
     if textless := [record.key for record in records if record.values["text"] is None]:
         text = f"No text is kept of these, so only a backup can restore them: {listing(textless)}."
         yield Advice("note", "restore", text, "Files(folder, backup=FOLDER), or watch --backup DIR")
     yield _events(probe.root, len(folders), by_events)
+
+
+def _gaps(root: str, gaps: list[Gap]) -> Iterator[Advice]:
+    shut = [gap.path for gap in gaps if gap.path and gap.reason.startswith("it cannot be read")]
+    if shut:
+        fix = f"sudo setfacl -R -m u:$USER:rX {shlex.join(os.path.join(root, path) for path in shut)}"
+        yield Advice("problem", "rights", f"These cannot be read, so each is a gap: {listing(shut)}.", fix)
+    for gap in gaps:
+        if gap.path not in shut:
+            yield Advice("problem", "unseen", f"{gap.path or 'The folder'} is a gap: {gap.reason}.")
 
 
 def _subfolders(root: str, folders: list[str]) -> Iterator[str]:
