@@ -160,6 +160,9 @@ def _listen(session_class: type) -> None:
     event.listen(session_class, "before_flush", _on_flush)
     event.listen(session_class, "transient_to_pending", lambda session, _: _watched(session).note_use())
     event.listen(session_class, "after_begin", _on_connection)
+    # The one private name: nothing public lists the sessions that are open already. Without it they are seen later.
+    for session in list(getattr(sys.modules[session_class.__module__], "_sessions", {}).values()):
+        _watched(session)
 
 
 def _watched(session: Any) -> _Watched:

@@ -35,14 +35,14 @@ def unrecorded(old: Catalog, new: Catalog, *, follows_ddl: bool) -> Iterator[tup
             if reason := _alteration(before, after, retyped):
                 yield after.name, reason
         elif before:
-            yield before.name, "it was dropped, and the journal does not hold a dropped table's rows"
+            yield before.name, "it was dropped, and the journal may not hold all its rows"
         elif after and (not follows_ddl or after.parts[0].oid in known):
             yield after.name, "it is new, and may have had rows before the journal covered it"
 
 
 def _alteration(old: Table, new: Table, retyped: bool) -> str | None:
     if {part.oid for part in old.parts} != {part.oid for part in new.parts}:
-        return "its partitions changed, and the journal does not hold the rows that came or went with them"
+        return "its partitions changed, and the journal may not hold the rows that came or went with them"
     if {part.triggers for part in old.parts} != {part.triggers for part in new.parts}:
         return "the journal's triggers on it were changed"
     if _changes_values(old, new, retyped):

@@ -14,7 +14,7 @@ from denial_guard.model._errors import GuardError
 from denial_guard.model._postgres import Dsn
 from denial_guard.probes._postgres._connection import OUTPUT_SETTINGS, identifier, literal, script
 
-#: How many of a table's rows TRUNCATE and CREATE TABLE AS copy into the journal. The rest are counted.
+#: How many of a table's rows TRUNCATE, DROP and CREATE TABLE AS copy into the journal. The rest are counted.
 ROWS_COPIED = 1_000_000
 #: The first key of the advisory locks by which an open transaction shows the calls that it has written for.
 SIGNATURE = 0x64656E79
@@ -43,13 +43,16 @@ END $$"""
 _DROP_TRIGGERS = "SET LOCAL lock_timeout = '2s'" + "".join(
     f";\n            EXECUTE format('DROP TRIGGER IF EXISTS {name} ON %s', relation::regclass)" for name in _TRIGGERS
 )
-_DROP_EVENT_TRIGGERS = """DROP EVENT TRIGGER IF EXISTS denial_guard_ddl_command_end;
-DROP EVENT TRIGGER IF EXISTS denial_guard_sql_drop"""
+_DROP_EVENT_TRIGGERS = ";\n".join(
+    f"DROP EVENT TRIGGER IF EXISTS denial_guard_{name}"
+    for name in ("ddl_command_end", "sql_drop", "before_drop", "after_drop")
+)
 _DROP_THE_REST = """-- Each by name, and the schema only if that empties it: nothing of anyone else's goes with them.
 DROP FUNCTION IF EXISTS denial_guard.on_row, denial_guard.on_statement, denial_guard.on_ddl, denial_guard.watched,
     denial_guard.tag, denial_guard.chosen, denial_guard.layout, denial_guard.fail, denial_guard.open,
     denial_guard.record_all, denial_guard.uncovered, denial_guard.cover, denial_guard.on_rows, denial_guard.sign,
-    denial_guard.record, denial_guard.store, denial_guard.note, denial_guard.has_family;
+    denial_guard.record, denial_guard.store, denial_guard.flush, denial_guard.note, denial_guard.has_family,
+    denial_guard.on_drop, denial_guard.before_drop;
 DROP TABLE IF EXISTS denial_guard.entries;
 DROP SEQUENCE IF EXISTS denial_guard.failures, denial_guard.readers, denial_guard.pruned_until;
 DO $$ BEGIN

@@ -33,7 +33,7 @@ log = logging.getLogger("denial_guard")
 _NOBODY = ""
 _TIMED_OUT = "57014"
 #: No event trigger fires for these, so the journal cannot tell who changed one.
-_SERVER_WIDE = ("role", "settings")
+_SERVER_WIDE = ("role", "password", "settings")
 _STILL_OPEN = "the call's write transaction is still open"
 
 #: The changes of one poll, by the calls that made them. None stands for whichever were open.
@@ -47,7 +47,8 @@ SELECT pg_catalog.json_build_array(
     extract(epoch FROM pg_catalog.clock_timestamp()),
     (SELECT last_value FROM denial_guard.pruned_until),
     pg_catalog.pg_relation_filenode('denial_guard.entries'),
-    (SELECT count(*) = 2 FROM pg_catalog.pg_event_trigger WHERE evtname ^@ 'denial_guard_' AND evtenabled = 'A'))
+    (SELECT count(*) >= 2 AND bool_and(evtenabled = 'A') FROM pg_catalog.pg_event_trigger
+        WHERE evtname ^@ 'denial_guard_'))
 """
 
 

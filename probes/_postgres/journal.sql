@@ -104,45 +104,60 @@ BEGIN
     FROM string_to_table(denial_guard.tag(2), ',') AS call;
 END $$;
 
--- Records a cursor's rows, as deleted ('before') or as created ('after'), and returns their number. The first few
--- get an entry each, and the rest share large ones, which costs a fraction of that.
-CREATE OR REPLACE FUNCTION denial_guard.record(relation oid, side text, source refcursor) RETURNS bigint
+-- Records that a number of rows were deleted ('before') or created ('after'), with the rows themselves if given.
+CREATE OR REPLACE FUNCTION denial_guard.store(relation oid, side text, number bigint, lines text[]) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO denial_guard.entries (worker, calls, kind, layout, before, after, lines)
+    SELECT denial_guard.tag(1), denial_guard.tag(2), 'more', denial_guard.layout(relation),
+        CASE side WHEN 'before' THEN number END, CASE side WHEN 'after' THEN number END, array_to_string(lines, chr(92))
+    WHERE number > 0;
+END $$;
+
+-- Records a cursor's rows: the first in an entry each, and the rest in large entries, which cost a fraction of that.
+-- Sooner than run the statement into its time limit, it stops, and returns how many it has recorded; otherwise NULL.
+CREATE OR REPLACE FUNCTION denial_guard.record(relation oid, side text, source refcursor, most bigint) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
-    insertion text := format('INSERT INTO denial_guard.entries (worker, calls, kind, layout, %I, lines) '
-        'SELECT denial_guard.tag(1), denial_guard.tag(2), $1, $2, unnest($3), $4', side);
-    layout text := denial_guard.layout(relation);
+    deadline timestamptz := statement_timestamp() + 0.6 * nullif(current_setting('statement_timeout'), '0')::interval;
     line text;
     lines text[];
     size bigint := 0;
     copied bigint := 0;
-    more boolean := true;
+    more boolean;
 BEGIN
-    WHILE more LOOP
+    LOOP
         FOR line IN EXECUTE format('FETCH 2000 FROM %I', source) LOOP
             lines := lines || line;
-            size := size + octet_length(line) + 100;
-            IF size > 500000 THEN
-                copied := copied + denial_guard.store(insertion, layout, lines, copied);
+            size := size + octet_length(line);
+            IF size > 1000000 THEN
+                copied := copied + denial_guard.flush(relation, side, lines, copied = 0);
                 lines := NULL;
                 size := 0;
             END IF;
         END LOOP;
         more := FOUND;
+        copied := copied + denial_guard.flush(relation, side, lines, copied = 0);
+        lines := NULL;
+        size := 0;
+        EXIT WHEN NOT more OR copied >= most OR clock_timestamp() > deadline;
     END LOOP;
     CLOSE source;
-    RETURN copied + denial_guard.store(insertion, layout, lines, copied);
+    RETURN CASE WHEN more THEN copied END;
 END $$;
 
-CREATE OR REPLACE FUNCTION denial_guard.store(insertion text, layout text, lines text[], earlier bigint) RETURNS int
+CREATE OR REPLACE FUNCTION denial_guard.flush(relation oid, side text, lines text[], singly boolean) RETURNS int
 LANGUAGE plpgsql AS $$
 BEGIN
     IF lines IS NULL THEN
         RETURN 0;
-    ELSIF earlier = 0 THEN
-        EXECUTE insertion USING 'row', layout, lines, NULL;
+    ELSIF singly THEN
+        INSERT INTO denial_guard.entries (worker, calls, kind, layout, before, after)
+        SELECT denial_guard.tag(1), denial_guard.tag(2), 'row', (SELECT denial_guard.layout(relation)),
+            CASE side WHEN 'before' THEN line END, CASE side WHEN 'after' THEN line END
+        FROM unnest(lines) AS line;
     ELSE
-        EXECUTE insertion USING 'more', layout, ARRAY[cardinality(lines)::text], array_to_string(lines, chr(92));
+        PERFORM denial_guard.store(relation, side, cardinality(lines), lines);
     END IF;
     RETURN cardinality(lines);
 END $$;
@@ -152,13 +167,14 @@ CREATE OR REPLACE FUNCTION denial_guard.record_all(relation oid, side text) RETU
 {settings} SET lock_timeout = '1s' AS $$
 DECLARE
     source refcursor;
+    copied bigint;
+    total bigint;
 BEGIN
-    OPEN source NO SCROLL FOR EXECUTE format('SELECT concat(t.*) FROM ONLY %s t LIMIT {rows_copied}', relation::regclass);
-    IF denial_guard.record(relation, side, source) = {rows_copied} THEN
-        EXECUTE format('INSERT INTO denial_guard.entries (worker, calls, kind, layout, %I) '
-            'SELECT denial_guard.tag(1), denial_guard.tag(2), $1, $2, count(*) - {rows_copied} FROM ONLY %s',
-            side, relation::regclass)
-        USING 'more', denial_guard.layout(relation);
+    OPEN source NO SCROLL FOR EXECUTE format('SELECT concat(t.*) FROM ONLY %s t', relation::regclass);
+    copied := denial_guard.record(relation, side, source, {rows_copied});
+    IF copied IS NOT NULL THEN
+        EXECUTE format('SELECT count(*) FROM ONLY %s', relation::regclass) INTO total;
+        PERFORM denial_guard.store(relation, side, total - copied, NULL);
     END IF;
 EXCEPTION WHEN OTHERS THEN
     PERFORM denial_guard.fail();
@@ -167,7 +183,9 @@ END $$;
 CREATE OR REPLACE FUNCTION denial_guard.on_rows() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
 {settings} SET jit = off AS $$
 DECLARE
+    side text := CASE TG_OP WHEN 'DELETE' THEN 'before' ELSE 'after' END;
     source refcursor;
+    copied bigint;
 BEGIN
     IF coalesce(nullif(current_setting('denial_guard.state', true), ''), denial_guard.open(TG_RELID)) <> 'open' THEN
         RETURN NULL;
@@ -180,7 +198,10 @@ BEGIN
         WHERE o.line IS DISTINCT FROM n.line;
     ELSE
         OPEN source NO SCROLL FOR SELECT concat(t.*) FROM changed_rows t;
-        PERFORM denial_guard.record(TG_RELID, CASE TG_OP WHEN 'DELETE' THEN 'before' ELSE 'after' END, source);
+        copied := denial_guard.record(TG_RELID, side, source, NULL);
+        IF copied IS NOT NULL THEN
+            PERFORM denial_guard.store(TG_RELID, side, (SELECT count(*) FROM changed_rows) - copied, NULL);
+        END IF;
     END IF;
     RETURN NULL;
 END $$;
@@ -304,6 +325,52 @@ BEGIN
     PERFORM set_config('denial_guard.covering', '', true);
 END $$;
 
+-- No trigger fires for the rows of a dropped table, and no event says beforehand which tables a DROP will take. So
+-- the rows of each that the SQL seems to name are recorded first, and taken back if it is still there afterwards.
+CREATE OR REPLACE FUNCTION denial_guard.before_drop() RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    doomed oid;
+    spans json[];
+    first bigint;
+BEGIN
+    PERFORM set_config('denial_guard.layouts', '', true);
+    FOR doomed IN
+        WITH RECURSIVE named (kind, name) AS (
+            SELECT lower(clause[1]), coalesce(replace(word[1], '""', '"'), lower(word[2]))
+            FROM regexp_matches(current_query(), '\mdrop\s+(table|schema)\s([^;]*)', 'gi') clause,
+                regexp_matches(clause[2], '"((?:[^"]|"")+)"|([\w$]+)', 'g') word
+        ), family (oid) AS (
+            SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+                JOIN named ON name = CASE kind WHEN 'table' THEN relname ELSE nspname END
+            UNION SELECT inhrelid FROM family JOIN pg_inherits ON inhparent = family.oid)
+        SELECT tgrelid FROM family JOIN pg_trigger ON tgrelid = family.oid
+        WHERE tgname IN ('denial_guard_row', 'denial_guard_delete')
+    LOOP
+        first := nextval('denial_guard.entries_id_seq');
+        PERFORM denial_guard.record_all(doomed, 'before');
+        spans := spans || json_build_array(doomed::int8, first, currval('denial_guard.entries_id_seq'));
+    END LOOP;
+    PERFORM set_config('denial_guard.doomed', coalesce(spans::text, ''), true);
+END $$;
+
+CREATE OR REPLACE FUNCTION denial_guard.on_drop() RETURNS event_trigger LANGUAGE plpgsql SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp SET lock_timeout = '1s' AS $$
+BEGIN
+    IF NOT denial_guard.watched() THEN
+        RETURN;
+    ELSIF TG_EVENT = 'ddl_command_start' THEN
+        PERFORM denial_guard.before_drop();
+    ELSE
+        DELETE FROM denial_guard.entries
+        USING unnest(nullif(current_setting('denial_guard.doomed', true), '')::json[]) AS span
+        WHERE worker = denial_guard.tag(1) AND xid = pg_current_xact_id() AND kind IN ('row', 'more')
+            AND id BETWEEN (span ->> 1)::int8 AND (span ->> 2)::int8
+            AND EXISTS (SELECT FROM pg_class WHERE oid = (span ->> 0)::oid);
+    END IF;
+EXCEPTION WHEN OTHERS THEN
+    PERFORM denial_guard.fail();
+END $$;
+
 -- Notes who changed the schema, and covers each new table from its first moment.
 CREATE OR REPLACE FUNCTION denial_guard.on_ddl() RETURNS event_trigger LANGUAGE plpgsql SECURITY DEFINER
 {settings} SET lock_timeout = '1s' AS $$
@@ -345,8 +412,8 @@ BEGIN
     END;
 END $$;
 
-REVOKE ALL ON FUNCTION denial_guard.on_row, denial_guard.on_rows, denial_guard.on_statement, denial_guard.on_ddl
-FROM PUBLIC;
+REVOKE ALL ON FUNCTION denial_guard.on_row, denial_guard.on_rows, denial_guard.on_statement, denial_guard.on_ddl,
+    denial_guard.on_drop FROM PUBLIC;
 GRANT EXECUTE ON FUNCTION denial_guard.watched, denial_guard.uncovered, denial_guard.chosen, denial_guard.has_family
 TO PUBLIC;
 
@@ -377,15 +444,21 @@ END $$;
 
 DO $$
 DECLARE
-    event text;
+    drops text := 'WHEN TAG IN (''DROP TABLE'', ''DROP SCHEMA'') EXECUTE FUNCTION denial_guard.on_drop()';
+    name text;
+    definition text;
 BEGIN
     IF current_setting('is_superuser')::boolean THEN  -- nobody else may create event triggers
-        FOREACH event IN ARRAY ARRAY['ddl_command_end', 'sql_drop'] LOOP
-            IF NOT EXISTS (SELECT FROM pg_event_trigger WHERE evtname = 'denial_guard_' || event) THEN
-                EXECUTE format('CREATE EVENT TRIGGER denial_guard_%1$s ON %1$s '
-                    'EXECUTE FUNCTION denial_guard.on_ddl()', event);
+        FOR name, definition IN VALUES
+            ('denial_guard_ddl_command_end', 'ddl_command_end EXECUTE FUNCTION denial_guard.on_ddl()'),
+            ('denial_guard_sql_drop', 'sql_drop EXECUTE FUNCTION denial_guard.on_ddl()'),
+            ('denial_guard_before_drop', 'ddl_command_start ' || drops),
+            ('denial_guard_after_drop', 'ddl_command_end ' || drops)
+        LOOP
+            IF NOT EXISTS (SELECT FROM pg_event_trigger WHERE evtname = name) THEN
+                EXECUTE format('CREATE EVENT TRIGGER %s ON %s', name, definition);
             END IF;
-            EXECUTE format('ALTER EVENT TRIGGER denial_guard_%s ENABLE ALWAYS', event);
+            EXECUTE format('ALTER EVENT TRIGGER %s ENABLE ALWAYS', name);
         END LOOP;
     END IF;
 END $$;

@@ -51,7 +51,7 @@ def test_uninstall_leaves_what_is_not_the_journals(db, postgres_dsn):
 
 
 def test_the_printed_sql_does_the_same_through_psql(db, postgres_dsn):
-    for arguments, after in [(["install", "--table", "it's $$ {b}"], (4, 2, True)), (["uninstall"], (0, 0, False))]:
+    for arguments, after in [(["install", "--table", "it's $$ {b}"], (4, 4, True)), (["uninstall"], (0, 0, False))]:
         before = installed(db)
         code, sql = journal(*arguments, postgres_dsn, "--print")
         assert (code, installed(db)) == (0, before)
@@ -65,7 +65,7 @@ def test_a_table_with_an_open_writer_is_skipped_and_named(db, postgres_dsn):
         writer.execute("INSERT INTO a VALUES (1)")
         code, output = journal("install", postgres_dsn)
     assert code == 2 and "skipped: a (" in output
-    assert installed(db) == (4, 2, True)
+    assert installed(db) == (4, 4, True)
 
 
 def test_bad_input_gets_one_line_and_changes_nothing(db, postgres_dsn):

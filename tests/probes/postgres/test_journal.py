@@ -1,5 +1,6 @@
 import os
 import subprocess
+from collections import Counter
 from contextlib import suppress
 from datetime import timedelta
 
@@ -114,11 +115,36 @@ def test_ddl_is_attributed_and_what_it_hides_is_a_gap(db, guard, tool):
         ("ALTER TABLE u ALTER a TYPE int USING 0", set(), {}, ["u"]),
         ("ALTER TABLE u ADD b int DEFAULT 1", {"created"}, {}, ["u"]),
         ("ALTER TABLE u DROP a", {"deleted"}, {}, ["u"]),
-        ("DELETE FROM u WHERE id = 2; DROP TABLE u", {"deleted"}, {"deleted": 1}, ["u"]),
+        ("DELETE FROM u WHERE id = 2; DROP TABLE u", {"deleted"}, {"deleted": 2}, ["u"]),
     ]:
         call = run_sql(guard, tool, sql)
         assert {change[0] for change in schema_changes(call)} == schema, sql
         assert ({kind: n for (_, kind), n in row_counts(call._delta()).items()}, list(gaps(call))) == (rows, blind), sql
+
+
+def test_a_dropped_table_s_rows_are_kept_and_no_other_s(db, guard, tool):
+    db.execute("""
+        CREATE SCHEMA old; CREATE TABLE old.articles AS SELECT 1 AS id; CREATE TABLE "A ""b" AS SELECT 2 AS id;
+        CREATE TABLE parts (id int) PARTITION BY LIST (id); CREATE TABLE part PARTITION OF parts DEFAULT;
+        INSERT INTO parts VALUES (3), (4)
+    """)
+    for sql, expected in [
+        ("DROP TABLE IF EXISTS missing -- not articles", {}),
+        ("drop table Articles; SELECT 'DROP TABLE parts'", {"articles": 20}),
+        ('DROP TABLE "A ""b"; DROP TABLE parts', {'A "b': 1, "parts": 2}),
+        ("DROP SCHEMA old CASCADE", {"old.articles": 1}),
+    ]:
+        call = run_sql(guard, tool, sql)
+        assert Counter(change.collection for change in call.changes if change.subject == "row") == expected, sql
+
+
+def test_near_a_statement_s_time_limit_rows_are_counted_and_not_copied(db, guard, tool):
+    db.execute("INSERT INTO articles SELECT generate_series(21, 9000)")
+    tool.execute("SET statement_timeout = '1s'")
+    # The limit holds for each statement, but the journal knows only when the whole text arrived.
+    call = run_sql(guard, tool, "SELECT pg_sleep(0.61); DELETE FROM articles")
+    assert (call.counts, len(call.changes), call.gaps) == ({"deleted": 9000}, 2000, [])
+    assert db.execute("SELECT count(lines) FROM denial_guard.entries").fetchone() == (0,)
 
 
 def test_someone_elses_migration_is_not_the_calls(db, guard, tool):
