@@ -43,7 +43,7 @@ def run_crowd(dsn, mode, *, sessions, turns, seed=0):
     probe, outcome = Postgres(dsn, **MODES[mode]), Outcome()
     with (
         Guard(probe, on_contradiction="trace", all_tools_wrapped=True) as guard,
-        _outsider(dsn, random.Random(seed), sessions, turns, outcome.tally),
+        outsider(dsn, random.Random(seed), sessions, turns, outcome.tally),
         ThreadPoolExecutor(sessions) as pool,
     ):
         blocks = range(1, sessions + 1)
@@ -110,7 +110,7 @@ def _turn(chance, id, run_sql, delete_article):
 
 
 @contextmanager
-def _outsider(dsn, chance, sessions, turns, tally):
+def outsider(dsn, chance, sessions, turns, tally):
     """Adds and deletes rows of its own, and updates the sessions' rows, a few hundred times a second."""
     stop = threading.Event()
 

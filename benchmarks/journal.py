@@ -1,0 +1,100 @@
+"""What the journal adds to mass writes: a call's own, and other writers'.
+
+    python benchmarks/journal.py [ROWS [ROUNDS]]
+
+Each round runs every variant once, in turn, on a table filled afresh, and the medians are compared.
+"""
+
+import logging
+import statistics
+import sys
+import tempfile
+from collections import defaultdict
+from contextlib import closing
+from pathlib import Path
+
+import psycopg
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+
+from _measure import duration, peak_megabytes, timed
+from support.postgres_server import fresh_database, postgres_server
+
+from denial_guard import Guard
+from denial_guard.probes import Postgres
+from denial_guard.probes._postgres import _install
+
+TABLE = "CREATE TABLE {} (id int PRIMARY KEY, title text, views int, at timestamptz) WITH (autovacuum_enabled = off)"
+INSERT = """
+INSERT INTO {table} SELECT n, repeat(md5(n::text), 2), n % 1000, timestamptz '2024-01-01' + n * interval '1 s'
+FROM generate_series(1, {rows}) n
+"""
+BULK = {"INSERT": INSERT, "UPDATE": "UPDATE {table} SET views = views + 1", "DELETE": "DELETE FROM {table}"}
+SMALL_STATEMENTS = 2_000
+
+
+def main(rows=1_000_000, rounds=5):
+    logging.disable(logging.WARNING)
+    with postgres_server() as server, fresh_database(server) as dsn, psycopg.connect(dsn, autocommit=True) as db:
+        db.execute(f"{TABLE.format('plain')}; {TABLE.format('covered')}")
+        _install.run(dsn, _install.install(tables=["covered"]))
+        times = defaultdict(list)
+        for _ in range(rounds):
+            for name, seconds in [*own_deletes(dsn, db, rows), *others_statements(db, rows)]:
+                times[name].append(seconds)
+    median = {name: statistics.median(seconds) for name, seconds in times.items()}
+    print(f"| {rows:,} rows | Without the journal | With it | Ratio |\n" + "| --- " * 4 + "|")
+    for (name, variant), seconds in median.items():
+        if variant != "plain":
+            plain, label = median[name, "plain"], name if variant == "covered" else f"{name}, {variant}"
+            print(f"| {label} | {duration(plain)} | {duration(seconds)} | {seconds / plain:.2f} |")
+    print(f"\nPeak memory of this process: {peak_megabytes():.0f} MB")
+
+
+def own_deletes(dsn, db, rows):
+    name = "A call's DELETE"
+    fill(db, "plain", rows)
+    yield (name, "plain"), timed(lambda: db.execute("DELETE FROM plain"))[0]
+    fill(db, "covered", rows)
+    statement, call = guarded_delete(dsn, rows, None)
+    yield (name, "the statement"), statement
+    yield (name, "the whole call"), call
+    fill(db, "covered", rows)
+    with tempfile.TemporaryDirectory() as folder:
+        yield (name, "with every row stored in a ledger"), guarded_delete(dsn, rows, Path(folder, "ledger.db"))[1]
+
+
+def guarded_delete(dsn, rows, ledger):
+    """The time of the statement, and of the whole call."""
+    probe = Postgres(dsn, capture="journal", tables="covered")
+    with Guard(probe, ledger=ledger) as guard, closing(probe.tag(psycopg.connect(dsn, autocommit=True))) as connection:
+        tool = guard.tool(lambda: timed(lambda: connection.execute("DELETE FROM covered"))[0], name="delete")
+        with guard.session() as session:
+            whole, statement = timed(tool)
+        (call,) = session.calls
+        spooled = sum(1 for sighting in call._sightings for _ in sighting.delta._batches())
+    if call.gaps or call.counts != {"deleted": rows} or (ledger and not spooled):
+        raise AssertionError(f"expected {rows} deleted rows, saw {call.counts} and {call.gaps}")
+    return statement, whole
+
+
+def others_statements(db, rows):
+    for table in ("plain", "covered"):
+        db.execute(f"TRUNCATE {table}, denial_guard.entries")
+        for verb, sql in BULK.items():
+            db.execute("CHECKPOINT")
+            seconds, _ = timed(lambda sql=sql, table=table: db.execute(sql.format(table=table, rows=rows)))
+            yield (f"Another writer's {verb}", table), seconds
+            db.execute(f"VACUUM {table}")
+        insert = f"INSERT INTO {table} VALUES (%s)"
+        seconds, _ = timed(lambda insert=insert: [db.execute(insert, [n]) for n in range(SMALL_STATEMENTS)])
+        yield ("Another writer's transaction of one row", table), seconds / SMALL_STATEMENTS
+
+
+def fill(db, table, rows):
+    for step in (f"TRUNCATE {table}, denial_guard.entries", INSERT, f"VACUUM ANALYZE {table}", "CHECKPOINT"):
+        db.execute(step.format(table=table, rows=rows))
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
