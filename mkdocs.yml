@@ -14,6 +14,7 @@ nav:
   - index.md
   - tutorial.md
   - Guard an agent:
+      - how-to/coding-agents.md
       - how-to/tools.md
       - how-to/own-loop.md
       - how-to/openai-agents.md
@@ -24,7 +25,9 @@ nav:
       - how-to/prevention.md
       - how-to/extending.md
   - Run in production:
+      - how-to/web-service.md
       - how-to/attribution.md
+      - how-to/doctor.md
       - how-to/logging.md
       - how-to/opentelemetry.md
       - how-to/sentry.md
@@ -39,6 +42,7 @@ nav:
       - reference/postgres.md
       - reference/journal.md
       - reference/files.md
+      - reference/git.md
       - reference/state.md
       - reference/ledger.md
   - About:
