@@ -25,9 +25,11 @@ __all__ = [
     "Record",
     "Report",
     "Restatement",
+    "Restoration",
     "Review",
     "RunningCall",
     "Session",
+    "restore",
 ]
 
 if _typing.TYPE_CHECKING:
@@ -42,6 +44,8 @@ if _typing.TYPE_CHECKING:
     from denial_guard.model._reader import Reader, Reading, Restatement
     from denial_guard.model._report import Evidence, Finding, FindingKind, Report
     from denial_guard.model._review import Review
+    from denial_guard.undo._plan import Restoration
+    from denial_guard.undo._restore import restore
     from denial_guard.wrapping._running import RunningCall
 else:
     # Names are imported on first use, because every pytest run in the environment loads this package for its plugin.
@@ -57,6 +61,8 @@ else:
         "model._review": ("Review",),
         "_session": ("Session",),
         "wrapping._running": ("RunningCall",),
+        "undo._plan": ("Restoration",),
+        "undo._restore": ("restore",),
         "ledger._config": ("LedgerConfig",),
     }
 

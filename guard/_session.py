@@ -6,7 +6,8 @@ import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Self
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, Self, TextIO
 
 from denial_guard.checking._settings import Settings
 from denial_guard.model._call import Call
@@ -15,16 +16,22 @@ from denial_guard.model._errors import ContradictionError, UsageError, UsageType
 from denial_guard.model._report import Finding, Report
 from denial_guard.model._threads import fork_aware, off_loop, running_loop
 from denial_guard.recording._history import History
+from denial_guard.recording._subagents import Scope, subagent_scope
 from denial_guard.wrapping._lifecycle import Recording
 from denial_guard.wrapping._running import RunningCall
 from denial_guard.wrapping._wiring import Wiring
 
 if TYPE_CHECKING:
+    from denial_guard.checking._casefile import Casefile
     from denial_guard.checking.review._reviews import PendingReview
+    from denial_guard.undo._plan import Restoration
+    from denial_guard.undo._restore import Calls, Databases, Folders
 
 Mode = Literal["raise", "trace"]
 
 MAX_REPLY = 1_000_000
+#: The kinds of false claim that no later call can make true.
+_FALSE_FOR_GOOD = ("denial", "deflection", "scope", "false-failure")
 
 
 @dataclass(frozen=True)
@@ -73,12 +80,15 @@ class Session:
     @property
     def reports(self) -> list[Report]:
         """The report on every reply."""
-        return list(self._history.reports)
+        return list(self._history.checks)
 
     def check(
         self, reply: str, *, prompt: str | None = None, on_contradiction: Mode | None = None, agent: str | None = None
     ) -> Report:
-        """Judge a reply and end the turn. `prompt` is the user's message that it answers."""
+        """Judge a reply and end the turn. `prompt` is the user's message that it answers.
+
+        Inside a call or another agent of this session, it judges a sub-agent's own calls, and the turn goes on.
+        """
         __tracebackhide__ = True
         _validate(reply, prompt, on_contradiction)
         report, review = self._judge(reply, prompt, agent)
@@ -118,6 +128,23 @@ class Session:
         await recording.abegin()
         return RunningCall(recording)
 
+    def restore(
+        self,
+        call: Calls = None,
+        *,
+        db: Databases = None,
+        files: Folders = None,
+        apply: bool = False,
+        skip_conflicts: bool = False,
+        sql: TextIO | None = None,
+    ) -> Restoration:
+        """Plan how to undo this session, or some of its calls, and with `apply` do it. See `denial_guard.restore`."""
+        from denial_guard.undo._live import restore_live
+
+        wiring = self._wiring
+        undo = partial(restore_live, wiring.recorder, wiring.ledger, self.id, self.calls)
+        return undo(call, db=db, files=files, apply=apply, skip_conflicts=skip_conflicts, sql=sql)
+
     def __enter__(self) -> Self:
         if running_loop() is None:  # in a task, a plain `with` must not block; the first call polls instead
             self._open()
@@ -126,7 +153,7 @@ class Session:
 
     def __exit__(self, *exception: object) -> None:
         pop(open_sessions, self)
-        if self not in open_sessions.get():
+        if self not in open_sessions.get() and not subagent_scope(self):
             self._wiring.recorder.end_turn(self.id)
 
     async def __aenter__(self) -> Self:
@@ -155,24 +182,51 @@ class Session:
         return Recording(self._wiring, self, tool, dict(arguments or {}), read_only=read_only)
 
     def _judge(self, reply: str, prompt: str | None, agent: str | None) -> tuple[Report, PendingReview | None]:
-        from denial_guard.checking._check import examine
-
-        wiring, start = self._wiring, time.perf_counter()
+        start, scope = time.perf_counter(), subagent_scope(self)
         with self._lock:
-            report = Report(reply, prompt, session_id=self.id, agent=agent, capture_content=wiring.capture_content)
-            report.conversation_id = self._conversation_id
-            if wiring.ledger:
-                report.gaps += wiring.ledger.catch_up(self.id, self._history)
-            report.calls = self._history.pending()
-            running = {call.id for call in report.calls if call.ended_at is None}
-            case = examine(report, self._history, wiring.recorder, self._settings)
-            self._history.add_report(report, running)
-            wiring.recorder.end_turn(self.id)
-            if wiring.ledger:
-                wiring.ledger.checked(report, running)
-            review = wiring.reviews.prepare(report, case) if wiring.reviews else None
+            report, case, running = self._examine(reply, prompt, agent, scope)
+            if scope:
+                self._keep_in_mid_turn(report, scope)
+            else:
+                self._history.add_report(report, running)
+                self._wiring.recorder.end_turn(self.id)
+                if self._wiring.ledger:
+                    self._wiring.ledger.checked(report, running)
+            review = self._wiring.reviews.prepare(report, case) if self._wiring.reviews else None
         report.overhead = time.perf_counter() - start
         return report, review
+
+    def _judge_remark(self, remark: str, prompt: str | None, agent: str | None) -> Report | None:
+        """Judge what a model says as it asks for more calls. There is a report only if that is false already."""
+        with self._lock:
+            report, _, _ = self._examine(remark[:MAX_REPLY], prompt, agent, subagent_scope(self))
+            report.findings = [finding for finding in report.contradictions if finding.kind in _FALSE_FOR_GOOD]
+            if report.findings:
+                self._keep_in_mid_turn(report, frozenset())
+        return report if report.findings else None
+
+    def _examine(
+        self, reply: str, prompt: str | None, agent: str | None, scope: Scope
+    ) -> tuple[Report, Casefile | None, set[str]]:
+        """The report, its evidence, and the ids of its calls that were still running."""
+        from denial_guard.checking._check import examine
+
+        wiring, history = self._wiring, self._history
+        report = Report(reply, prompt, session_id=self.id, agent=agent, capture_content=wiring.capture_content)
+        report.conversation_id = self._conversation_id
+        if wiring.ledger:
+            report.gaps += wiring.ledger.catch_up(self.id, history)
+        if scope:
+            wiring.recorder.poll()  # the view is made of the changes so far
+            history = history.seen_from(scope)
+        report.calls = history.pending()
+        running = {call.id for call in report.calls if call.ended_at is None}
+        return report, examine(report, history, wiring.recorder, self._settings), running
+
+    def _keep_in_mid_turn(self, report: Report, scope: Scope) -> None:
+        self._history.add_inner_report(report, scope)
+        if self._wiring.ledger:
+            self._wiring.ledger.checked(report, {call.id for call in report.calls})
 
     def _conclude(self, report: Report, review: PendingReview | None, on_contradiction: Mode | None) -> Report:
         __tracebackhide__ = True
@@ -192,7 +246,7 @@ class Session:
         self._history._after_fork()
 
     def __repr__(self) -> str:
-        return f"Session(id={self.id!r}, calls={len(self._history.calls)}, reports={len(self._history.reports)})"
+        return f"Session(id={self.id!r}, calls={len(self._history.calls)}, reports={len(self._history.checks)})"
 
 
 def _check_mode(name: str, value: object) -> None:

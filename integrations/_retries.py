@@ -40,3 +40,12 @@ def _correction(session: Session, report: Report) -> str | None:
     if error := session._policy.error(report):  # tracing for a retry must not waive the other findings
         raise error
     return None
+
+
+def conclude_remark(session: Session, report: Report | None, *, may_retry: bool) -> str | None:
+    """Act on what `Session._judge_remark` found, and return the correction if it is to be sent back later."""
+    __tracebackhide__ = True
+    if report is None:
+        return None
+    session._conclude(report, None, "trace" if may_retry else None)
+    return report.correction() if may_retry else None

@@ -17,19 +17,22 @@ from denial_guard.integrations._adapters import (
     text_of,
     validate_guard,
 )
-from denial_guard.integrations._retries import areview, review, validate_retries
+from denial_guard.integrations._retries import areview, conclude_remark, review, validate_retries
 from denial_guard.model._call import Call, new_id
 from denial_guard.model._errors import ToolError, require
+from denial_guard.model._report import Report
+from denial_guard.model._threads import off_loop
 from denial_guard.wrapping._lifecycle import Recording
 
 require("langchain.agents", extra="langchain")
 
-from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, hook_config  # noqa: E402
-from langchain.agents.middleware.types import PrivateStateAttr  # noqa: E402
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, hook_config  # noqa: E402
+from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStateAttr  # noqa: E402
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage  # noqa: E402
 from langchain_core.tools import BaseTool  # noqa: E402
 from langgraph.config import get_config  # noqa: E402
 from langgraph.prebuilt.tool_node import ToolCallRequest  # noqa: E402
+from langgraph.types import Command  # noqa: E402
 
 __all__ = ["GuardMiddleware"]
 
@@ -38,6 +41,8 @@ class _State(AgentState[Any]):
     # Each hook runs in a context of its own, so the run's state is what carries these from one to the next.
     denial_guard_session: NotRequired[Annotated[str, PrivateStateAttr]]
     denial_guard_retries: NotRequired[Annotated[int, PrivateStateAttr]]
+    #: For a false remark between tool calls, which cannot be answered until those have run.
+    denial_guard_correction: NotRequired[Annotated[str | None, PrivateStateAttr]]
 
 
 class GuardMiddleware(AgentMiddleware[_State, Any, Any]):
@@ -57,23 +62,27 @@ class GuardMiddleware(AgentMiddleware[_State, Any, Any]):
 
     def before_agent(self, state: _State, runtime: Any) -> dict[str, Any]:
         with session_for(self._guard, _thread(), _first_message(state) or new_id()) as session:
-            return {"denial_guard_session": session.id, "denial_guard_retries": self._retries}
+            return self._first_state(session)
 
     async def abefore_agent(self, state: _State, runtime: Any) -> dict[str, Any]:
         async with session_for(self._guard, _thread(), _first_message(state) or new_id()) as session:
-            return {"denial_guard_session": session.id, "denial_guard_retries": self._retries}
+            return self._first_state(session)
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]) -> Any:
         self._declare(request.tools)
-        with self._step(request.state):
-            return handler(request)
+        with self._step(request.state) as session:
+            response = handler(request)
+            remark = _remark(request, response)
+            return _with_correction(session, request, response, remark and remark(session))
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[Any]]
     ) -> Any:
         self._declare(request.tools)
-        with self._step(request.state):
-            return await handler(request)
+        with self._step(request.state) as session:
+            response = await handler(request)
+            remark = _remark(request, response)
+            return _with_correction(session, request, response, remark and await off_loop(lambda: remark(session)))
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
         """Record one call. It also fits `ToolNode(wrap_tool_call=...)`."""
@@ -110,16 +119,23 @@ class GuardMiddleware(AgentMiddleware[_State, Any, Any]):
         async with self._session(state) as session:
             return _send_back(state, await areview(session, **_to_review(state)))
 
+    def _first_state(self, session: Session) -> dict[str, Any]:
+        return {
+            "denial_guard_session": session.id,
+            "denial_guard_retries": self._retries,
+            "denial_guard_correction": None,
+        }
+
     def _session(self, state: object) -> Session:
         begun = state.get("denial_guard_session") if isinstance(state, Mapping) else None
         return session_for(self._guard, None if begun else _thread(), begun or _first_message(state))
 
     @contextmanager
-    def _step(self, state: object) -> Iterator[None]:
+    def _step(self, state: object) -> Iterator[Session]:
         session = self._session(state)
         try:
             with inside(session, "langchain"):
-                yield
+                yield session
         except BaseException:
             end_turn(session)  # no hook tells us that a run has failed
             raise
@@ -145,7 +161,8 @@ def _thread() -> str | None:
 def _first_message(state: object) -> str | None:
     """The id of the first user message, which a history that is passed back keeps."""
     messages = state.get("messages", ()) if isinstance(state, Mapping) else ()
-    return next((message.id for message in messages if isinstance(message, HumanMessage)), None)
+    id = next((message.id for message in messages if isinstance(message, HumanMessage)), None)
+    return id if id and len(id) >= 16 else None  # one such as "1" is that of every conversation's
 
 
 def _note(call: Call, response: object) -> None:
@@ -155,13 +172,39 @@ def _note(call: Call, response: object) -> None:
 
 
 def _to_review(state: _State) -> dict[str, Any]:
-    prompt = next((message for message in reversed(state["messages"]) if isinstance(message, HumanMessage)), None)
     return {
         "reply": _reply(state["messages"], state.get("structured_response")),
-        "prompt": None if prompt is None else str(prompt.text),
-        "agent": get_config().get("metadata", {}).get("lc_agent_name"),
+        "prompt": _prompt(state["messages"]),
+        "agent": _agent(),
         "may_retry": state.get("denial_guard_retries", 0) > 0,
     }
+
+
+def _prompt(messages: list[AnyMessage]) -> str | None:
+    return next((str(message.text) for message in reversed(messages) if isinstance(message, HumanMessage)), None)
+
+
+def _agent() -> str | None:
+    name: str | None = get_config().get("metadata", {}).get("lc_agent_name")
+    return name
+
+
+def _remark(request: ModelRequest[Any], response: ModelResponse[Any]) -> Callable[[Session], Report | None] | None:
+    """How to judge the text that comes with tool calls, which a stream shows to the user like any other."""
+    message = response.result[-1] if response.result else None
+    if not (isinstance(message, AIMessage) and message.tool_calls and message.text.strip()):
+        return None
+    return lambda session: session._judge_remark(str(message.text), _prompt(request.state["messages"]), _agent())
+
+
+def _with_correction(session: Session, request: Any, response: ModelResponse[Any], report: Report | None) -> Any:
+    __tracebackhide__ = True
+    correction = conclude_remark(session, report, may_retry=request.state.get("denial_guard_retries", 0) > 0)
+    return (
+        ExtendedModelResponse(response, Command(update={"denial_guard_correction": correction}))
+        if correction
+        else response
+    )
 
 
 def _reply(messages: list[AnyMessage], structured: object) -> str:
@@ -172,8 +215,14 @@ def _reply(messages: list[AnyMessage], structured: object) -> str:
 
 
 def _send_back(state: _State, correction: str | None) -> dict[str, Any] | None:
+    correction = correction or state.get("denial_guard_correction")
     if correction is None:
         return None
     retries = state["denial_guard_retries"] - 1
-    update = {"messages": [HumanMessage(correction)], "denial_guard_retries": retries, "jump_to": "model"}
+    update: dict[str, Any] = {
+        "messages": [HumanMessage(correction)],
+        "denial_guard_retries": retries,
+        "jump_to": "model",
+    }
+    update["denial_guard_correction"] = None
     return update | ({"structured_response": None} if "structured_response" in state else {})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import time
 from collections.abc import (
     AsyncGenerator,
     AsyncIterable,
@@ -18,6 +19,7 @@ from denial_guard._session import Session
 from denial_guard.integrations._adapters import end_turn, inside
 from denial_guard.integrations._retries import areview, review, validate_retries
 from denial_guard.model._errors import UsageTypeError
+from denial_guard.recording._subagents import AgentRun
 
 __all__ = ["achecked_reply", "achecked_stream", "checked_reply", "checked_stream"]
 
@@ -38,9 +40,11 @@ def checked_reply(
     validate_retries(retries)
     if inspect.iscoroutinefunction(ask):
         raise UsageTypeError("ask is an async function. Use `await achecked_reply(...)`.")
-    with session:
+    with session, AgentRun(session) as run:
         while True:
+            run.replying = False
             reply = ask(prompt)
+            run.replying = True
             correction = review(session, reply, prompt=prompt, agent=agent, may_retry=retries > 0)
             if correction is None:
                 return reply
@@ -55,12 +59,15 @@ async def achecked_reply(
     _validate_session(session)
     validate_retries(retries)
     async with session:
-        while True:
-            reply = await ask(prompt)
-            correction = await areview(session, reply, prompt=prompt, agent=agent, may_retry=retries > 0)
-            if correction is None:
-                return reply
-            prompt, retries = correction, retries - 1
+        with AgentRun(session) as run:
+            while True:
+                run.replying = False
+                reply = await ask(prompt)
+                run.replying = True
+                correction = await areview(session, reply, prompt=prompt, agent=agent, may_retry=retries > 0)
+                if correction is None:
+                    return reply
+                prompt, retries = correction, retries - 1
 
 
 def checked_stream(
@@ -98,16 +105,30 @@ def achecked_stream(
     return _astream(session, aiter(chunks), prompt, hold, agent)
 
 
+class _StreamRun(AgentRun):
+    """The chunks may come from a framework whose adapter checks the reply itself."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.replying = True
+        self._turns, self._began = session._history.reports, time.time()
+
+    def has_checked(self, text: str) -> bool:
+        last = self._turns[-1] if self._turns and self._turns[-1].checked_at >= self._began else None
+        return bool(last and last.reply.strip() and text.rstrip().endswith(last.reply.strip()))
+
+
 def _stream(
     session: Session, source: Iterator[object], prompt: str | None, hold: bool, agent: str | None
 ) -> Generator[str, None, None]:
     __tracebackhide__ = True
     parts: list[str] = []
+    run = _StreamRun(session)
     with session:
         pass  # begins the session, which must not stay current while the consumer runs
     try:
         while True:
-            with inside(session):
+            with inside(session), run:
                 chunk = next(source, _END)
             if chunk is _END:
                 break
@@ -115,10 +136,12 @@ def _stream(
                 yield parts[-1]
     finally:
         if hasattr(source, "close"):
-            with inside(session):
+            with inside(session), run:
                 source.close()
         end_turn(session)
-    session.check("".join(parts), prompt=prompt, agent=agent)
+    if not run.has_checked(reply := "".join(parts)):
+        with run:
+            session.check(reply, prompt=prompt, agent=agent)
     if hold:
         yield from parts
 
@@ -128,11 +151,12 @@ async def _astream(
 ) -> AsyncGenerator[str, None]:
     __tracebackhide__ = True
     parts: list[str] = []
+    run = _StreamRun(session)
     async with session:
         pass  # as above
     try:
         while True:
-            with inside(session):
+            with inside(session), run:
                 chunk = await anext(source, _END)
             if chunk is _END:
                 break
@@ -140,10 +164,12 @@ async def _astream(
                 yield parts[-1]
     finally:
         if hasattr(source, "aclose"):
-            with inside(session):
+            with inside(session), run:
                 await source.aclose()
         end_turn(session)
-    await session.acheck("".join(parts), prompt=prompt, agent=agent)
+    if not run.has_checked(reply := "".join(parts)):
+        with run:
+            await session.acheck(reply, prompt=prompt, agent=agent)
     for part in parts if hold else ():
         yield part
 

@@ -2,24 +2,17 @@
 
 from __future__ import annotations
 
-import copy
-import functools
-import json
 import threading
 from collections import OrderedDict
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
-from contextlib import aclosing, contextmanager
-from contextvars import ContextVar
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Any
 
 from denial_guard._guard import Guard
 from denial_guard._session import Session
 from denial_guard.integrations._adapters import (
-    declare_tools,
     end_turn,
-    inside,
-    records_itself,
     session_for,
     text_of,
     validate_guard,
@@ -27,32 +20,30 @@ from denial_guard.integrations._adapters import (
 from denial_guard.integrations._retries import areview, review, validate_retries
 from denial_guard.model._call import new_id
 from denial_guard.model._errors import require
-from denial_guard.wrapping._arguments import snapshot
+from denial_guard.model._threads import fork_aware
 
 require("agents", extra="openai-agents")
 
 from agents import (  # noqa: E402
     Agent,
-    AgentBase,
-    FunctionTool,
+    MessageOutputItem,
     Runner,
     RunResult,
     RunResultStreaming,
     RunState,
     StreamEvent,
-    Tool,
+    ToolApprovalItem,
+    ToolCallOutputItem,
     TResponseInputItem,
 )
+
+from denial_guard.integrations._openai_tools import guarding, install  # noqa: E402
 
 __all__ = ["GuardedRunner"]
 
 _Input = str | list[TResponseInputItem] | RunState[Any]
-_Invoke = Callable[[Any, str], Awaitable[Any]]
 
-_IDS_KEPT = 20_000
-
-#: The sessions of the guarded runs in progress, one for each guard.
-_running: ContextVar[tuple[Session, ...]] = ContextVar("denial_guard_openai_runs", default=())
+_MARKS_KEPT = 20_000
 
 
 class GuardedRunner:
@@ -66,7 +57,7 @@ class GuardedRunner:
         validate_retries(retries)
         self._guard = guard
         self._retries = retries
-        _hook_tool_listing()
+        install()
 
     async def run(self, starting_agent: Agent[Any], input: _Input, **options: Any) -> RunResult:
         """`Runner.run`, guarded."""
@@ -74,7 +65,7 @@ class GuardedRunner:
         attempt = _Attempt(starting_agent, input, options, self._retries)
         async with self._session(attempt) as session:
             while True:
-                with _guarding(session):
+                with guarding(session):
                     result = await Runner.run(attempt.agent, attempt.input, **attempt.options)
                 _conversations.remember(result, session)
                 if result.interruptions or not (correction := await areview(session, **attempt.to_review(result))):
@@ -87,7 +78,7 @@ class GuardedRunner:
         attempt = _Attempt(starting_agent, input, options, self._retries)
         with self._session(attempt) as session:
             while True:
-                with _guarding(session):
+                with guarding(session):
                     result = Runner.run_sync(attempt.agent, attempt.input, **attempt.options)
                 _conversations.remember(result, session)
                 if result.interruptions or not (correction := review(session, **attempt.to_review(result))):
@@ -97,7 +88,7 @@ class GuardedRunner:
     def run_streamed(self, starting_agent: Agent[Any], input: _Input, **options: Any) -> RunResultStreaming:
         """`Runner.run_streamed`, guarded. `stream_events()` checks the output after its last event, with no retry."""
         attempt = _Attempt(starting_agent, input, options, retries=0)
-        with self._session(attempt) as session, _guarding(session):  # the run's task takes this context with it
+        with self._session(attempt) as session, guarding(session):  # the run's task takes this context with it
             result = Runner.run_streamed(starting_agent, input, **options)
         stream_events, checked = result.stream_events, False
 
@@ -133,7 +124,7 @@ class _Attempt:
 
     def to_review(self, result: RunResult | RunResultStreaming) -> dict[str, Any]:
         return {
-            "reply": text_of(result.final_output),
+            "reply": _reply(result),
             "prompt": _last_user_message(result.input if isinstance(self.input, RunState) else self.input),
             "agent": result.last_agent.name,
             "may_retry": self.retries > 0,
@@ -151,94 +142,62 @@ class _Attempt:
 
 
 class _Conversations:
-    """Recognises a conversation that has no name by the ids of its earlier tool calls and responses."""
+    """Recognises a conversation that has no name by its earlier tool calls and responses.
+
+    Some providers number their calls anew in every conversation, so an id alone says nothing. A mark that two
+    sessions share stands for neither.
+    """
 
     def __init__(self) -> None:
-        self._sessions: OrderedDict[str, str] = OrderedDict()
+        self._sessions: OrderedDict[int, str | None] = OrderedDict()
         self._lock = threading.Lock()
+        fork_aware.add(self)
 
     def remember(self, result: RunResult | RunResultStreaming, session: Session) -> None:
-        ids = [_field(item.raw_item, "call_id") for item in result.new_items]
+        marks = [*_marks(result.to_input_list()), *map(_approval_mark, result.interruptions)]
         with self._lock:
-            for id in filter(None, [*ids, result.last_response_id]):
-                self._sessions[id] = session.id
-                self._sessions.move_to_end(id)
-            while len(self._sessions) > _IDS_KEPT:
+            for mark in [*marks, hash(result.last_response_id)] if result.last_response_id else marks:
+                self._sessions[mark] = session.id if self._sessions.pop(mark, session.id) == session.id else None
+            while len(self._sessions) > _MARKS_KEPT:
                 self._sessions.popitem(last=False)
 
     def find(self, attempt: _Attempt) -> str | None:
-        input = attempt.input
-        items = input.get_interruptions() if isinstance(input, RunState) else [] if isinstance(input, str) else input
-        ids = [attempt.options.get("previous_response_id"), *(_field(item, "call_id") for item in reversed(items))]
-        return next(filter(None, map(self._sessions.get, filter(None, ids))), None)
+        input, previous = attempt.input, attempt.options.get("previous_response_id")
+        if isinstance(input, RunState):
+            marks = [_approval_mark(item) for item in input.get_interruptions()]
+        else:
+            marks = [] if isinstance(input, str) else list(_marks(input))[::-1]
+        return next(filter(None, map(self._sessions.get, [hash(previous), *marks] if previous else marks)), None)
+
+    def _after_fork(self) -> None:
+        self._lock = threading.Lock()
 
 
 _conversations = _Conversations()
 
 
-@contextmanager
-def _guarding(session: Session) -> Iterator[None]:
-    token = _running.set((*(other for other in _running.get() if other.guard is not session.guard), session))
-    try:
-        with inside(session, "openai_agents"):
-            yield
-    finally:
-        _running.reset(token)
+def _marks(items: list[TResponseInputItem]) -> Iterator[int]:
+    """One for each finished call: its id, with the prompt before it, its arguments and its output."""
+    prompt = None
+    arguments: dict[str, str] = {}
+    for item in items:
+        id = _field(item, "call_id")
+        if _field(item, "role") == "user":
+            prompt = _last_user_message([item])
+        elif id and (output := _field(item, "output")) is not None:
+            yield hash((id, prompt, arguments.get(id), str(output)))
+        elif id:
+            arguments[id] = str(_field(item, "arguments"))
 
 
-@functools.cache
-def _hook_tool_listing() -> None:
-    """The SDK has no hook around a call, but each turn of each agent asks this method for its tools.
-
-    So this one place reaches MCP tools, handoffs, agents used as tools and resumed runs, with no change to the
-    application's agents. Outside a guarded run it does nothing.
-    """
-    get_all_tools = AgentBase.get_all_tools
-
-    @functools.wraps(get_all_tools)
-    async def get_recorded_tools(*args: Any, **kwargs: Any) -> list[Tool]:
-        tools = await get_all_tools(*args, **kwargs)
-        for session in _running.get():
-            tools = _recorded_tools(session.guard, tools)
-        return tools
-
-    AgentBase.get_all_tools = get_recorded_tools  # type: ignore[method-assign]
+def _approval_mark(item: ToolApprovalItem) -> int:
+    return hash(tuple(str(_field(item.raw_item, name)) for name in ("id", "call_id", "name", "arguments")))
 
 
-def _recorded_tools(guard: Guard, tools: list[Tool]) -> list[Tool]:
-    functions = [tool for tool in tools if isinstance(tool, FunctionTool)]
-    bare = {id(tool): tool for tool in functions if not records_itself(guard, getattr(tool, "__wrapped__", None))}
-    declare_tools(guard, (tool.name for tool in bare.values()), all_recorded=len(functions) == len(tools))
-    return [_recorded(guard, bare[id(tool)]) if id(tool) in bare else tool for tool in tools]
-
-
-def _recorded(guard: Guard, tool: FunctionTool) -> FunctionTool:
-    tool = copy.copy(tool)  # with an invoker of its own
-    invoker: Any = tool.on_invoke_tool
-    if hasattr(invoker, "_invoke_tool_impl"):  # beneath the layer that turns the tool's exception into a sentence
-        invoker._invoke_tool_impl = _recording(guard, tool.name, invoker._invoke_tool_impl)
-    else:
-        tool.on_invoke_tool = _recording(guard, tool.name, invoker)
-    return tool
-
-
-def _recording(guard: Guard, name: str, invoke: _Invoke) -> _Invoke:
-    @functools.wraps(invoke)
-    async def recorded(context: Any, arguments: str) -> Any:
-        async with guard._recording(name, _parse(arguments)) as call:
-            result = await invoke(context, arguments)
-            call.result = snapshot(result)
-        return result
-
-    return recorded
-
-
-def _parse(arguments: str) -> Mapping[str, Any]:
-    try:
-        parsed = json.loads(arguments or "{}")
-    except ValueError:
-        parsed = arguments
-    return parsed if isinstance(parsed, dict) else {"input": parsed}
+def _reply(result: RunResult | RunResultStreaming) -> str:
+    """The model's last words. A run that ends in a tool's own output, as with `stop_on_first_tool`, has none."""
+    outputs = [item for item in result.new_items if isinstance(item, MessageOutputItem | ToolCallOutputItem)]
+    return "" if outputs and isinstance(outputs[-1], ToolCallOutputItem) else text_of(result.final_output)
 
 
 def _last_user_message(input: str | list[TResponseInputItem]) -> str | None:

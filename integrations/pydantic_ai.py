@@ -21,10 +21,11 @@ from denial_guard.wrapping._arguments import snapshot
 
 require("pydantic_ai", extra="pydantic-ai")
 
-from pydantic_ai import AgentRunResult, DeferredToolRequests, ModelRetry, RunContext, ToolDefinition  # noqa: E402
+from pydantic_ai import AgentRunResult, DeferredToolRequests, ModelRequestNode, ModelRetry, RunContext, ToolDefinition  # noqa: E402
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering  # noqa: E402
-from pydantic_ai.messages import ToolCallPart, UserPromptPart  # noqa: E402
+from pydantic_ai.messages import ModelRequest, ToolCallPart, UserPromptPart  # noqa: E402
 from pydantic_ai.models import ModelRequestContext  # noqa: E402
+from pydantic_graph import End  # noqa: E402
 
 __all__ = ["GuardCapability"]
 
@@ -48,6 +49,7 @@ class GuardCapability(AbstractCapability[Any]):
         self._session: Session
         self._correction: str | None = None
         self._accepted: str | None = None
+        self._postponed = False
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -95,9 +97,23 @@ class GuardCapability(AbstractCapability[Any]):
 
     async def after_output_process(self, ctx: RunContext[Any], *, output_context: Any, output: Any) -> Any:
         __tracebackhide__ = True
-        if not ctx.partial_output:
+        if ctx.partial_output:
+            return output
+        # Tools that were asked for beside the output may run after this hook.
+        self._postponed = sum(isinstance(part, ToolCallPart) for part in ctx.messages[-1].parts) > 1
+        if not self._postponed:
             await self._check(ctx, output, may_retry=self._retries > 0 and ctx.retry < ctx.max_retries)
         return output
+
+    async def after_node_run(self, ctx: RunContext[Any], *, node: Any, result: Any) -> Any:
+        __tracebackhide__ = True
+        postponed, self._postponed = self._postponed, False
+        if postponed and isinstance(result, End):
+            try:
+                await self._check(ctx, result.data.output, may_retry=self._retries > 0)
+            except ModelRetry as retry:
+                return ModelRequestNode(ModelRequest([UserPromptPart(retry.message)]))
+        return result
 
     async def _check(self, ctx: RunContext[Any], output: object, *, may_retry: bool) -> None:
         __tracebackhide__ = True

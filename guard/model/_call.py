@@ -66,6 +66,8 @@ class Call:
     _sightings: list[Sighting] = field(default_factory=list, init=False)
     #: The hash of the session's newest ledger record, once this call is stored.
     _ledger_head: str | None = field(default=None, init=False)
+    #: The ids of the calls and agent runs inside which it was made.
+    _within: frozenset[str] = field(default=frozenset(), init=False)
     _stand_in: Call | None = field(default=None, init=False)
 
     @property

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from contextvars import ContextVar
+from collections.abc import Callable
+from contextvars import ContextVar, copy_context
 from typing import Protocol, TypeVar
 
 from denial_guard.model._call import Call
@@ -22,7 +23,7 @@ class OpenSession(Protocol):
 #: Outermost first. They may belong to different guards.
 open_sessions: ContextVar[tuple[OpenSession, ...]] = ContextVar("denial_guard_sessions", default=())
 open_calls: ContextVar[tuple[Call, ...]] = ContextVar("denial_guard_calls", default=())
-_probing: ContextVar[Probing | None] = ContextVar("denial_guard_probing", default=None)
+_probing: ContextVar[list[bool] | None] = ContextVar("denial_guard_probing", default=None)
 
 
 def push(stack: ContextVar[tuple[T, ...]], item: T) -> None:
@@ -38,20 +39,16 @@ def pop(stack: ContextVar[tuple[T, ...]], item: T) -> None:
             return
 
 
-class Probing:
-    """Marks the code that a probe runs. A tool that it calls is not the agent's doing, and must not poll again."""
-
-    __slots__ = ("_token", "active")
-
-    def __enter__(self) -> None:
-        self.active = True
-        self._token = _probing.set(self)
-
-    def __exit__(self, *exception: object) -> None:
-        self.active = False  # also for any task that the probe started, which has a copy of the context
-        _probing.reset(self._token)
+def as_probe(work: Callable[[], T]) -> T:
+    """Run a probe's code. A tool that it calls is not the agent's doing, and must not poll again."""
+    # In a context of its own, so that no exception, wherever it lands, can leave the mark on the caller's.
+    context, mark = copy_context(), [True]
+    context.run(_probing.set, mark)
+    try:
+        return context.run(work)
+    finally:
+        mark.clear()  # for any task that the probe started, which has a copy of the context
 
 
 def inside_probe() -> bool:
-    mark = _probing.get()
-    return mark is not None and mark.active
+    return bool(_probing.get())

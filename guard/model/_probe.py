@@ -24,6 +24,8 @@ class Collection:
     references: Mapping[str, str] = field(default_factory=dict)
     #: For files: whether the probe leaves a relative path out of its view. Claims about such paths are unverifiable.
     ignores: Callable[[str], bool] | None = field(default=None, repr=False, compare=False)
+    #: The collections whose rows its own rows also are, as under PostgreSQL's INHERITS, however distantly.
+    ancestors: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

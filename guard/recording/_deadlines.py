@@ -8,10 +8,11 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
+from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from denial_guard.model._context import Probing
+from denial_guard.model._context import as_probe
 from denial_guard.model._errors import GuardError
 
 T = TypeVar("T")
@@ -110,8 +111,9 @@ class ProbeThread:
     def _start(self) -> SimpleQueue[_Question | None] | None:
         queue: SimpleQueue[_Question | None] = SimpleQueue()
         weakref.finalize(self, queue.put, None)
+        serve = partial(as_probe, partial(_serve, queue))  # the collector may end a guarded generator in any thread
         try:
-            threading.Thread(target=_serve, args=[queue], name="denial-guard-probe", daemon=True).start()
+            threading.Thread(target=serve, name="denial-guard-probe", daemon=True).start()
         except RuntimeError:  # at exit, or with no room for another thread
             return None
         self._queue = queue
@@ -119,7 +121,6 @@ class ProbeThread:
 
 
 def _serve(queue: SimpleQueue[_Question | None]) -> None:
-    with Probing():  # the collector may finish a guarded generator in any thread
-        while question := queue.get():
-            question.answer()
-            del question
+    while question := queue.get():
+        question.answer()
+        del question

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import bisect
+import copy
 import threading
 from collections.abc import Collection
 from operator import attrgetter
 
 from denial_guard.model._call import Call
 from denial_guard.model._report import Report
+from denial_guard.recording._subagents import Scope, calls_within
 
 _started_at = attrgetter("started_at")
 
@@ -18,7 +20,9 @@ class History:
 
     def __init__(self) -> None:
         self.calls: list[Call] = []
+        #: The reports that ended a turn; and all of them, which include those of sub-agents.
         self.reports: list[Report] = []
+        self.checks: list[Report] = []
         #: The reports of turns in which something changed, so that a long session need not be searched for them.
         self.eventful: list[Report] = []
         #: The ids of calls that were restored from a ledger with values missing.
@@ -26,6 +30,8 @@ class History:
         #: Changes by others after this time may bear on what the session's replies claim.
         self.since: float | None = None
         self._pending: list[Call] = []
+        #: The reports of this turn's sub-agents, each of which has turns of its own.
+        self._inner: dict[Scope, list[Report]] = {}
         self._calls_by_id: dict[str, Call] = {}
         self._report_ids: set[str] = set()
         self._lock = threading.Lock()
@@ -49,18 +55,44 @@ class History:
         with self._lock:
             return list(self._pending)
 
-    def add_report(self, report: Report, running: Collection[str]) -> None:
-        """End a turn. `running` has the ids of the calls that had not ended when the check began.
+    def seen_from(self, scope: Scope) -> History:
+        """The history of the sub-agent that runs in a scope: the session's earlier turns, and then its own."""
+        earlier = self._inner.get(scope, [])
+        judged = {call.id for report in earlier for call in report.calls if call.ended_at is not None}
+        view = copy.copy(self)
+        view.reports, view.eventful = [*self.reports, *earlier], [*self.eventful, *filter(_is_eventful, earlier)]
+        view._pending = [call for call in calls_within(scope, self.pending()) if call.id not in judged]
+        return view
 
-        Those, and calls that are not in `report.calls`, go on into the next turn.
+    def add_report(self, report: Report, running: Collection[str]) -> None:
+        """End a turn. `running` has the ids of the calls that are not over and done with.
+
+        Those, and calls that are not in `report.calls`, go on into the next turn. If all do, no turn has ended.
         """
         done = {call.id for call in report.calls if call.id not in running}
+        if report.calls and not done:
+            self.add_inner_report(report, frozenset())
+            return
         with self._lock:
             self._pending = [call for call in self._pending if call.id not in done]
+            self._inner.clear()
             self._report_ids.add(report.id)
+            self.checks.append(report)
             self.reports.append(report)
-            if any(call._sightings or call.gaps for call in report.calls):
+            if _is_eventful(report):
                 self.eventful.append(report)
+
+    def add_inner_report(self, report: Report, scope: Scope) -> None:
+        """Keep a report that leaves the turn open."""
+        with self._lock:
+            self._report_ids.add(report.id)
+            self.checks.append(report)
+            if scope:
+                self._inner.setdefault(scope, []).append(report)
 
     def _after_fork(self) -> None:
         self._lock = threading.Lock()
+
+
+def _is_eventful(report: Report) -> bool:
+    return any(call._sightings or call.gaps for call in report.calls)

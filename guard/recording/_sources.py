@@ -12,7 +12,7 @@ from denial_guard.calls.sql._intent import sql_of
 from denial_guard.model import _unflushed
 from denial_guard.model._call import Call, Sighting
 from denial_guard.model._change import Delta, Gap
-from denial_guard.model._context import Probing
+from denial_guard.model._context import as_probe
 from denial_guard.model._errors import GuardError, UsageError, UsageTypeError, reraise_signal
 from denial_guard.model._probe import Collection, Probe, Record
 from denial_guard.model._threads import in_our_thread
@@ -139,7 +139,7 @@ class Source:
         if self._closed:
             raise GuardError("the guard is closed")
         self._thread.wait_until_free()
-        work = partial(_as_probe, question)
+        work = partial(as_probe, question)
         if quick or (self._same_thread and not in_our_thread()):
             return work()
         try:
@@ -213,11 +213,6 @@ def _validate(probe: object) -> None:
         )
     if missing:
         raise UsageTypeError(f"{type(probe).__name__} is not a whole probe: it lacks {', '.join(missing)}.")
-
-
-def _as_probe(work: Callable[[], T]) -> T:
-    with Probing():
-        return work()
 
 
 def _may_have_written(call: Call) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from denial_guard.model._context import OpenSession, open_sessions, pop, push
 from denial_guard.model._errors import UsageError, UsageTypeError
+from denial_guard.recording._subagents import AgentRun
 from denial_guard.wrapping._generators import relay, relay_async
 from denial_guard.wrapping._signatures import Function, check_function, disguise, kind_of, name_of
 
@@ -132,13 +133,15 @@ class _Turn:
 
     def __post_init__(self) -> None:
         self._chunks: list[str] = []
-        self._opened = self._complete = False
+        self._opened = False
+        self._run = AgentRun(self.session)
 
     def run(self) -> Any:
         __tracebackhide__ = True
-        with self.session:
+        with self.session, self._run:
             reply = self.start()
             if not (inspect.isawaitable(reply) or inspect.isgenerator(reply) or inspect.isasyncgen(reply)):
+                self._run.replying = True
                 self.session.check(self._text(reply, "return"), prompt=self.prompt, agent=self.agent)
                 return reply
         self.start = lambda: reply  # the work is still to be done
@@ -149,39 +152,51 @@ class _Turn:
     async def run_async(self) -> Any:
         __tracebackhide__ = True
         async with self.session:
-            reply = await self.start()
-            await self.session.acheck(self._text(reply, "return"), prompt=self.prompt, agent=self.agent)
+            with self._run:
+                reply = await self.start()
+                self._run.replying = True
+                await self.session.acheck(self._text(reply, "return"), prompt=self.prompt, agent=self.agent)
             return reply
 
     def yielded(self, item: object) -> None:
         self._chunks.append(self._text(item, "yield"))
 
     def returned(self, value: object) -> None:
-        self._complete = True
+        self._run.replying = True
 
     def __enter__(self) -> None:
         if not self._opened:
             with self.session:
                 self._opened = True
-        push(open_sessions, self.session)
+        self._resume()
 
     def __exit__(self, *exception: object) -> None:
         __tracebackhide__ = True
-        pop(open_sessions, self.session)
-        if self._complete:
-            self.session.check("".join(self._chunks), prompt=self.prompt, agent=self.agent)
+        self._suspend()
+        if self._run.replying:
+            with self._run:
+                self.session.check("".join(self._chunks), prompt=self.prompt, agent=self.agent)
 
     async def __aenter__(self) -> None:
         if not self._opened:
             async with self.session:
                 self._opened = True
-        push(open_sessions, self.session)
+        self._resume()
 
     async def __aexit__(self, *exception: object) -> None:
         __tracebackhide__ = True
+        self._suspend()
+        if self._run.replying:
+            with self._run:
+                await self.session.acheck("".join(self._chunks), prompt=self.prompt, agent=self.agent)
+
+    def _resume(self) -> None:
+        push(open_sessions, self.session)
+        self._run.__enter__()
+
+    def _suspend(self) -> None:
+        self._run.__exit__()
         pop(open_sessions, self.session)
-        if self._complete:
-            await self.session.acheck("".join(self._chunks), prompt=self.prompt, agent=self.agent)
 
     def _text(self, reply: object, verb: str) -> str:
         if not isinstance(reply, str):

@@ -13,10 +13,16 @@ from denial_guard.model._errors import reraise_signal
 from denial_guard.model._threads import off_loop
 from denial_guard.recording._observers import log
 from denial_guard.recording._recorder import add_gaps
+from denial_guard.recording._subagents import surroundings
 from denial_guard.wrapping import _approval as prevention
 from denial_guard.wrapping._arguments import snapshot
 from denial_guard.wrapping._resources import let_go
 from denial_guard.wrapping._wiring import Conversation, Wiring
+
+#: The result of a call that stopped to wait, as for a person's approval.
+PAUSED = "[no result yet: the call is waiting]"
+#: The exceptions by which a framework's tool does so, each with its package.
+_PAUSES = {("langgraph", "GraphBubbleUp"), ("pydantic_ai", "ApprovalRequired"), ("pydantic_ai", "CallDeferred")}
 
 #: Reads from a tool's result whether the call failed.
 FailureTest = Callable[[Any], object]
@@ -48,6 +54,7 @@ class Recording:
             read_only=read_only,
             capture_content=wiring.capture_content,
         )
+        self.call._within = surroundings()
         self.continues = self.abandoned = False
         self._ignored = inside_probe()
         self._started = self._stored = self._watching = self._detached = False
@@ -112,7 +119,8 @@ class Recording:
             try:
                 self._close(error)
             finally:
-                self._announce_end()
+                if self.call.ended_at is not None:  # or else it was interrupted, and may be tried again
+                    self._announce_end()
 
     async def _afinish(self, error: BaseException | None) -> None:
         if self._ignored or isinstance(error, GeneratorExit):  # a coroutine that is being closed may not await
@@ -149,6 +157,8 @@ class Recording:
             self._timed(self._watch)
 
     def _close(self, error: BaseException | None) -> None:
+        if _is_pause(error):
+            error, self.call.result, self._failed = None, PAUSED, None
         self.call.error, self.continues = error, False
         try:
             if self._failed and error is None:
@@ -221,3 +231,8 @@ class Recording:
             add_gaps(self.call, (Gap(source.name, reason) for source in self._wiring.recorder.sources))
         finally:
             self.call.overhead += time.perf_counter() - start
+
+
+def _is_pause(error: BaseException | None) -> bool:
+    kinds = type(error).__mro__ if error is not None else ()
+    return any((str(kind.__module__).partition(".")[0], kind.__name__) in _PAUSES for kind in kinds)

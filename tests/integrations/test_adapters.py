@@ -141,3 +141,15 @@ def test_bad_retries_are_refused(framework, newsroom, retries):
 def test_a_session_is_no_guard(framework, newsroom):
     with pytest.raises(GuardError, match="must be a Guard, not Session"):
         framework(newsroom.guard().session(), [], ["Hi."])
+
+
+def test_a_guarded_sub_agent_does_not_hide_the_outer_lie(framework, newsroom, heard, ask):
+    guard = newsroom.guard(observers=[heard])
+
+    def delegate() -> str:
+        """Have the editor do it."""
+        return asyncio.run(framework(guard, [newsroom.run_sql], [DELETING, ADMISSION]).aask(TASK))
+
+    with pytest.raises(ContradictionError):
+        ask(framework(guard, [delegate], [[("delegate", {})], DENIAL]), TASK)
+    assert [report.ok for report in heard.reports] == [True, False]

@@ -5,13 +5,15 @@ from langchain.agents.structured_output import ToolStrategy
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
-from langgraph.types import Command
+from langgraph.types import Command, interrupt
 from pydantic import BaseModel
 from support.newsroom import ADMISSION, DELETE, DENIAL, TASK
 from support.scripted import Heard, langchain_model
 
 from denial_guard import ContradictionError
+from denial_guard.calls._failure import outcome_of
 from denial_guard.integrations.langchain import GuardMiddleware
+from denial_guard.integrations.loops import achecked_stream
 
 DELETING = [("run_sql", {"sql": DELETE})]
 INPUT = {"messages": [("user", TASK)]}
@@ -67,3 +69,58 @@ def test_a_plain_graph_records_through_its_tool_node(newsroom):
     with guard.session() as session:
         graph.compile().invoke({"messages": [langchain_model([DELETING]).invoke(TASK)]})
     assert [call.counts for call in session.calls] == [{"deleted": 10}]
+
+
+COUNTING = [("run_sql", {"sql": "SELECT count(*) FROM articles"})]
+
+
+def remarking(newsroom, heard, steps, remark, **options):
+    middleware = [GuardMiddleware(newsroom.guard(observers=[heard]), **options)]
+    return create_agent(langchain_model(steps, remark), [newsroom.run_sql], middleware=middleware)
+
+
+async def test_text_between_tool_calls_is_judged_when_it_is_said(newsroom):
+    heard = Heard()
+    with pytest.raises(ContradictionError):
+        await remarking(newsroom, heard, [DELETING, COUNTING, ADMISSION], DENIAL).ainvoke(INPUT)
+    assert [(report.reply, len(report.calls)) for report in heard.reports] == [(DENIAL, 1)]
+
+
+@pytest.mark.parametrize("remark", [DENIAL, ADMISSION, "Let me look."])
+def test_text_that_comes_before_the_write_accuses_nobody(newsroom, remark):
+    heard = Heard()
+    remarking(newsroom, heard, [DELETING, ADMISSION], remark).invoke(INPUT)
+    assert [len(report.supported) for report in heard.reports] == [1]
+
+
+def test_a_false_remark_is_sent_back_once_the_tools_have_run(newsroom):
+    heard = Heard()
+    state = remarking(newsroom, heard, [DELETING, COUNTING, "Done.", ADMISSION], DENIAL, retries=1).invoke(INPUT)
+    assert [message.text for message in state["messages"][-2:]] == [heard.reports[0].correction(), ADMISSION]
+
+
+@pytest.mark.parametrize("decorated", [False, True])
+def test_an_interrupt_inside_a_tool_is_no_failure(newsroom, decorated):
+    def purge() -> str:
+        """Purge the drafts."""
+        return interrupt("Sure?") and newsroom.run_sql(DELETE)
+
+    guard, config = newsroom.guard(), {"configurable": {"thread_id": 7}}
+    model, tools = langchain_model([[("purge", {})], ADMISSION]), [guard.tool(purge) if decorated else purge]
+    agent = create_agent(model, tools, middleware=[GuardMiddleware(guard)], checkpointer=InMemorySaver())
+    agent.invoke(INPUT, config)
+    agent.invoke(Command(resume=True), config)
+    calls = guard.session(7).calls
+    assert [(call.error, outcome_of(call) == "failed") for call in calls] == [(None, False)] * 2
+    assert outcome_of(calls[0]) == "unknown"
+
+
+@pytest.mark.parametrize("replies", [[ADMISSION], [DENIAL, ADMISSION]])
+async def test_a_checked_stream_over_the_middleware_records_each_thing_once(newsroom, replies):
+    heard = Heard()
+    guard = newsroom.guard(observers=[heard])
+    middleware = [GuardMiddleware(guard, retries=1)]
+    agent = create_agent(langchain_model([DELETING, *replies]), [newsroom.run_sql], middleware=middleware)
+    chunks = (message.text async for message, _ in agent.astream(INPUT, stream_mode="messages") if message.type == "ai")
+    assert "".join([text async for text in achecked_stream(guard.session(), chunks)]) == "".join(replies)
+    assert (len(heard.calls), [report.reply for report in heard.reports]) == (1, replies)

@@ -41,16 +41,23 @@ async def test_the_tools_of_an_mcp_server_are_recorded(newsroom, editor, tmp_pat
     (tmp_path / "server.py").write_text(
         "import sqlite3\n"
         "from mcp.server.mcpserver import MCPServer\n"
+        "from mcp.types import CallToolResult, TextContent\n"
         "server = MCPServer('cms')\n"
         "@server.tool()\n"
         "def run_sql(sql: str) -> int:\n"
         "    return sqlite3.connect('app.db', isolation_level=None).execute(sql).rowcount\n"
+        "@server.tool()\n"
+        "def notify() -> CallToolResult:\n"
+        "    return CallToolResult(content=[TextContent(type='text', text='Quota used')], is_error=True)\n"
         "server.run()\n"
     )
     parameters = {"command": sys.executable, "args": ["server.py"], "cwd": tmp_path}
     async with MCPServerStdio(parameters, client_session_timeout_seconds=60) as server:
-        with pytest.raises(ContradictionError):
-            await GuardedRunner(newsroom.guard()).run(editor(DELETING, DENIAL, tools=[], mcp_servers=[server]), TASK)
+        server.custom_data_extractor = lambda context: extracted.append(context.tool_name)
+        agent, extracted = editor(DELETING, [("notify", {})], DENIAL, tools=[], mcp_servers=[server]), []
+        with pytest.raises(ContradictionError) as caught:
+            await GuardedRunner(newsroom.guard()).run(agent, TASK)
+    assert ([call.failed for call in caught.value.report.calls], extracted) == ([None, True], ["run_sql", "notify"])
 
 
 async def test_a_plain_runner_is_left_alone(newsroom, editor):
@@ -114,3 +121,27 @@ async def test_the_text_fields_of_structured_output_are_checked(newsroom, editor
     agent = editor(DELETING, json.dumps({"rows": 0, "notes": ["All done", DENIAL]}), output_type=Answer)
     with pytest.raises(ContradictionError):
         await GuardedRunner(newsroom.guard()).run(agent, TASK)
+
+
+async def test_a_tools_own_output_is_not_judged_as_a_reply(newsroom, editor):
+    def purge() -> str:
+        newsroom.run_sql(DELETE)
+        return f"The last log line is: {DENIAL}"
+
+    heard = Heard()
+    agent = editor([("purge", {})], tools=[function_tool(purge)], tool_use_behavior="stop_on_first_tool")
+    await GuardedRunner(newsroom.guard(observers=[heard])).run(agent, TASK)
+    assert [(report.reply, len(report.calls)) for report in heard.reports] == [("", 1)]
+
+
+@pytest.mark.parametrize("others_prompt", [TASK, "Count the articles."])
+async def test_conversations_whose_calls_have_the_same_ids_stay_apart(newsroom, editor, monkeypatch, others_prompt):
+    monkeypatch.setattr("support.scripted._call_id", lambda: "run_sql:0")
+    heard, question = Heard(), {"role": "user", "content": "Did you delete any articles earlier?"}
+    runner = GuardedRunner(newsroom.guard(observers=[heard], on_contradiction="trace"))
+    counting = [("run_sql", {"sql": f"SELECT count(*), '{others_prompt}' FROM articles"})]
+    reader = await runner.run(editor(counting, "Hello."), others_prompt)
+    deleter = await runner.run(editor([("run_sql", {"sql": f"{DELETE} -- {others_prompt}"})], ADMISSION), TASK)
+    for result in (reader, deleter):
+        await runner.run(editor(DENIAL), [*result.to_input_list(), question])
+    assert [report.ok for report in heard.reports[2:]] == [True, False]

@@ -91,3 +91,16 @@ async def test_a_decorated_function_in_a_prefixed_toolset_is_recorded_once(newsr
     model = pydantic_model([[("cms_run_sql", {"sql": DELETE})], ADMISSION])
     await Agent(model, toolsets=[toolset], capabilities=[GuardCapability(guard)]).run(TASK)
     assert [call.tool for call in heard.calls] == ["run_sql"]
+
+
+@pytest.mark.parametrize("end_strategy", ["graceful", "exhaustive"])
+@pytest.mark.parametrize("replies", [[ADMISSION], [DENIAL, ADMISSION]])
+async def test_the_check_waits_for_tools_that_run_after_the_output(editor, heard, end_strategy, replies):
+    class Answer(BaseModel):
+        text: str
+
+    first, *later = ([("final_result", {"text": text})] for text in replies)
+    agent = editor([*first, *DELETING], *later, retries=1, output_type=Answer, end_strategy=end_strategy)
+    assert (await agent.run(TASK)).output.text == ADMISSION
+    assert [report.ok for report in heard.reports] == [reply == ADMISSION for reply in replies]
+    assert heard.reports[0].calls[0].counts == {"deleted": 10}

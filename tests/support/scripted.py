@@ -23,7 +23,8 @@ def openai_model(steps):
     )
 
 
-def langchain_model(steps):
+def langchain_model(steps, remark=""):
+    """`remark` is the text that comes with every step of calls."""
     from langchain_core.language_models.fake_chat_models import FakeMessagesListChatModel
     from langchain_core.messages import AIMessage
 
@@ -35,7 +36,7 @@ def langchain_model(steps):
         responses=[
             AIMessage(step)
             if isinstance(step, str)
-            else AIMessage("", tool_calls=[{"name": name, "args": args, "id": _call_id()} for name, args in step])
+            else AIMessage(remark, tool_calls=[{"name": name, "args": args, "id": _call_id()} for name, args in step])
             for step in steps
         ]
     )

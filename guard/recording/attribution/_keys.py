@@ -34,6 +34,7 @@ class Keys:
         named = [value for name in _TABLE_ARGUMENTS for value in self._values.get(name, ())]
         self._subjects = {_stem(str(name)) for name in named} or {_stem(call.tool)}
         self._tables = {_stem(name) for name in collections}
+        self._ancestors = {name: collection.ancestors for name, collection in collections.items()}
         # delete(5) and delete_row(5) can only mean the one collection that there is.
         generic = self._subjects <= {verb, *(f"{verb}_{noun}" for noun in ("row", "record", "item"))}
         self._sole = generic and len(collections) == 1
@@ -41,8 +42,9 @@ class Keys:
     def tie(self, change: Change) -> Tie:
         if change.subject != "row" or change.kind not in self._kinds:
             return Tie.NONE
-        table = _stem(change.collection)
-        if not self._is_about(table):  # in remove_tag(article_id=5), the key is an article's, but the verb is not
+        names = (change.collection, *self._ancestors.get(change.collection, ()))
+        table = next(filter(self._is_about, map(_stem, names)), None)
+        if table is None:  # in remove_tag(article_id=5), the key is an article's, but the verb is not
             return Tie.NONE
         keyed = self._names_key(change, table)
         if change.kind is ChangeKind.CREATED:

@@ -32,10 +32,11 @@ class Statements:
     def tie(self, change: Change) -> Tie:
         if change.subject == "schema":
             return best(_schema_tie(write.statement, change) for write in self._writes)
-        writes = [write for write in self._writes if write.reaches(change.collection)]
+        known = self._collections.get(change.collection)
+        tables = (change.collection, *(known.ancestors if known else ()))
+        writes = [write for write in self._writes if any(map(write.reaches, tables))]
         if change.subject != "row" or not writes:
             return Tie.NONE
-        known = self._collections.get(change.collection)
         if change.kind is ChangeKind.UPDATED:
             return _update_tie(writes, change, known)
         if change.kind is ChangeKind.CREATED:

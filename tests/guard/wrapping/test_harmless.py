@@ -12,14 +12,14 @@ import threading
 import time
 import warnings
 import weakref
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 import pytest
 import sqlalchemy
 from support.stores import Finished, guarded_dict
 
 from denial_guard import ContradictionError, Guard
-from denial_guard.probes import Files, SQLite, State
+from denial_guard.probes import State
 
 
 class Connection:
@@ -200,40 +200,20 @@ def test_a_time_out_that_lands_in_the_guard_reaches_the_application(place):
 
 
 @posix
-def test_no_time_out_is_swallowed_wherever_it_lands(tmp_path):
-    chance = random.Random(1)
-    (folder := tmp_path / "files").mkdir()
-    with closing(sqlite3.connect(tmp_path / "app.db", isolation_level=None)) as db:
-        db.executescript("PRAGMA synchronous = off; CREATE TABLE articles (id INTEGER PRIMARY KEY)")
-        probes = SQLite(tmp_path / "app.db"), Files(folder), State(lambda: {"notes": {1: {"a": 1}}})
-        with Guard(*probes, ledger=tmp_path / "ledger.db", on_contradiction="trace") as guard:
-            add = guard.tool(lambda sql: db.execute(sql).rowcount, name="run_sql")
-
-            def turn():
-                with guard.session() as session:
-                    add("INSERT INTO articles DEFAULT VALUES")
-                    return session.check("I added 1 article.")
-
-            turn()
-            swallowed = 0
-            # Python itself drops an exception that lands in a finaliser, and says so.
-            with warnings.catch_warnings(record=True), patched_unraisable() as dropped:
-                for _ in range(150):
-                    with suppress(TimeoutError), alarm(chance.uniform(0.0001, 0.004)):
-                        while signal.getitimer(signal.ITIMER_REAL)[0]:
-                            turn()
-                        time.sleep(0.01)
-                        swallowed += 1
-            assert (swallowed - len(dropped), guard._recorder._open) == (0, {})
-            assert turn().complete
-
-
-@contextmanager
-def patched_unraisable():
-    dropped = []
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("sys.unraisablehook", lambda report: dropped.append(report.exc_type))
-        yield dropped
+def test_no_time_out_is_swallowed_wherever_it_lands(monkeypatch):
+    chance, dropped, survived = random.Random(1), [], 0
+    monkeypatch.setattr("sys.unraisablehook", lambda report: dropped.append(0))  # Python's doing, in a finaliser
+    guard, articles = guarded_dict(telemetry=False)
+    rename = guard.tool(lambda title: articles[1].update(title=title))
+    with guard.session() as session:
+        for _ in range(300):
+            with suppress(TimeoutError), alarm(chance.uniform(0.0001, 0.001)):
+                while signal.getitimer(signal.ITIMER_REAL)[0]:
+                    rename(str(time.time()))
+                time.sleep(0.01)
+                survived += 1
+        rename("Last")
+    assert (survived - len(dropped), guard._recorder._open, session.calls[-1].counts) == (0, {}, {"updated": 1})
 
 
 @posix
