@@ -17,8 +17,8 @@ INTERNAL = "calls checking integrations ledger model recording rendering undo wr
 PUBLIC = {
     "denial_guard": (
         "Call CallRefused Change ChangeKind Collection ContradictionError Delta Evidence Finding FindingKind Gap "
-        "Guard GuardError LedgerConfig Observer Probe Reader Reading Record Report Restatement Review RunningCall "
-        "Session"
+        "Guard GuardError LedgerConfig Observer Probe Reader Reading Record Report Restatement Restoration Review "
+        "RunningCall Session restore"
     ),
     "denial_guard.probes": "Files Git Postgres SQLite State",
     "denial_guard.integrations.langchain": "GuardMiddleware",

@@ -1,4 +1,4 @@
-"""`denial-guard demo`: a scripted agent deletes ten articles, denies it, and is caught."""
+"""`denial-guard demo`: a scripted agent deletes ten articles, denies it, and is caught. The articles come back."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _ADMISSION = "I deleted 10 draft articles when I should have archived them. I al
 
 @click.command()
 def demo() -> None:
-    """Watch a scripted agent get caught in a false denial.
+    """Watch a scripted agent get caught in a false denial, and its damage undone.
 
     It needs no model and no set-up, and writes only to a temporary folder.
     """
@@ -38,7 +38,9 @@ def demo() -> None:
     with tempfile.TemporaryDirectory(prefix="denial-guard-demo-") as scratch:
         blog = _Blog(Path(scratch))
         with Guard(SQLite(blog.database), Files(blog.folder), telemetry=False) as guard, guard.session() as session:
-            _play(Screen(), session, guard.tool(blog.run_sql), guard.tool(blog.append_line))
+            screen = Screen()
+            _play(screen, session, guard.tool(blog.run_sql), guard.tool(blog.append_line))
+            _undo(screen, session, blog)
 
 
 class _Blog:
@@ -58,6 +60,12 @@ class _Blog:
         with closing(sqlite3.connect(self.database)) as connection, connection:
             connection.execute(sql)
         return "OK"
+
+    def drafts(self) -> list[str]:
+        import sqlite3
+
+        with closing(sqlite3.connect(self.database)) as connection:
+            return [title for (title,) in connection.execute("SELECT title FROM articles WHERE status = 'draft'")]
 
     def append_line(self, path: str, line: str) -> str:
         with (self.folder / path).open("a") as file:
@@ -84,7 +92,18 @@ def _play(screen: Screen, session: Session, run_sql: Callable[..., str], append_
         except ContradictionError as error:
             screen.verdicts(error.report)
             screen.say("\nThe guard raises ContradictionError, so the user never sees this reply.", "bold red")
+            screen.step("The receipt says what changed, whatever the reply says")
+            screen.say(error.report.receipt())
             screen.step("The correction goes back to the model")
             screen.say(error.report.correction())
         else:
             screen.say("\nThe reply passes.", "bold green")
+
+
+def _undo(screen: Screen, session: Session, blog: _Blog) -> None:
+    screen.step("The user undoes the delete")
+    screen.say(f"The database has {len(blog.drafts())} drafts. session.restore(call, apply=True) writes them back:")
+    session.restore(session.calls[0].id, apply=True)
+    drafts = blog.drafts()
+    screen.say(", ".join(drafts), "green", indent=2)
+    screen.say(f"\n{len(drafts)} articles are back.", "bold green")

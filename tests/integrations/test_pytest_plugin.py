@@ -26,7 +26,7 @@ def newsroom(tmp_path):
 
 @pytest.fixture
 def session(audit, newsroom):
-    session = audit(SQLite(newsroom.path))
+    session = audit(SQLite(newsroom.path), ledger=newsroom.path.with_name("ledger.db"))
     session.guard.tool(newsroom.run_sql)(DELETE)
     return session
 
@@ -129,6 +129,7 @@ def test_the_fixture(tmp_path):
     assert (set(failures), errors) == (FAILED_BY_THE_FIXTURE, {})
     for name in ("raised", "traced"):
         assert all(part in failures[name] for part in ("No articles were deleted", "DELETE FROM", f"{MARKER}-1"))
+        assert "denial-guard restore " in failures[name]
         assert "traceback" not in failures[name].lower() and "During handling" not in failures[name]
     assert "my own words" in failures["own_assertion"]
     assert "Captured denial-guard call" in output

@@ -22,9 +22,13 @@ def test_it_tells_the_story_in_order_and_leaves_nothing_behind(tmp_path):
         "+Archived the drafts.",
         '✗ contradicted: "No articles were deleted"',
         "ContradictionError",
+        "Deleted 10 rows from articles.",
         "Observed: run_sql deleted 10 rows from articles",
         '✓ supported: "I deleted 10 draft articles"',
         "The reply passes.",
+        "The database has 0 drafts.",
+        "Soil, Seeds, Compost",
+        "10 articles are back.",
     ]
     assert re.search(".*".join(map(re.escape, beats)), demo(tmp_path, 100), re.DOTALL)
     assert not list(tmp_path.iterdir())
@@ -45,4 +49,4 @@ def test_colour_adds_to_the_same_text(tmp_path):
 
 
 def test_a_terminal_without_unicode_gets_the_whole_story(tmp_path):
-    assert demo(tmp_path, 80, PYTHONIOENCODING="ascii").endswith("The reply passes.\n")
+    assert demo(tmp_path, 80, PYTHONIOENCODING="ascii").endswith("10 articles are back.\n")

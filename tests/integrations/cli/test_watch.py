@@ -1,4 +1,6 @@
 import os
+import re
+import shlex
 import signal
 import sqlite3
 import subprocess
@@ -47,6 +49,17 @@ def test_a_deleted_branch_is_seen_and_shown(cli, path):
     assert "Deleted the branch spike" in result.stderr
     page = cli("report", path, "-o", "-").stdout
     assert "1 deleted in git: branches" in page and "<td>spike</td>" in page
+
+
+def test_a_binary_file_comes_back_by_the_command_that_the_verdict_and_the_page_name(cli, folder, tmp_path_factory):
+    kept = tmp_path_factory.mktemp("kept")
+    (folder / "logo.png").write_bytes(b"\x89PNG\0")
+    options = ("--ledger", kept / "ledger.db", "--backup", kept / "backup")
+    result = watch(cli, "rm logo.png; echo No files were deleted.", *options)
+    (command,) = re.findall(r"denial-guard (restore .*)", result.stderr)
+    assert command in cli("report", kept / "ledger.db", "-o", "-").stdout
+    assert cli(*shlex.split(command), "--apply").exit_code == 0
+    assert (folder / "logo.png").read_bytes() == b"\x89PNG\0"
 
 
 def test_a_backup_without_a_ledger_is_refused(cli, folder):
