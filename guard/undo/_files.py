@@ -299,4 +299,7 @@ def _continues(left: Values | None, found: Values | None) -> bool:
 def _by_path(changes: list[Change]) -> Iterator[tuple[str, Values | None, Values | None]]:
     befores = {change.before["path"]: change.before for change in changes if change.before}
     afters = {change.after["path"]: change.after for change in changes if change.after}
+    for change in changes:
+        if change.after and change._exact and change._exact.get("replaced"):  # with no update, by its very like
+            befores.setdefault(change.key, change.after)
     return ((name, befores.get(name), afters.get(name)) for name in befores.keys() | afters.keys())

@@ -1,6 +1,10 @@
 """An application whose agent runs SQL, on either database, with a ledger."""
 
+import io
+import os
+import shutil
 import sqlite3
+import subprocess
 from collections import Counter
 from contextlib import closing
 
@@ -12,6 +16,13 @@ from denial_guard import Guard
 from denial_guard.integrations._cli import main
 from denial_guard.probes import Postgres, SQLite
 from denial_guard.undo._restore import restore
+
+ARTICLES = """
+CREATE TABLE articles (id integer PRIMARY KEY, title text UNIQUE);
+CREATE TABLE comments (id integer PRIMARY KEY, article integer REFERENCES articles ON DELETE CASCADE);
+INSERT INTO articles VALUES (1, 'one'), (2, 'two'), (3, 'three');
+INSERT INTO comments VALUES (1, 1);
+"""
 
 
 class App:
@@ -76,6 +87,10 @@ class App:
             names = [name for (name,) in db.execute(query)]
             return {name: Counter(db.execute(f"SELECT t::text FROM {name} t")) for name in names}
 
+    def script(self, **options):
+        self.restore(apply=False, sql=(text := io.StringIO()), **options)
+        return text.getvalue()
+
     def restore(self, session="s", **options):
         return restore(self.ledger, session, **{"db": self.url, "apply": True, **options})
 
@@ -105,3 +120,12 @@ def tree(root):
         )
         for path in root.rglob("*")
     }
+
+
+def run_script(app, script):
+    program = ["sqlite3", app.url] if app.kind == "sqlite" else ["psql", "--no-psqlrc", app.url]
+    if not shutil.which(program[0]):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program[0]} is needed")
+    done = subprocess.run(program, input=script, capture_output=True, text=True)
+    done.output = done.stdout + done.stderr
+    return done

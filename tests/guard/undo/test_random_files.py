@@ -66,7 +66,8 @@ def test_a_restore_undoes_random_writes_and_nothing_else(tmp_path, backup):
             damaged, theirs = tree(root / "ours"), tree(root / "theirs")
             result = restore(ledger, number, apply=True)
             assert result.ok, str(result)
-            assert (tree(root / "ours"), tree(root / "theirs")) == (first, theirs)
+            assert tree(root / "ours") == first, str(result)
+            assert tree(root / "theirs") == theirs
             assert restore(ledger, number, apply=True).restored == 0
             if result.restored:
                 undone = result.undo(apply=True)

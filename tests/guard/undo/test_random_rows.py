@@ -15,7 +15,9 @@ CREATE TABLE people (
     team integer REFERENCES teams ON DELETE CASCADE ON UPDATE CASCADE, boss integer REFERENCES people ON DELETE SET NULL
 );
 CREATE TABLE events (side integer, note text, amount real);
-CREATE TABLE seats (side integer, place text, holder integer REFERENCES people ON DELETE CASCADE, PRIMARY KEY (side, place));
+CREATE TABLE seats (
+    side integer, place text, holder integer REFERENCES people ON DELETE CASCADE, PRIMARY KEY (side, place)
+);
 """
 CYCLE = "ALTER TABLE teams ADD FOREIGN KEY (lead) REFERENCES people ON DELETE SET NULL;"
 TEXTS = ["NULL", "''", "'a,b'", "'it''s'", "'\"q\" \\ (x)'", "'two\nlines\t\r'", "'ünï 🙂'", "'NULL'", "'100%'"]
