@@ -26,8 +26,8 @@ def against_the_table(stage: Stage) -> Iterator[str]:
         ("delete", "conflict", CHANGED, f"NOT {now}"),
     ]
     for action, state, reason, condition in rules:
-        if action in stage.actions:
-            yield stage.marking(state, reason, f"p.action = '{action}'", condition)
+        for each in stage.actions & ({action, "replace"} if action == "update" else {action}):
+            yield stage.marking(state, reason, f"p.action = '{each}'", condition)
 
 
 def exists(stage: Stage, side: Side | None = None) -> str:

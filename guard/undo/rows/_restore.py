@@ -35,6 +35,8 @@ class DatabaseRestore:
     def __init__(self, db: Database, evidence: Evidence, *, writing: bool, skip_conflicts: bool) -> None:
         self.db, self._evidence = db, evidence
         self._writing, self._skip_conflicts = writing, skip_conflicts
+        #: The states of the rows that are to be written. A script looks for the conflicts anew.
+        self.pending = "'ready'" if skip_conflicts else "'ready', 'conflict'"
         self.stages: dict[str, Stage] = {}
         self._misfits: Counter[tuple[str, Status, str]] = Counter()
         self._prefix = f"restore_{new_id()[:6]}"
@@ -79,6 +81,8 @@ class DatabaseRestore:
         while self._run(_checks.against_constraints(self.stages, self.db.links)) and self._skip_conflicts:
             pass
         self._keep_tables_in_use()
+        for stage in self.stages.values():  # a statement's triggers fire even if it writes no row
+            stage.count_actions(self.pending)
         self._row_steps = [step for stage in self.stages.values() for step in _steps_of(stage)]
 
     def locks(self) -> Iterator[str]:

@@ -16,13 +16,12 @@ _HEADER = """\
 
 def script(restore: DatabaseRestore, *, skip_conflicts: bool) -> Iterator[str]:
     db, stages = restore.db, restore.stages
-    states = "'ready'" if skip_conflicts else "'ready', 'conflict'"
     yield _HEADER
     yield from _statements(db.begin_script, *restore.schema.ahead)
     for stage in stages.values():
         yield "\n"
         yield from _statements(stage.creation())
-        yield from _staged(stage, states)
+        yield from _staged(stage, restore.pending)
     yield "\n-- Look for conflicts.\n"
     yield from _statements(*(sql for stage in stages.values() for sql in db.analysis(stage.name)), *restore.locks())
     yield from _statements(*(sql for stage in stages.values() for sql in _checks.against_the_table(stage)))

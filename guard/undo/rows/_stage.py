@@ -99,7 +99,16 @@ class Stage:
         self.db.run(self.creation())
         self.db.run(self._netting(log))
         self.db.run(f"DROP TABLE {log}")
-        self.actions = {action for (action,) in self.db.rows(f"SELECT DISTINCT action FROM {self.name}")}
+        self.actions = {"insert", "update", "delete"}
+        self.count_actions("'ready', 'conflict'")
+
+    def count_actions(self, states: str) -> None:
+        def is_used(action: str) -> bool:
+            return bool(
+                self.db.rows(f"SELECT 1 FROM {self.name} WHERE action = '{action}' AND state IN ({states}) LIMIT 1")
+            )
+
+        self.actions = set(filter(is_used, self.actions))
 
     def _netting(self, log: str) -> str:
         rowid = self.db.rowid

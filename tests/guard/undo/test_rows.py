@@ -89,7 +89,8 @@ def test_a_dropped_table_has_its_indexes_triggers_and_next_id(app, how):
     else:
         key, trigger = "serial PRIMARY KEY", "EXECUTE FUNCTION note()"
         app.sql(
-            "CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO audit VALUES (1); RETURN NULL; END'"
+            "CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql "
+            "AS 'BEGIN INSERT INTO audit VALUES (1); RETURN NULL; END'"
         )
     app.watch(f"""
         CREATE TABLE audit (n int); CREATE TABLE posts (id {key}, slug text); CREATE UNIQUE INDEX slugs ON posts (slug);
@@ -101,7 +102,7 @@ def test_a_dropped_table_has_its_indexes_triggers_and_next_id(app, how):
     app.sql("INSERT INTO posts (slug) VALUES ('c')")
     assert app.rows("SELECT id FROM posts ORDER BY id") == [(1,), (2,), (3,)]
     assert app.rows("SELECT * FROM audit") == [(1,)]
-    with pytest.raises(Exception, match="(?i)unique"):
+    with pytest.raises(Exception, match=r"(?i)unique"):
         app.sql("INSERT INTO posts (slug) VALUES ('a')")
 
 
@@ -127,7 +128,7 @@ def test_triggers_do_not_fire_again_and_still_work_afterwards(app):
         trigger = "BEFORE UPDATE ON articles FOR EACH ROW EXECUTE FUNCTION f()"
     app.watch(f"{ARTICLES} ALTER TABLE articles ADD edits int DEFAULT 0; CREATE TRIGGER counts {trigger}")
     first = app.state()
-    app.agent("UPDATE articles SET title = 'x'")
+    app.agent("UPDATE articles SET title = title || 'x'")
     assert app.restore().ok
     assert app.state() == first
     app.sql("UPDATE articles SET title = 'y' WHERE id = 1")
@@ -153,7 +154,8 @@ def test_an_ordinary_role_restores_a_cycle_and_leaves_a_table_whose_triggers_it_
     postgres.watch(f"""
         CREATE TABLE a (id int PRIMARY KEY, b int NOT NULL); CREATE TABLE b (id int PRIMARY KEY, a int NOT NULL);
         INSERT INTO a VALUES (1, 2); INSERT INTO b VALUES (2, 1);
-        ALTER TABLE a ADD FOREIGN KEY (b) REFERENCES b ON DELETE CASCADE; ALTER TABLE b ADD FOREIGN KEY (a) REFERENCES a;
+        ALTER TABLE a ADD FOREIGN KEY (b) REFERENCES b ON DELETE CASCADE;
+        ALTER TABLE b ADD FOREIGN KEY (a) REFERENCES a;
         CREATE TABLE mail (id int PRIMARY KEY); INSERT INTO mail VALUES (1);
         CREATE FUNCTION send() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''sent''; END';
         CREATE TRIGGER send AFTER INSERT ON mail EXECUTE FUNCTION send();
@@ -171,7 +173,8 @@ def test_full_text_tables_and_indexes_follow(sqlite):
         {ARTICLES} CREATE VIRTUAL TABLE notes USING fts5(body); INSERT INTO notes VALUES ('hello');
         CREATE VIRTUAL TABLE words USING fts5(title, content=articles, content_rowid=id);
         INSERT INTO words (words) VALUES ('rebuild');
-        CREATE TRIGGER i AFTER INSERT ON articles BEGIN INSERT INTO words (rowid, title) VALUES (new.id, new.title); END;
+        CREATE TRIGGER i AFTER INSERT ON articles
+            BEGIN INSERT INTO words (rowid, title) VALUES (new.id, new.title); END;
         CREATE TRIGGER d AFTER DELETE ON articles
             BEGIN INSERT INTO words (words, rowid, title) VALUES ('delete', old.id, old.title); END;
     """)
@@ -193,7 +196,8 @@ def test_a_deleted_database_file_comes_back(sqlite, tmp_path):
 def test_rows_past_the_cap_are_all_kept(every_app):
     app = every_app.watch("""
         CREATE TABLE t (id int PRIMARY KEY, v text);
-        WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 7000) INSERT INTO t SELECT n, 'v' FROM c
+        WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 7000)
+        INSERT INTO t SELECT n, 'v' FROM c
     """)
     first = app.state()
     call = app.agent("DELETE FROM t WHERE id <= 4500; UPDATE t SET v = 'w'")

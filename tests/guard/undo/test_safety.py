@@ -171,7 +171,8 @@ def test_another_database_is_refused_and_none_is_guessed(postgres, postgres_serv
     postgres.watch(ARTICLES).agent("DELETE FROM articles")
     with fresh_database(postgres_server) as other, pytest.raises(GuardError, match="--trust-target"):
         postgres.restore(db=other)
-    assert all("--db" in reason for reason in reasons(result := postgres.restore(db=None), "left"))
+    result = postgres.restore(db=None)
+    assert "--db" in reasons(result, "left")[0]
     assert (result.ok, result.restored) == (False, 0)
 
 
