@@ -89,7 +89,7 @@ def measure(original, size, journal, afterwards, rounds):
         connection.executescript(f"PRAGMA journal_mode = {journal}; SELECT 1 FROM articles LIMIT 1")
         memory, calls, slow = peak_megabytes(), [], []
         first_copy, probe = timed(lambda: SQLite(path))
-        with Guard(probe) as guard, closing(connection):
+        with Guard(probe, probe_timeout=600) as guard, closing(connection):
             for _ in range(rounds):
                 calls += added_times(guard, change, changes=10, repeats=CALLS_A_ROUND)
                 slow.append(other.submit(baselines, spare, [unused.pop() for _ in range(7)]).result())

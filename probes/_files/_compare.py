@@ -101,9 +101,9 @@ class Comparison:
                 del self._gone[old[0]], arrivals[new[0]]
                 self._moves[old[0]] = new[0]
                 if not (old[1].opaque and new[1].opaque):
-                    self._add(ChangeKind.MOVED, old, new)
+                    self._add(ChangeKind.MOVED, old, new, {"replaced": True} if arrivals is self._replaced else None)
 
-    def _add(self, kind: ChangeKind, old: Place | None, new: Place | None) -> None:
+    def _add(self, kind: ChangeKind, old: Place | None, new: Place | None, exact: object = None) -> None:
         place = new or old
         assert place is not None
         subject: Subject = "folder" if place[1].is_folder else "file"
@@ -112,7 +112,7 @@ class Comparison:
             self._delta._count(bucket, 1)
             return
         before, after = (side[1].values(side[0]) if side else None for side in (old, new))
-        self._delta.add(Change(kind, subject, self._source, FILES, place[0], before, after))
+        self._delta.add(Change(kind, subject, self._source, FILES, place[0], before, after, exact))
 
 
 def _contents_differ(old: Entry, new: Entry) -> bool:

@@ -148,6 +148,13 @@ def test_a_rename_over_another_file_shows_what_that_held(watch, write):
     }
 
 
+def test_a_rename_over_a_twin_tells_a_restore_that_the_twin_was_there(watch, write):
+    source, target = write("a.txt"), write("b.txt")
+    probe = watch()
+    source.replace(target)
+    assert [(change.kind, change._exact) for change in probe.poll().changes] == [("moved", {"replaced": True})]
+
+
 def test_a_reused_inode_is_no_move(watch, write):
     path = write("old.txt", POEM)
     probe = watch()
