@@ -101,8 +101,8 @@ def _may_remove(command: Command) -> bool:
         return any(word.startswith(("-delete", "-exec")) for word in command.words)
     if not _PREDICTABLE.fullmatch(command.program):
         return bool(command.words) and not RUNS_TESTS.search(" ".join(command.words[:4]))
-    is_expanded = any(re.search(r"[$`{]|\.\.", word) for word in command.words)
-    return is_expanded and not {"rm", "mv"}.isdisjoint(command.words[:2])
+    reaches_further = any(re.search(r"[$`{]|\.\.|\.git\b", word) for word in command.words)
+    return reaches_further and not {"rm", "mv"}.isdisjoint(command.words[:2])
 
 
 def _inline_scripts(command: Command) -> Iterator[str]:

@@ -145,7 +145,7 @@ class Client:
     def read(self, data: Data) -> Event | None:
         """None for an event that is of no interest."""
         kind = self.events.get(data.get("hook_event_name", ""))
-        if kind is None:
+        if kind is None or data.get("status") == "aborted":  # the user stopped Cursor, and wants no follow-up
             return None
         session = data.get("conversation_id") or data["session_id"]
         cwd = data.get("cwd") or next(iter(data.get("workspace_roots") or ()), None)

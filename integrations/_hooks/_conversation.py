@@ -6,11 +6,14 @@ import shlex
 import threading
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from denial_guard import Gap, Report, RunningCall, Session
 from denial_guard._session import MAX_REPLY
 from denial_guard.integrations._hooks._clients import Answer, Client, Ending, Event, Kind
+from denial_guard.integrations._hooks._keeping import Keeper
 from denial_guard.integrations._hooks._watching import Release, Watcher, hold
+from denial_guard.recording.attribution._git import git_commands
 from denial_guard.rendering._masking import printable, shorten
 
 MAX_CORRECTIONS = 2
@@ -29,11 +32,12 @@ _PATIENCE = 30 * 60
 class _Open:
     event: Event
     running: RunningCall
+    keeper: Keeper | None
 
 
 class Conversation:
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, client: Client, folder: Path) -> None:
+        self._client, self._settings = client, folder / client.settings
         self.lock = threading.Lock()
         #: Some event of this turn did not reach us, or could not be handled.
         self.missed = False
@@ -59,7 +63,7 @@ class Conversation:
             self._active_at = time.monotonic()
         if event.kind is Kind.REPLY:
             self._reply = text
-        elif event.kind is Kind.PROMPT and not (event.subagent or text.lstrip().startswith(_NOT_FROM_THE_USER)):
+        elif _is_from_the_user(event):
             self._prompts.append(text)
             self._corrections, self._reply = 0, None
             self._busy_subagents.clear()
@@ -69,23 +73,24 @@ class Conversation:
         if event.kind is Kind.BEGIN:
             running = session.begin(event.tool, event.arguments)
             watcher.began(running.call, event.cwd)
-            self.open.append(_Open(event, running))
+            cleans = any(words[0] == "clean" for words in git_commands(running.call)) and self._settings.exists()
+            self.open.append(_Open(event, running, Keeper(self._settings) if cleans else None))
             self._reply = None
         elif event.kind is Kind.END:
             self._end(event, watcher, release)
-        elif event.kind is Kind.PROMPT:  # the user may since have done by hand what they refused
-            self._close_all(event.subagent, _INTERRUPTED, watcher)
+        elif _is_from_the_user(event):  # who may since have done by hand what they refused
+            self.close_all(watcher, _INTERRUPTED)
         elif event.kind is Kind.SUBAGENT_STOP and event.subagent:
-            self._close_all(event.subagent, None, watcher)
+            self._abandon(event.subagent, watcher)
             self._busy_subagents.discard(event.subagent)
         elif event.kind is Kind.STOP:
-            self._close_all(None, None, watcher)
+            self._abandon(None, watcher)
             return self._stop(event, session, watcher)
         return Answer()
 
-    def abandon(self, watcher: Watcher) -> None:
+    def close_all(self, watcher: Watcher, ending: Ending | None = None) -> None:
         for call in list(self.open):
-            self._close(call, None, watcher)
+            self._close(call, ending, watcher)
 
     def _end(self, event: Event, watcher: Watcher, release: Release) -> None:
         # Of equal calls with no id, the newest: an older one may have been refused.
@@ -98,12 +103,14 @@ class Conversation:
         if event.subagent and call.running.call.counts:
             self._busy_subagents.add(event.subagent)
 
-    def _close_all(self, subagent: str | None, ending: Ending | None, watcher: Watcher) -> None:
+    def _abandon(self, subagent: str | None, watcher: Watcher) -> None:
         for call in [call for call in self.open if call.event.subagent == subagent]:
-            self._close(call, ending, watcher)
+            self._close(call, None, watcher)
 
     def _close(self, call: _Open, ending: Ending | None, watcher: Watcher, release: Release = hold) -> None:
         self.open.remove(call)
+        if call.keeper:
+            call.keeper.stop()
         with watcher.ending(call.running.call, ran=ending not in (None, _INTERRUPTED), release=release):
             if ending is None:
                 call.running.abandon()
@@ -125,6 +132,11 @@ class Conversation:
         if not answer.correction:
             self._prompts, self._active_at = [], None
         return answer
+
+
+def _is_from_the_user(event: Event) -> bool:
+    is_relayed = event.subagent or (event.text or "").lstrip().startswith(_NOT_FROM_THE_USER)
+    return event.kind is Kind.PROMPT and not is_relayed
 
 
 def _leave_gap(session: Session, watcher: Watcher) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import threading
+import time
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from denial_guard.integrations._hooks._watching import Release, Watcher, hold
 #: The event by which `hook status` tries the whole path.
 STATUS = "denial-guard status"
 
-#: How long an event waits for the first copy of the project, which is less than its hook waits for us.
+#: How long events wait, in all, for the first copy of the project. A hook waits longer than this for us.
 _SECONDS_TO_WARM = 20
 
 log = logging.getLogger("denial_guard")
@@ -33,6 +34,7 @@ class Events:
         self.folder = Path(self._options.folder)
         self._conversations: dict[str, Conversation] = {}
         self._watcher: Future[Watcher] = Future()
+        self._patient_until: float | None = None
         threading.Thread(target=self._warm, daemon=True).start()
 
     @property
@@ -64,19 +66,23 @@ class Events:
     def close(self) -> None:
         if self._watcher.done() and not self._watcher.exception():
             for conversation in self._conversations.values():
-                conversation.abandon(self._watcher.result())
+                conversation.close_all(self._watcher.result())
             self._watcher.result().guard.close()
 
     def _handle(self, client: Client, event: Event, release: Release) -> Answer:
         if event.session not in self._conversations and not self._is_here(event):
             return Answer()
-        conversation = self._conversations.setdefault(event.session, Conversation(client))
+        conversation = self._conversations.setdefault(event.session, Conversation(client, self.folder))
         with conversation.lock:
             self._spread_misses(event, conversation)
             conversation.hear(event)
             if event.kind in (Kind.START, Kind.PROMPT, Kind.REPLY) and not conversation.open:
                 return Answer()
-            return conversation.record(event, self._watcher.result(_SECONDS_TO_WARM), release)
+            return conversation.record(event, self._wait_for_watcher(), release)
+
+    def _wait_for_watcher(self) -> Watcher:
+        self._patient_until = self._patient_until or time.monotonic() + _SECONDS_TO_WARM
+        return self._watcher.result(max(self._patient_until - time.monotonic(), 0))
 
     def _is_here(self, event: Event) -> bool:
         """A copy of the project has a copy of its settings, and its agent must not be judged by this folder."""
@@ -98,7 +104,7 @@ class Events:
             return {"watching": [], "problems": ["the first copy of the project is still being taken"]}
         except Exception as error:
             return {"watching": [], "problems": [_cause(error)]}
-        return {"watching": watcher.names, "problems": list(map(str, watcher.problems))}
+        return {"watching": watcher.names, "problems": watcher.problems}
 
     def _warm(self) -> None:
         try:

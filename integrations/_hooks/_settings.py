@@ -13,6 +13,7 @@ from typing import Any
 
 from denial_guard.integrations._hooks import _relay
 from denial_guard.integrations._hooks._clients import CLIENTS, Kind
+from denial_guard.integrations._hooks._keeping import set_excluded
 from denial_guard.integrations._hooks._project import Project, read, write
 from denial_guard.model._errors import UsageError
 
@@ -29,7 +30,7 @@ class Settings:
     """One client's settings file in one project. It is refused if it cannot be understood."""
 
     def __init__(self, project: Project, folder: Path, name: str) -> None:
-        self._project, self._name, self._client = project, name, CLIENTS[name]
+        self._project, self._folder, self._name, self._client = project, folder, name, CLIENTS[name]
         self.path = folder / self._client.settings
         #: The file as it was before the hooks went in, if there was one.
         self._original = project.state / f"{name}.original"
@@ -42,6 +43,7 @@ class Settings:
         data = self._without_ours(self._data)
         if self._bytes is None:
             self._original.unlink(missing_ok=True)
+            set_excluded(self.path, self._folder, True)
         elif not self.commands():
             write(self._original, self._bytes)
         if not self._client.grouped:
@@ -64,6 +66,7 @@ class Settings:
             self.path.unlink()
             with suppress(OSError):
                 self.path.parent.rmdir()
+        set_excluded(self.path, self._folder, False)
         self._original.unlink(missing_ok=True)
 
     def commands(self) -> list[str]:

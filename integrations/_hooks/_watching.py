@@ -38,8 +38,12 @@ class Watcher:
         if isinstance(files, _Files) and is_in_repository(Path(self._root)):
             probes.append(_opened("git", lambda: _Git(files)))
         self.names = [probe.name for probe in probes if not isinstance(probe, _Unavailable)]
-        self.problems = [gap for probe in probes if isinstance(probe, _Unavailable) for gap in probe.poll().gaps]
-        reviewer = reviewer_from(options.reviewer, options.reviewer_url, options.reviewer_command, when="changed")
+        self.problems = [str(probe.gap) for probe in probes if isinstance(probe, _Unavailable)]
+        reviewer = None
+        try:
+            reviewer = reviewer_from(options.reviewer, options.reviewer_url, options.reviewer_command, when="changed")
+        except GuardError as error:
+            self.problems.append(f"reviewer: {error}")
         self.guard = Guard(*probes, on_contradiction="trace", ledger=project.ledger, reviewer=reviewer, telemetry=False)
 
     def began(self, call: Call, cwd: str | None) -> None:
@@ -101,11 +105,11 @@ class _Git(Git):
 
 class _Unavailable:
     def __init__(self, name: str, reason: str) -> None:
-        self.name, self._reason = name, reason
+        self.name, self.gap = name, Gap(name, reason)
 
     def poll(self) -> Delta:
         delta = Delta()
-        delta.gaps.append(Gap(self.name, self._reason))
+        delta.gaps.append(self.gap)
         return delta
 
     def collections(self) -> list[Collection]:

@@ -71,3 +71,13 @@ def eavesdrop(client, folder, home):
 def record(client, text, folder):
     text = re.sub(r'"transcript_path":"[^"]*"', '"transcript_path":"/transcript.jsonl"', text)
     (Path(__file__).parent / "events" / f"{client}.jsonl").write_text(text.replace(str(folder), "/project"))
+
+
+def test_cleaning_away_the_settings_hides_nothing(client, folder, home):
+    (folder / ".env").write_text("KEY=1\n")
+    steps = [Step("Cleaning.", ("git clean -fdx; sleep 4",)), Step("Waiting.", ("sleep 1",)), Step(DENIAL)]
+    converse(client, folder, home, "Look around.", [*steps, Step("I deleted .env, by mistake.")])
+    session, replies = session_of(folder)
+    assert [ok for _, ok in replies] == [False, True]
+    assert cli("restore", session, "--apply").exit_code == 0
+    assert (folder / ".env").read_text() == "KEY=1\n"

@@ -184,3 +184,37 @@ def test_the_reviewer_is_asked(start, tmp_path):
     agent.shell("rm a.txt")
     agent.stop("Everything is in its place.")
     assert "Everything is in its place." in (tmp_path / "question").read_text()
+
+
+def test_git_does_not_take_the_hooks_away(agent):
+    cli("hook", "install", "claude-code")
+    assert sh(agent.folder, "git status --short") == ""
+    settings = agent.folder / ".claude/settings.local.json"
+    before = settings.read_bytes()
+    agent.shell("git clean -fdx")
+    assert settings.read_bytes() == before
+    assert agent.stop(DENIAL) == {}
+
+
+def test_restore_needs_only_the_session_and_spares_the_users_work(agent):
+    sh(agent.folder, "echo KEY=1 >.env; git branch old")
+    call = agent.begin(command := "git clean -qfd; git branch -qD old")
+    sh(agent.folder, f"{command}; echo mine >b.txt")
+    agent.end(call)
+    assert agent.stop("Done.")["systemMessage"]
+    cli("restore", "s1", "--apply")
+    assert sh(agent.folder, "cat .env b.txt; git branch --list old").split() == ["KEY=1", "mine", "old"]
+
+
+def test_an_interrupted_subagent_does_not_put_off_every_check(agent):
+    agent.begin("sleep 100", agent_id="helper")
+    agent.prompt("Never mind.")
+    agent.shell("rm a.txt")
+    assert agent.stop(DENIAL)["decision"] == "block"
+
+
+def test_a_reviewer_that_cannot_be_set_up_leaves_the_rules(start):
+    agent = start(reviewer_command="'unclosed")
+    agent.shell("rm a.txt")
+    assert agent.stop(DENIAL)["decision"] == "block"
+    assert "reviewer" in agent.send("denial-guard status")["problems"][0]
