@@ -73,6 +73,8 @@ def baselines(path, unused):
 
 
 def measure(original, size, journal, afterwards, rounds):
+    many = min(size, 1_000_000) - 1
+
     def change():
         change_ten(connection, unused)
         connection.executescript(afterwards)
@@ -80,8 +82,8 @@ def measure(original, size, journal, afterwards, rounds):
     def look_up():
         return probe.collections(), probe.records("articles", matching="article 77", limit=50)
 
-    def delete_all_but_one():
-        connection.executescript("DELETE FROM articles WHERE id > (SELECT min(id) FROM articles)")
+    def delete_many():
+        connection.executescript(f"DELETE FROM articles WHERE id IN (SELECT id FROM articles LIMIT {many})")
 
     with tempfile.TemporaryDirectory() as folder, fresh_process() as other:
         path, spare = (shutil.copytree(original.parent, Path(folder, name)) / original.name for name in "ab")
@@ -89,7 +91,7 @@ def measure(original, size, journal, afterwards, rounds):
         connection.executescript(f"PRAGMA journal_mode = {journal}; SELECT 1 FROM articles LIMIT 1")
         memory, calls, slow = peak_megabytes(), [], []
         first_copy, probe = timed(lambda: SQLite(path))
-        with Guard(probe, probe_timeout=600) as guard, closing(connection):
+        with Guard(probe) as guard, closing(connection):
             for _ in range(rounds):
                 calls += added_times(guard, change, changes=10, repeats=CALLS_A_ROUND)
                 slow.append(other.submit(baselines, spare, [unused.pop() for _ in range(7)]).result())
@@ -97,7 +99,7 @@ def measure(original, size, journal, afterwards, rounds):
             idle = statistics.median(added_times(guard, lambda: None, changes=0, repeats=201))
             peak = peak_megabytes() - memory
             new_look_up, known_look_up = timed(look_up)[0], median_time(look_up, 21)
-            (purge,) = added_times(guard, delete_all_but_one, changes=size - 1, repeats=1)
+            (purge,) = added_times(guard, delete_many, changes=many, repeats=1)
             purge_peak = peak_megabytes() - memory
     busy, everything, git = statistics.median(calls), *map(statistics.median, zip(*slow, strict=True))
     return {
@@ -109,10 +111,10 @@ def measure(original, size, journal, afterwards, rounds):
         "A git checkpoint before and after": duration(git),
         "Ratio to git": f"{busy / git:.2g}",
         "Added to a call that changes nothing": duration(idle),
-        "Added to a call that deletes all rows but one": duration(purge),
+        "Added to a call that deletes up to 999,999 rows": duration(purge),
         "A look-up at a check: new, repeated": f"{duration(new_look_up)}, {duration(known_look_up)}",
         "First copy": duration(first_copy),
-        "Peak memory: 10 rows, all but one": f"{peak:.0f} MB, {purge_peak:.0f} MB",
+        "Peak memory: 10 rows, that delete": f"{peak:.0f} MB, {purge_peak:.0f} MB",
         "Refusal": duration(refusal_time(lambda: SQLite(original, max_bytes=4096))),
     }
 

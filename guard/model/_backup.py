@@ -89,7 +89,7 @@ class Backup:
                 Path(draft).write_bytes(records)
                 os.replace(draft, listing)
         else:
-            with open(listing, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            with open(listing, "ab", opener=private) as file:
                 file.write(records)
 
     def prune(self, referred_to: Container[str], *, dry_run: bool = False) -> Freed:
@@ -121,6 +121,11 @@ class Backup:
             with suppress(FileNotFoundError):
                 if path.stat().st_mtime < time.time() - _ABANDONED_AFTER:
                     yield path
+
+
+def private(path: str, flags: int) -> int:
+    """An `opener` for files that only the user may read."""
+    return os.open(path, flags, 0o600)
 
 
 def digest_of(path: str | Path) -> str:

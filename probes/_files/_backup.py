@@ -7,15 +7,19 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from hashlib import sha256
 from typing import BinaryIO
 
-from denial_guard.model._backup import Backup, digest_of
+from denial_guard.model._backup import Backup, digest_of, private
 from denial_guard.model._errors import UsageError, reraise_signal
 
 #: Larger files leave the last tenth of the budget to smaller ones, such as source code and `.env`.
 _SMALL = 1 << 20
 _FICLONE = 0x40049409
 _CHUNK = 1 << 20
+
+#: Fills the empty file whose path it is given.
+Write = Callable[[str], None]
 
 log = logging.getLogger("denial_guard")
 
@@ -34,13 +38,13 @@ class BackupWriter:
         except OSError as error:
             raise UsageError(f"The backup cannot be kept in {folder} ({error.strerror}).") from None
 
-    def keep(self, size: int, write: Callable[[str], None], digest: str | None = None) -> str | None:
-        """Store what `write` puts in a file, unless `digest` is there already. Return the digest, if it is kept."""
+    def keep(self, size: int, contents: bytes | Write, digest: str | None = None) -> str | None:
+        """Store some contents, unless `digest` is there already. Return their digest, if they are kept."""
         try:
             if digest is not None and self._holds(digest, size):
                 return digest
             if self._has_room(size):
-                return self._store(write)
+                return self._store_bytes(contents) if isinstance(contents, bytes) else self._store(contents)
             self._warn("backup_budget is spent. Raise it, or run denial-guard prune")
         except BlockingIOError:  # a database in the middle of a write, which is read again when that ends
             pass
@@ -63,7 +67,15 @@ class BackupWriter:
                 return True
         return False
 
-    def _store(self, write: Callable[[str], None]) -> str:
+    def _store_bytes(self, data: bytes) -> str:
+        """Without a draft, which would cost more than the write. One that is cut short is noticed by its size."""
+        digest = sha256(data).hexdigest()
+        with open(f"{self._backup.contents}/{digest}", "wb", opener=private) as file:
+            file.write(data)
+        self._count(digest, len(data))
+        return digest
+
+    def _store(self, write: Write) -> str:
         with self._backup.draft() as draft:
             write(draft)
             digest, size = digest_of(draft), os.path.getsize(draft)  # of the copy, since the file may be changing

@@ -16,6 +16,7 @@ from denial_guard.probes._local import file_clock, is_settled
 
 MAX_TEXT_BYTES = 1 << 20
 MAX_HASHED_BYTES = 64 << 20
+_SMALLEST_REFLINK = 64 << 10
 
 _FLAGS = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 _SECRET_NAME = re.compile(
@@ -61,7 +62,9 @@ class Contents:
             # An empty file may be a new database with a lock on it, and there is nothing to read.
             entry.digest, data = _read(path, stamp.size) if stamp.size else (sha256().digest(), b"")
             if self._backup:
-                self._backup.keep(stamp.size, partial(_copy, path, stamp.size), entry.digest.hex())
+                small = data if stamp.size < _SMALLEST_REFLINK else None
+                contents = partial(_copy, path, stamp.size) if small is None else small
+                self._backup.keep(stamp.size, contents, entry.digest.hex())
             if _SECRET_NAME.fullmatch(name) or (data and b"PRIVATE KEY-----" in data):
                 self._secret_digests.add(entry.digest)
             elif data is not None and not (data and entry.digest in self._secret_digests):
@@ -107,9 +110,8 @@ def _read(path: str, size: int) -> tuple[bytes, bytes | None]:
 
 
 def _copy(path: str, size: int, draft: str) -> None:
-    if size:
-        with open(os.open(path, _FLAGS), "rb", buffering=0) as source:
-            copy(source, size, draft)
+    with open(os.open(path, _FLAGS), "rb", buffering=0) as source:
+        copy(source, size, draft)
 
 
 def _is_text(data: bytes) -> bool:
