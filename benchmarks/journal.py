@@ -6,6 +6,7 @@ Each round runs every variant once, in turn, on a table filled afresh, and the m
 """
 
 import logging
+import sqlite3
 import statistics
 import sys
 import tempfile
@@ -72,10 +73,17 @@ def guarded_delete(dsn, rows, ledger):
         with guard.session() as session:
             whole, statement = timed(tool)
         (call,) = session.calls
-        spooled = sum(1 for sighting in call._sightings for _ in sighting.delta._batches())
-    if call.gaps or call.counts != {"deleted": rows} or (ledger and not spooled):
+    if call.gaps or call.counts != {"deleted": rows}:
         raise AssertionError(f"expected {rows} deleted rows, saw {call.counts} and {call.gaps}")
+    if ledger and (stored := len(call.changes) + stored_images(ledger)) != rows:
+        raise AssertionError(f"the ledger holds {stored} of {rows} rows")
     return statement, whole
+
+
+def stored_images(ledger):
+    with closing(sqlite3.connect(ledger)) as connection:
+        query = "SELECT total(json_extract(summary, '$.size')) FROM records WHERE kind = 'images'"
+        return connection.execute(query).fetchone()[0]
 
 
 def others_statements(db, rows):

@@ -74,14 +74,18 @@ def test_another_worker_s_write_casts_no_doubt_on_a_denial(guard, tool, worker):
         assert session.check(DENIAL).supported
 
 
-@pytest.mark.parametrize("writer", ["untagged", "another worker", "none"])
+@pytest.mark.parametrize("writer", ["untagged", "another worker"])
 def test_a_claim_about_the_present_is_not_blamed_for_another_writer(db, guard, tool, worker, writer):
-    with guard.session() as session:
-        guard.tool(lambda sql: tool.execute(sql), name="run_sql")("DELETE FROM articles WHERE id = 1")
-        if writer != "none":
-            (db if writer == "untagged" else worker).execute("INSERT INTO articles VALUES (1, 'Back')")
-        report = session.check("Article 1 still exists." if writer == "none" else "There are now 19 articles.")
-    assert report.ok == (writer != "none")
+    def check(reply, meanwhile):
+        with guard.session() as session:
+            guard.tool(lambda sql: tool.execute(sql), name="run_sql")("DELETE FROM articles WHERE id = 1")
+            (db if writer == "untagged" else worker).execute(meanwhile)
+            return session.check(reply)
+
+    for reply in ("Article 1 no longer exists.", "The articles table has 19 rows."):
+        report = check(reply, "INSERT INTO articles VALUES (1, 'Back')")
+        assert report.ok and not report.suspected
+    assert check("The articles table has 20 rows.", "INSERT INTO notes VALUES (1)").contradictions
 
 
 def test_a_look_up_never_shows_a_write_that_no_poll_has_reported(db, journal, tool):
