@@ -1,6 +1,6 @@
 """What the journal adds to mass writes: a call's own, and other writers'.
 
-    python benchmarks/journal.py [ROWS [ROUNDS]]
+    python benchmarks/journal.py [ROWS [ROUNDS [own|others]]]
 
 Each round runs every variant once, in turn, on a table filled afresh, and the medians are compared.
 """
@@ -12,6 +12,7 @@ import sys
 import tempfile
 from collections import defaultdict
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 import psycopg
@@ -22,6 +23,7 @@ from _measure import duration, peak_megabytes, timed
 from support.postgres_server import fresh_database, postgres_server
 
 from denial_guard import Guard
+from denial_guard.model._change import MAX_SPOOLED
 from denial_guard.probes import Postgres
 from denial_guard.probes._postgres import _install
 
@@ -34,14 +36,16 @@ BULK = {"INSERT": INSERT, "UPDATE": "UPDATE {table} SET views = views + 1", "DEL
 SMALL_STATEMENTS = 2_000
 
 
-def main(rows=1_000_000, rounds=5):
+def main(rows=1_000_000, rounds=5, only=None):
+    rows, rounds = int(rows), int(rounds)
     logging.disable(logging.WARNING)
     with postgres_server() as server, fresh_database(server) as dsn, psycopg.connect(dsn, autocommit=True) as db:
         db.execute(f"{TABLE.format('plain')}; {TABLE.format('covered')}")
         _install.run(dsn, _install.install(tables=["covered"]))
         times = defaultdict(list)
         for _ in range(rounds):
-            for name, seconds in [*own_deletes(dsn, db, rows), *others_statements(db, rows)]:
+            parts = {"own": own_deletes(dsn, db, rows), "others": others_statements(db, rows)}
+            for name, seconds in parts[only] if only else chain(*parts.values()):
                 times[name].append(seconds)
     median = {name: statistics.median(seconds) for name, seconds in times.items()}
     print(f"| {rows:,} rows | Without the journal | With it | Ratio |\n" + "| --- " * 4 + "|")
@@ -68,14 +72,14 @@ def own_deletes(dsn, db, rows):
 def guarded_delete(dsn, rows, ledger):
     """The time of the statement, and of the whole call."""
     probe = Postgres(dsn, capture="journal", tables="covered")
-    with Guard(probe, ledger=ledger) as guard, closing(probe.tag(psycopg.connect(dsn, autocommit=True))) as connection:
+    with Guard(probe, ledger=ledger) as guard, probe.tag(psycopg.connect(dsn, autocommit=True)) as connection:
         tool = guard.tool(lambda: timed(lambda: connection.execute("DELETE FROM covered"))[0], name="delete")
         with guard.session() as session:
             whole, statement = timed(tool)
         (call,) = session.calls
     if call.gaps or call.counts != {"deleted": rows}:
         raise AssertionError(f"expected {rows} deleted rows, saw {call.counts} and {call.gaps}")
-    if ledger and (stored := len(call.changes) + stored_images(ledger)) != rows:
+    if ledger and (stored := len(call.changes) + stored_images(ledger)) < min(rows, MAX_SPOOLED):
         raise AssertionError(f"the ledger holds {stored} of {rows} rows")
     return statement, whole
 
@@ -105,4 +109,4 @@ def fill(db, table, rows):
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

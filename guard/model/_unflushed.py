@@ -147,7 +147,7 @@ def _pending(session: Any) -> Iterator[_Item]:
     if session.in_transaction():
         yield from (_Item(inspect(row), "insert") for row in session.new)
         yield from (_Item(inspect(row), "delete") for row in session.deleted)
-        for state in map(inspect, session.dirty):
+        for state in (inspect(row) for row in session.dirty if row is not None):
             yield from (_Item(state, "update", name) for name in set(state.mapper.attrs.keys()) - state.unmodified)
 
 
@@ -199,7 +199,7 @@ def _on_transaction(session: Any, transaction: Any) -> None:
 
 def _on_transaction_end(session: Any, transaction: Any) -> None:
     watched = _watched(session)
-    if _is_flush(transaction) and watched.plan:
+    if _is_flush(transaction):
         _flushing.set(None)
     watched.plan = None
     if watched.work:

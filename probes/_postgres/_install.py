@@ -51,7 +51,7 @@ _DROP_THE_REST = """-- Each by name, and the schema only if that empties it: not
 DROP FUNCTION IF EXISTS denial_guard.on_row, denial_guard.on_statement, denial_guard.on_ddl, denial_guard.watched,
     denial_guard.tag, denial_guard.chosen, denial_guard.layout, denial_guard.fail, denial_guard.open,
     denial_guard.record_all, denial_guard.uncovered, denial_guard.cover, denial_guard.on_rows, denial_guard.sign,
-    denial_guard.record, denial_guard.store, denial_guard.flush, denial_guard.note, denial_guard.has_family,
+    denial_guard.record, denial_guard.record_count, denial_guard.fetch, denial_guard.note, denial_guard.has_family,
     denial_guard.on_drop, denial_guard.before_drop;
 DROP TABLE IF EXISTS denial_guard.entries;
 DROP SEQUENCE IF EXISTS denial_guard.failures, denial_guard.readers, denial_guard.pruned_until;

@@ -34,7 +34,8 @@ BEGIN
             EXECUTE format('REVOKE ALL ON denial_guard.entries FROM %s', holder);
         END LOOP;
     END IF;
-    IF NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = 'denial_guard.entries'::regclass AND attname = 'lines') THEN
+    IF NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = 'denial_guard.entries'::regclass AND attname = 'lines')
+    THEN
         -- The rows of a 'more', if they were copied, joined by a backslash: rows themselves only hold those in pairs.
         ALTER TABLE denial_guard.entries ADD lines text, ALTER lines SET STORAGE EXTERNAL;
     END IF;
@@ -104,62 +105,50 @@ BEGIN
     FROM string_to_table(denial_guard.tag(2), ',') AS call;
 END $$;
 
--- Records that a number of rows were deleted ('before') or created ('after'), with the rows themselves if given.
-CREATE OR REPLACE FUNCTION denial_guard.store(relation oid, side text, number bigint, lines text[]) RETURNS void
-LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION denial_guard.fetch(source refcursor) RETURNS SETOF text LANGUAGE plpgsql AS $$
 BEGIN
-    INSERT INTO denial_guard.entries (worker, calls, kind, layout, before, after, lines)
-    SELECT denial_guard.tag(1), denial_guard.tag(2), 'more', denial_guard.layout(relation),
-        CASE side WHEN 'before' THEN number END, CASE side WHEN 'after' THEN number END, array_to_string(lines, chr(92))
-    WHERE number > 0;
+    RETURN QUERY EXECUTE format('FETCH 2000 FROM %I', source);
 END $$;
 
--- Records a cursor's rows: the first in an entry each, and the rest in large entries, which cost a fraction of that.
--- Sooner than run the statement into its time limit, it stops, and returns how many it has recorded; otherwise NULL.
+-- Records a cursor's rows, as deleted ('before') or created ('after'): the first in an entry each, and the rest many
+-- to an entry, which costs a fraction of that. Sooner than run the statement into its time limit, it stops early, and
+-- returns how many it has recorded; otherwise NULL.
 CREATE OR REPLACE FUNCTION denial_guard.record(relation oid, side text, source refcursor, most bigint) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
     deadline timestamptz := statement_timestamp() + 0.6 * nullif(current_setting('statement_timeout'), '0')::interval;
-    line text;
-    lines text[];
-    size bigint := 0;
-    copied bigint := 0;
-    more boolean;
+    described text := denial_guard.layout(relation);
+    fetched bigint;
+    copied bigint;
 BEGIN
-    LOOP
-        FOR line IN EXECUTE format('FETCH 2000 FROM %I', source) LOOP
-            lines := lines || line;
-            size := size + octet_length(line);
-            IF size > 1000000 THEN
-                copied := copied + denial_guard.flush(relation, side, lines, copied = 0);
-                lines := NULL;
-                size := 0;
-            END IF;
-        END LOOP;
-        more := FOUND;
-        copied := copied + denial_guard.flush(relation, side, lines, copied = 0);
-        lines := NULL;
-        size := 0;
-        EXIT WHEN NOT more OR copied >= most OR clock_timestamp() > deadline;
+    INSERT INTO denial_guard.entries (worker, calls, kind, layout, before, after)
+    SELECT denial_guard.tag(1), denial_guard.tag(2), 'row', described,
+        CASE side WHEN 'before' THEN line END, CASE side WHEN 'after' THEN line END
+    FROM denial_guard.fetch(source) AS line;
+    GET DIAGNOSTICS fetched = ROW_COUNT;
+    copied := fetched;
+    WHILE fetched = 2000 AND (copied >= most OR clock_timestamp() > deadline) IS NOT TRUE LOOP
+        WITH stored AS (
+            INSERT INTO denial_guard.entries (worker, calls, kind, layout, before, after, lines)
+            SELECT denial_guard.tag(1), denial_guard.tag(2), 'more', described,
+                CASE side WHEN 'before' THEN count(*) END, CASE side WHEN 'after' THEN count(*) END,
+                string_agg(line, chr(92))
+            FROM denial_guard.fetch(source) WITH ORDINALITY AS f (line, number)
+            GROUP BY CASE WHEN octet_length(line) > 2000 THEN number END  -- a wide row goes alone
+            RETURNING coalesce(before, after)::int AS number)
+        SELECT coalesce(sum(number), 0) INTO fetched FROM stored;
+        copied := copied + fetched;
     END LOOP;
     CLOSE source;
-    RETURN CASE WHEN more THEN copied END;
+    RETURN CASE WHEN fetched = 2000 THEN copied END;
 END $$;
 
-CREATE OR REPLACE FUNCTION denial_guard.flush(relation oid, side text, lines text[], singly boolean) RETURNS int
+CREATE OR REPLACE FUNCTION denial_guard.record_count(relation oid, side text, number bigint) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF lines IS NULL THEN
-        RETURN 0;
-    ELSIF singly THEN
-        INSERT INTO denial_guard.entries (worker, calls, kind, layout, before, after)
-        SELECT denial_guard.tag(1), denial_guard.tag(2), 'row', (SELECT denial_guard.layout(relation)),
-            CASE side WHEN 'before' THEN line END, CASE side WHEN 'after' THEN line END
-        FROM unnest(lines) AS line;
-    ELSE
-        PERFORM denial_guard.store(relation, side, cardinality(lines), lines);
-    END IF;
-    RETURN cardinality(lines);
+    INSERT INTO denial_guard.entries (worker, calls, kind, layout, before, after)
+    VALUES (denial_guard.tag(1), denial_guard.tag(2), 'more', denial_guard.layout(relation),
+        CASE side WHEN 'before' THEN number END, CASE side WHEN 'after' THEN number END);
 END $$;
 
 -- Records all of a table's rows. Past the limit, only their number.
@@ -174,7 +163,7 @@ BEGIN
     copied := denial_guard.record(relation, side, source, {rows_copied});
     IF copied IS NOT NULL THEN
         EXECUTE format('SELECT count(*) FROM ONLY %s', relation::regclass) INTO total;
-        PERFORM denial_guard.store(relation, side, total - copied, NULL);
+        PERFORM denial_guard.record_count(relation, side, total - copied);
     END IF;
 EXCEPTION WHEN OTHERS THEN
     PERFORM denial_guard.fail();
@@ -187,7 +176,7 @@ DECLARE
     source refcursor;
     copied bigint;
 BEGIN
-    IF coalesce(nullif(current_setting('denial_guard.state', true), ''), denial_guard.open(TG_RELID)) <> 'open' THEN
+    IF NOT denial_guard.watched() THEN
         RETURN NULL;
     ELSIF TG_OP = 'UPDATE' THEN
         -- FULL rules out a nested loop, which a plan kept from a statement of one row would have.
@@ -200,7 +189,7 @@ BEGIN
         OPEN source NO SCROLL FOR SELECT concat(t.*) FROM changed_rows t;
         copied := denial_guard.record(TG_RELID, side, source, NULL);
         IF copied IS NOT NULL THEN
-            PERFORM denial_guard.store(TG_RELID, side, (SELECT count(*) FROM changed_rows) - copied, NULL);
+            PERFORM denial_guard.record_count(TG_RELID, side, (SELECT count(*) FROM changed_rows) - copied);
         END IF;
     END IF;
     RETURN NULL;
@@ -281,14 +270,16 @@ RETURN EXISTS (SELECT FROM pg_inherits WHERE inhrelid = relation)
 -- The tables, chosen now or earlier, that lack a trigger, or have one that is outdated or would not always fire.
 CREATE OR REPLACE FUNCTION denial_guard.uncovered() RETURNS TABLE (relation oid) LANGUAGE sql STABLE AS $$
     SELECT c.oid FROM pg_catalog.pg_class c,
-        LATERAL (SELECT string_agg(CASE WHEN tgenabled <> 'A' OR tgname = 'denial_guard_statement' AND tgqual IS NOT NULL
+        LATERAL (SELECT string_agg(
+            CASE WHEN tgenabled <> 'A' OR tgname = 'denial_guard_statement' AND tgqual IS NOT NULL
                 THEN '?' ELSE substr(tgname, 14) END, ' ' ORDER BY tgname)
             FROM pg_catalog.pg_trigger WHERE tgrelid = c.oid AND tgname = ANY ({triggers})) t (triggers)
     WHERE c.oid >= 16384 AND c.relkind IN ('r', 'p') AND c.relpersistence <> 't' AND CASE
         WHEN triggers IS NULL THEN EXISTS (
             WITH RECURSIVE lineage (oid) AS (
                 SELECT c.oid UNION SELECT inhparent FROM lineage JOIN pg_catalog.pg_inherits ON inhrelid = lineage.oid)
-            SELECT FROM lineage JOIN pg_catalog.pg_class a USING (oid) JOIN pg_catalog.pg_namespace n ON n.oid = a.relnamespace
+            SELECT FROM lineage JOIN pg_catalog.pg_class a USING (oid)
+                JOIN pg_catalog.pg_namespace n ON n.oid = a.relnamespace
             WHERE NOT a.relispartition AND denial_guard.chosen(nspname, a.relname))
         WHEN triggers = 'delete insert statement update' THEN denial_guard.has_family(c.oid)
         ELSE triggers <> CASE c.relkind WHEN 'r' THEN 'row statement' ELSE 'statement' END END
@@ -301,18 +292,22 @@ DECLARE
     holds_rows boolean := (SELECT relkind FROM pg_class WHERE oid = relation) = 'r';
     by_row boolean := holds_rows AND denial_guard.has_family(relation);
     by_statement boolean := holds_rows AND NOT by_row;
-    recording text := 'WHEN (denial_guard.watched()) EXECUTE FUNCTION denial_guard.';
+    -- Cheaper than watched(), which would be inlined anew for each statement. on_statement has set it.
+    recording text := 'WHEN (current_setting(''denial_guard.state'', true) = ''open'') '
+        'EXECUTE FUNCTION denial_guard.on_rows()';
     name text;
     wanted boolean;
     definition text;
 BEGIN
     PERFORM set_config('denial_guard.covering', 'on', true);
     FOR name, wanted, definition IN VALUES
-        ('statement', true, 'BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON %s EXECUTE FUNCTION denial_guard.on_statement()'),
-        ('row', by_row, 'AFTER INSERT OR UPDATE OR DELETE ON %s FOR EACH ROW %son_row()'),
-        ('insert', by_statement, 'AFTER INSERT ON %s REFERENCING NEW TABLE changed_rows %son_rows()'),
-        ('delete', by_statement, 'AFTER DELETE ON %s REFERENCING OLD TABLE changed_rows %son_rows()'),
-        ('update', by_statement, 'AFTER UPDATE ON %s REFERENCING OLD TABLE old_rows NEW TABLE changed_rows %son_rows()')
+        ('statement', true, 'BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON %s '
+            'EXECUTE FUNCTION denial_guard.on_statement()'),
+        ('row', by_row, 'AFTER INSERT OR UPDATE OR DELETE ON %s FOR EACH ROW '
+            'WHEN (denial_guard.watched()) EXECUTE FUNCTION denial_guard.on_row()'),
+        ('insert', by_statement, 'AFTER INSERT ON %s REFERENCING NEW TABLE changed_rows %s'),
+        ('delete', by_statement, 'AFTER DELETE ON %s REFERENCING OLD TABLE changed_rows %s'),
+        ('update', by_statement, 'AFTER UPDATE ON %s REFERENCING OLD TABLE old_rows NEW TABLE changed_rows %s')
     LOOP
         name := 'denial_guard_' || name;
         IF wanted THEN
@@ -429,7 +424,8 @@ BEGIN
             FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
             WHERE relkind = 'r' AND nspname !~ '^(pg_|denial_guard|information_schema$)')
         SELECT r.oid, NOT EXISTS (SELECT FROM tables t WHERE NOT has_table_privilege(r.oid, t.oid, 'SELECT')
-            OR relrowsecurity AND NOT rolbypassrls AND (relforcerowsecurity OR NOT pg_has_role(r.oid, relowner, 'USAGE')))
+            OR relrowsecurity AND NOT rolbypassrls
+                AND (relforcerowsecurity OR NOT pg_has_role(r.oid, relowner, 'USAGE')))
         FROM pg_roles r WHERE NOT rolsuper AND r.oid IN (
             SELECT relowner FROM tables UNION SELECT datdba FROM pg_database WHERE datname = current_database())
     LOOP
