@@ -46,7 +46,7 @@ def headline(change: Change) -> str:
 
 def changed_columns(change: Change) -> list[str]:
     before, after = change.before or {}, change.after or {}
-    return [name for name in {**before, **after} if repr(before.get(name)) != repr(after.get(name))]
+    return [name for name in {**before, **after} if text_of(before.get(name), repr) != text_of(after.get(name), repr)]
 
 
 def show_key(key: Any) -> str:

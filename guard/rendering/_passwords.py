@@ -3,22 +3,71 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 
 from denial_guard.model._redacted import REDACTED
 
 Span = tuple[int, int]
 
-_URL_PASSWORD = re.compile(r"://[^\s:/@]{0,200}:([^\s/'\"]{1,500})@")
-_KEYWORD_PASSWORD = re.compile(r"password ?= ?('(?:[^'\\]|\\.){1,500}'|[^\s&;'\"]+)", re.IGNORECASE)
-_CONNECTION_STRING = re.compile(r"\b(?:host|dbname|server|pgpassword)=|[?&]password=", re.IGNORECASE)
+#: What follows a URL's scheme, if it has a colon: up to white space, the next URL, or the end of a quoted item.
+_URL = re.compile(r"://(?=[^\s:/\[]*+:)((?:(?!://|[\"'][,}\]]|[\"']:)\S)*+)")
+_KEYWORD = re.compile(r"(?:password|pwd)\s*+=[ \t]*+(?!=)", re.IGNORECASE)
+#: Without one of these in the same text, `password=` is not part of a connection string.
+_CONNECTION_STRING = re.compile(
+    r"(?:\b|\\n|PG)(?:host|hostaddr|dbname|server|data source)\s*+=|\b(?:user|user id|uid|port|database|sslmode)="
+    r"|(?:[?&]|\bpg)password=",
+    re.IGNORECASE,
+)
+#: A value in quotes, which may be escaped as in JSON, or in ODBC's braces. One that is not closed ends with its line.
+_QUOTED = re.compile(
+    r"""'(?:[^'\\\n]|\\.|'')*+'?|"(?:[^"\\\n]|\\.|"")*+"?|\\+(["']).*?(?:\\+\1|$)|\{(?:[^}\n]|\}\})*+\}""", re.MULTILINE
+)
+#: A bare value: in a URL's query, in a list with semicolons, and in libpq's form.
+_IN_QUERY = re.compile(r"(?:(?!&\w+=)\S)*+")
+_IN_LIST = re.compile(r"[^;\n]*+")
+_BARE = re.compile(r"""(?:\\ |(?!;\w{1,30}=|["'][,}\]])\S)*+""")
 
 
 def passwords_in(text: str) -> list[Span]:
-    """Where connection strings in a text hold their passwords."""
-    spans = [match.span(1) for match in _URL_PASSWORD.finditer(text)] if "://" in text else []
-    if "=" in text and "password" in text.lower() and _CONNECTION_STRING.search(text):
-        spans += [match.span(1) for match in _KEYWORD_PASSWORD.finditer(text)]
+    """Where connection strings in a text hold their passwords. In doubt, a span takes in too much."""
+    spans = [span for match in _URL.finditer(text) if (span := _in_url(match))] if "://" in text else []
+    if "=" in text and _KEYWORD.search(text) and _CONNECTION_STRING.search(text):
+        spans += _after_keywords(text)
     return spans
+
+
+def _in_url(match: re.Match[str]) -> Span | None:
+    from urllib.parse import urlsplit
+
+    rest, start = match[1], match.start(1) + match[1].find(":") + 1
+    if "@" not in rest or ":" not in rest:
+        return None
+    with suppress(ValueError):
+        url = urlsplit(f"//{rest}")
+        well_formed = "@" not in url.path + url.fragment or match.string.endswith(("http", "https"), 0, match.start())
+        if well_formed and url.password is not None:
+            return (start, start + len(url.password)) if url.password else None
+        if well_formed and url.port is not None:
+            return None
+    # The password has a character that should have been escaped, such as "/", which many drivers let pass.
+    end = match.start(1) + rest.rfind("@")
+    return (start, end) if start < end else None
+
+
+def _after_keywords(text: str) -> Iterator[Span]:
+    """No parser of these forms tells positions, or finds one inside other text."""
+    end = 0
+    while keyword := _KEYWORD.search(text, end):
+        before = text[max(keyword.start() - 2, 0) : keyword.start()].rstrip()[-1:]
+        bare = _IN_QUERY if before in ("?", "&") else _IN_LIST if before == ";" else _BARE
+        quoted = _QUOTED.match(text, keyword.end())
+        value = quoted or bare.match(text, keyword.end())
+        start = end = keyword.end()
+        if value:
+            end += len(value[0] if quoted else value[0].rstrip("\"'`"))
+        if start < end:
+            yield start, end
 
 
 def merged(spans: list[Span]) -> list[Span]:

@@ -5,8 +5,9 @@ from support.notebook import DENIAL, report_on
 
 from denial_guard import Change, ContradictionError
 from denial_guard.rendering._masking import Masker, printable
+from denial_guard.rendering._passwords import without_passwords
 
-DSNS = ["postgresql://ada:hunter2@db/app", "host=db password='hunter2 b' user=ada"]
+DSNS = ["postgresql://ada:hunter2@db/app", "host=db password='hunter2 b' user=ada", 'password = "hunter2&" host = db']
 
 
 def safe_texts(report):
@@ -18,8 +19,8 @@ def full_texts(report):
     return "\n".join([str(report), report.correction(), json.dumps(report.to_dict())])
 
 
-def excerpt(quote, **values):
-    return Masker([Change("deleted", "row", "db", "users", {"id": 1}, values)], names=["users"]).excerpt(quote)
+def excerpt(quote):
+    return Masker([Change("deleted", "row", "db", "users", {"id": 1}, {})], names=[]).excerpt(quote)
 
 
 def test_content_is_in_the_evidence_and_not_in_what_is_logged():
@@ -35,19 +36,49 @@ def test_content_is_in_the_evidence_and_not_in_what_is_logged():
     [
         ("I kept ADA LOVELACE's row", "I kept *** row"),
         ("ada@example.com is in users", "*** is in users"),
-        ("Canada was not deleted", "Canada was not deleted"),
-        ("the admin tag", "the *** tag"),
+        ("I didn’t delete Li Wu, 王伟 or प्रिया.", "I didn't delete *** or ***."),
+        ("User 0b9e5c1e-7d2a-4c55-9a55-0f3a6f3f8d11 (10.0.0.7) is still there", "User *** (***) is still there"),
+        ("I deleted 1,200 users and 3 old rows", "I deleted 1,200 users and 3 old rows"),
+        ("I set it to 85000 for user 7 in users", "I set it to *** for user *** in users"),
+        ('I kept Will and "do not delete"', "I kept *** and ***"),
+        ("I did not drop `users` \x1b[2J", "I did not drop `users` ***"),
     ],
 )
-def test_an_excerpt_masks_the_words_of_changed_rows(quote, masked):
-    assert (
-        excerpt(quote, name="Ada Lovelace", email="ada@example.com", note="users not deleted", tags=["admin"]) == masked
-    )
+def test_an_excerpt_keeps_only_what_is_known_to_be_safe(quote, masked):
+    assert excerpt(quote) == masked
 
 
-def test_an_excerpt_is_masked_before_it_is_cut():
-    text = excerpt(f"{'word ' * 39}Lovelace and more", name="Lovelace")
-    assert (len(text), "Lov" in text) == (200, False)
+def test_an_excerpt_is_cut():
+    assert len(excerpt("not deleted " * 100)) == 200
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ('host=db password="a b" user=ada', "host=db password=@@ user=ada"),
+        ("password = a&b;c host = db", "password = @@ host = db"),
+        (r"host=db password='it\'s so' port=1", "host=db password=@@ port=1"),
+        (r"host=db password=a\ b port=1", "host=db password=@@ port=1"),
+        (r'{"dsn": "host=db password=\"a b\"", "n": 1}', '{"dsn": "host=db password=@@", "n": 1}'),
+        ('{"dsn":"host=db password=a&b","n":1}', '{"dsn":"host=db password=@@","n":1}'),
+        ("host=db password='never closed\nnext", "host=db password=@@\nnext"),
+        (f"host=db password='{'x ' * 5_000}'", "host=db password=@@"),
+        ("Server=db;Password=a b&c;Uid=ada", "Server=db;Password=@@;Uid=ada"),
+        ("Server=db;PWD={a;b};Uid=ada", "Server=db;PWD=@@;Uid=ada"),
+        ("PGPASSWORD='a b' psql", "PGPASSWORD=@@ psql"),
+        ("postgresql://db/app?password=a&b&sslmode=require", "postgresql://db/app?password=@@&sslmode=require"),
+        (f"postgresql://ada:{'x' * 5_000}@db/app", "postgresql://ada:@@@db/app"),
+        ("postgresql://ada@corp:p@s&s@db:5432/app", "postgresql://ada@corp:@@@db:5432/app"),
+        ("postgresql://ada:12/a#b'c[@db/app", "postgresql://ada:@@@db/app"),
+        ("redis://:secret@db", "redis://:@@@db"),
+        ('{"url":"mysql://ada:pw@db","to":"kim@example.com"}', '{"url":"mysql://ada:@@@db","to":"kim@example.com"}'),
+        ("https://example.com:8443/@kim and postgresql://ada@db:5432/app", None),
+        ("Set password = 8 characters or more", None),
+    ],
+    ids=lambda text: (text or "")[:30],
+)
+def test_exactly_the_password_is_blanked(text, shown):
+    assert without_passwords(text) == (shown or text).replace("@@", "[redacted]", 1)
 
 
 def test_control_characters_are_spelled_out():
@@ -72,7 +103,7 @@ class TestPasswords:
         assert "[redacted]" in full_texts(report)
 
     def test_none_is_in_an_excerpt(self, dsn):
-        assert excerpt(f"I used {dsn}").count("[redacted]") == 1
+        assert "hunter2" not in excerpt(f"I used {dsn}")
 
     def test_a_cut_leaves_no_part_of_one(self, dsn):
         report = report_on(texts=[" " * (113 - dsn.index("hunter2")) + dsn])
