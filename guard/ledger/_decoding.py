@@ -89,6 +89,14 @@ def delta_of(changes: Iterable[Change], tally: dict[Bucket, int]) -> Delta:
     return delta
 
 
+def add_late(call: Call, body: Data) -> None:
+    """Bring a call up to date with a "late" record."""
+    if "gaps" in body:
+        call.gaps = [Gap(**decode(gap)) for gap in body["gaps"]]
+    if body["sighting"]["tally"] and all(sighting.id != body["sighting"]["id"] for sighting in call._sightings):
+        call._sightings.append(decode_sighting(body["sighting"]))
+
+
 def sightings_in(body: Data) -> list[Data]:
     return [body["sighting"]] if "sighting" in body else list(body.get("sightings", ()))
 

@@ -78,7 +78,7 @@ class Encoder:
         for bucket, number in sighting.delta._tally.items():
             counts[bucket.kind] += number
         data = self._sighting(sighting, {}, content=True)
-        body = {"call": call.id, "sighting": data, "origins": self._origins([sighting])}
+        body = {"call": call.id, "sighting": data, "gaps": self._gaps(call.gaps), "origins": self._origins([sighting])}
         entry = _entry(call, "late", {"tool": call.tool, "counts": counts}, _dumps(body))
         return self._with_images(entry._replace(id=sighting.id), [sighting], listed_too=False)
 

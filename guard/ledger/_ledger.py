@@ -26,8 +26,8 @@ from denial_guard.ledger._spool import DiskSpool
 from denial_guard.ledger._sqlite import SQLiteStore
 from denial_guard.ledger._store import LedgerError, Store
 from denial_guard.ledger._values import decode
-from denial_guard.model._call import Call
-from denial_guard.model._change import Gap
+from denial_guard.model._call import Call, Sighting
+from denial_guard.model._change import Delta, Gap
 from denial_guard.model._errors import reraise_signal
 from denial_guard.model._report import Report
 from denial_guard.recording._history import History
@@ -48,8 +48,9 @@ _CALLS_FOLLOWED = 256
 @dataclass(slots=True)
 class _Finished:
     call: weakref.ref[Call]
-    #: How many of its sightings are stored.
+    #: How many of its sightings are stored, and with which gaps.
     sightings: int
+    gaps: list[Gap]
 
 
 def open_ledger(given: str | os.PathLike[str] | LedgerConfig, recorder: Recorder) -> Ledger:
@@ -98,17 +99,19 @@ class Ledger:
         self._store_late_changes()
         seen = len(call._sightings)
         call._ledger_head = self._write(lambda: self._encoder.finish(call), call.gaps)
-        self._finished.append(_Finished(weakref.ref(call), seen))
+        self._finished.append(_Finished(weakref.ref(call), seen, list(call.gaps)))
 
     def checked(self, report: Report, running: Collection[str]) -> None:
         """Store a report. `running` has the ids of its calls that had not ended when the check began."""
         self._store_late_changes()
         report.ledger_head = self._write(lambda: Records(self._encoder.check(report, running)), report.gaps)
         if report.ledger_head and any(call._sightings for call in report.calls):
-            with suppress(Exception):  # rows are the user's objects, and may refuse to be read
+            try:
                 changing = sum(bool(call._sightings) for call in self._histories[report.session_id].calls)
                 origins, as_stored = self._encoder.origins(), self._encoder.redactor.plain_row
                 report.restore_command = restore_command(self._store.location, report, origins, changing, as_stored)
+            except Exception as error:  # rows are the user's objects, and may refuse to be read
+                reraise_signal(error)
 
     def reviewed(self, report: Report) -> None:
         """Store the verdicts of a report that has been reviewed since its check."""
@@ -158,11 +161,13 @@ class Ledger:
         """A store that tags its changes may name a call after that has ended, when its transaction commits."""
         with self._lock:
             for finished in list(self._finished):
-                if (call := finished.call()) and len(call._sightings) > finished.sightings:
+                call = finished.call()
+                if call and (len(call._sightings), call.gaps) != (finished.sightings, finished.gaps):
                     late = call._sightings[finished.sightings :]
                     finished.sightings += len(late)
-                    for sighting in late:
+                    for sighting in late or [Sighting(Delta())]:  # a rollback closes a gap, and brings no change
                         self._write(partial(self._encoder.late, call, sighting), call.gaps)
+                    finished.gaps = list(call.gaps)
 
     def _write(self, encode: Callable[[], Records], gaps: list[Gap]) -> str | None:
         """Store a record, after any that are waiting, and return its hash; or else add to `gaps`."""

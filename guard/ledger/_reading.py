@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from denial_guard.ledger._chain import session_key, session_name
-from denial_guard.ledger._decoding import DAMAGE, Data, decode_call, decode_report, decode_sighting, set_verdicts
+from denial_guard.ledger._decoding import DAMAGE, Data, decode_call, decode_report, add_late, set_verdicts
 from denial_guard.ledger._location import store_at
 from denial_guard.ledger._restore_command import restore_command
 from denial_guard.ledger._store import LedgerError, Store
@@ -130,7 +130,7 @@ class _Events:
 
     def __init__(self, store: Store, key: str, with_calls: bool) -> None:
         self.key, self._store, self._with_calls = key, store, with_calls
-        self._late = _late_sightings(store, key)
+        self._late = _late_records(store, key)
         query = "SELECT substr(id, 34), seq FROM ledger.records WHERE session = ? AND kind = 'review' ORDER BY seq"
         self._reviews: dict[str, int] = dict(store.rows(query, key))
         query = "SELECT count(*) FROM ledger.records WHERE session = ? AND kind = 'finish' AND summary NOT LIKE ?"
@@ -141,8 +141,8 @@ class _Events:
     def call(self, body: Data) -> Call:
         call = decode_call(body)
         self._origins.update(body.get("origins", {}))
-        known = {sighting.id for sighting in call._sightings}
-        call._sightings += [sighting for sighting in self._late.get(call.id, ()) if sighting.id not in known]
+        for late in self._late.get(call.id, ()):
+            add_late(call, late)
         return call
 
     def report(self, body: Data, head: str) -> Report:
@@ -163,14 +163,14 @@ def stored_call(store: Store, key: str, call_id: str) -> Call | None:
     return next((decode_call(json.loads(body)) for (body,) in store.rows(_CALL, key, call_id)), None)
 
 
-def _late_sightings(store: Store, key: str) -> dict[str, list[Sighting]]:
-    by_call: dict[str, list[Sighting]] = {}
+def _late_records(store: Store, key: str) -> dict[str, list[Data]]:
+    by_call: dict[str, list[Data]] = {}
     with expecting_intact(store):
         for (body,) in store.rows(
             "SELECT body FROM ledger.records WHERE session = ? AND kind = 'late' ORDER BY seq", key
         ):
             data = json.loads(body)
-            by_call.setdefault(data["call"], []).append(decode_sighting(data["sighting"]))
+            by_call.setdefault(data["call"], []).append(data)
     return by_call
 
 

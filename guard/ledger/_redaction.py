@@ -18,6 +18,7 @@ from denial_guard.ledger._secrets import Secrets
 from denial_guard.ledger._values import decode, encode
 from denial_guard.model._call import Call
 from denial_guard.model._change import Change
+from denial_guard.model._errors import reraise_signal
 from denial_guard.model._redacted import REDACTED
 from denial_guard.recording._sources import Source
 from denial_guard.rendering._export import text_of
@@ -63,8 +64,10 @@ class Redactor:
             return
         for sighting in call._sightings:
             self.learn_changes(sighting.delta.changes)
-        with suppress(Exception):  # what cannot be encoded here is not stored either
+        try:
             self.learn((call.arguments, call.result))
+        except Exception as error:  # what cannot be encoded here is not stored either
+            reraise_signal(error)
 
     def learn_changes(self, changes: Iterable[Change]) -> None:
         for change in changes:

@@ -15,7 +15,7 @@ from denial_guard.ledger._decoding import (
     FindPeer,
     decode_call,
     decode_report,
-    decode_sighting,
+    add_late,
     delta_of,
     set_verdicts,
 )
@@ -102,7 +102,8 @@ class Replay:
                     set_verdicts(report, body, history.call)
                     report.ledger_head = stored_hash
             elif entry.kind == "late":
-                _take_late(body, history)
+                if call := history.call(body["call"]):
+                    add_late(call, body)
             else:
                 self._take_call(body, stored_hash, history, find_peer)
         except DAMAGE:
@@ -132,13 +133,7 @@ class Replay:
 
 
 def _report(history: History, id: str) -> Report | None:
-    return next((report for report in reversed(history.reports) if report.id == id), None)
-
-
-def _take_late(body: Data, history: History) -> None:
-    call = history.call(body["call"])
-    if call and all(sighting.id != body["sighting"]["id"] for sighting in call._sightings):
-        call._sightings.append(decode_sighting(body["sighting"]))
+    return next((report for report in reversed(history.checks) if report.id == id), None)
 
 
 def _contest(call: Call, shared: list[list[str]]) -> None:

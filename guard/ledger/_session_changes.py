@@ -121,9 +121,11 @@ class SessionChanges:
             return
         body = json.loads(entry.body)
         self._shared.update(map(tuple, body.get("shared", ())))
+        gaps = [Gap(**decode(gap)) for gap in body.get("gaps", ())]
         if entry.kind in ("start", "finish"):
-            gaps = [Gap(**decode(gap)) for gap in body.get("gaps", ())]
             self.calls[entry.id] = StoredCall(entry.id, body["tool"], seq, entry.kind == "finish", gaps)
+        elif entry.kind == "late" and "gaps" in body and body["call"] in self.calls:
+            self.calls[body["call"]].gaps = gaps
         for data in sightings_in(body):
             if tally := decode_tally(data):
                 origin = body["origins"].get(next(iter(tally)).source, {}) if "origins" in body else None

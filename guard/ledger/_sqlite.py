@@ -12,6 +12,7 @@ from typing import Any
 
 from denial_guard.ledger._chain import FORMAT_VERSION, Entry, link
 from denial_guard.ledger._store import ENTRY_COLUMNS, FIND_HASH, PATIENCE, TABLES, LedgerError, Store
+from denial_guard.model._errors import reraise_signal
 
 #: In the file's header, to tell a ledger from any other database.
 APPLICATION_ID = int.from_bytes(b"DGLR")
@@ -45,6 +46,8 @@ class SQLiteStore(Store):
 
     def append(self, entry: Entry) -> str:
         with self._connected() as db, db:
+            # Images reach the disk with the record that follows them.
+            db.execute(f"PRAGMA synchronous = {'NORMAL' if entry.kind == 'images' else 'FULL'}")
             db.execute("BEGIN IMMEDIATE")
             self._check_version(_pragma(db, "user_version"))
             if stored := db.execute(_local(FIND_HASH), (entry.session, entry.id, entry.kind)).fetchone():
@@ -110,6 +113,7 @@ class SQLiteStore(Store):
             missing = f"Make the folder {self.path.parent} first" if self._create else "Check the path"
             raise LedgerError(f"There is no ledger at {self.name}. {missing}.") from None
         except OSError as error:
+            reraise_signal(error)
             raise LedgerError(f"The ledger {self.name} cannot be opened: {error.strerror}.") from None
         if not self.path.is_file():
             raise LedgerError(f"{self.name} is not a file. Give a file's path, such as {self.path / 'ledger.db'}.")
@@ -164,7 +168,8 @@ def _pragma(db: sqlite3.Connection, name: str) -> int:
 def _inode(path: Path) -> int | None:
     try:
         return path.stat().st_ino
-    except OSError:
+    except OSError as error:
+        reraise_signal(error)
         return None
 
 

@@ -1,4 +1,7 @@
 import pytest
+
+from denial_guard import Guard
+from denial_guard.probes import Files
 from support.ledgers import execute, problems
 
 
@@ -36,3 +39,23 @@ def test_an_unclear_request_removes_nothing(cli, path, story, options):
     story(path)
     assert cli("prune", path, *options.split()).exit_code == 2
     assert sessions(path) == ["dishonest", "honest"]
+
+
+def test_a_backup_keeps_only_what_a_session_or_the_folder_needs(location, tmp_path, cli):
+    (root := tmp_path / "project").mkdir()
+    for name in "abc":
+        (root / name).write_text(name)
+
+    def kept():
+        return {path.read_text() for path in (tmp_path / "backup/contents").iterdir()}
+
+    with Guard(Files(root, backup=tmp_path / "backup"), ledger=location, telemetry=False) as guard:
+        for name in "ab":
+            with guard.session(name):
+                guard.tool((root / name).unlink)()
+        assert cli("prune", location, "--session", "a", "--dry-run", "--json").data["files"] == 1
+        with guard.session("c").begin("work"):
+            assert "A call is running" in cli("prune", location, "--session", "a").stderr
+        assert kept() == {"a", "b", "c"}
+    assert cli("prune", location, "--older-than", "1d", "--json").data["bytes"] == 1
+    assert kept() == {"b", "c"}
