@@ -11,11 +11,11 @@ from functools import lru_cache
 from typing import Any
 
 from denial_guard.ledger._chain import session_key, session_name
-from denial_guard.ledger._decoding import DAMAGE, Data, decode_call, decode_report, add_late, set_verdicts
+from denial_guard.ledger._decoding import DAMAGE, Data, add_late, decode_call, decode_report, set_verdicts
 from denial_guard.ledger._location import store_at
 from denial_guard.ledger._restore_command import restore_command
 from denial_guard.ledger._store import LedgerError, Store
-from denial_guard.model._call import Call, Sighting
+from denial_guard.model._call import Call
 from denial_guard.model._errors import UsageError
 from denial_guard.model._report import Report
 

@@ -13,9 +13,9 @@ from denial_guard.ledger._decoding import (
     DAMAGE,
     Data,
     FindPeer,
+    add_late,
     decode_call,
     decode_report,
-    add_late,
     delta_of,
     set_verdicts,
 )

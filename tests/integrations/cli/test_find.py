@@ -12,7 +12,9 @@ def test_a_row_is_found_by_anything_about_it(location, story, cli):
     story(location)
 
     def found(*options):
-        return [(change["session"], change["tool"]) for change in cli("find", location, *options, "--json").data["changes"]]
+        return [
+            (change["session"], change["tool"]) for change in cli("find", location, *options, "--json").data["changes"]
+        ]
 
     deleted, updated = ("dishonest", "delete_user"), ("honest", "update_user")
     assert found() == found("--table", "USERS", "--since", "1h") == [deleted, updated]

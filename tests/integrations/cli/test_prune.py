@@ -1,8 +1,8 @@
 import pytest
+from support.ledgers import execute, problems
 
 from denial_guard import Guard
 from denial_guard.probes import Files
-from support.ledgers import execute, problems
 
 
 def sessions(location):
