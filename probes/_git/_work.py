@@ -23,6 +23,8 @@ WORK, CHECKOUT = "uncommitted work", "checkout"
 _ABSENT, _UNREAD = "absent", "unread"
 _LFS_POINTER = re.compile(rb"version https://git-lfs.*\noid sha256:(\w+)\n")
 _BLOBS_AT_ONCE = 200
+#: `git cat-file` cannot be asked for a name that holds one.
+_LINE_END = re.compile(r"[\r\n]")
 
 
 class Edit(NamedTuple):
@@ -81,6 +83,7 @@ class Work:
         untracked = [f"./{path}" for path in paths if not self._is_tracked(path)]
         ignored = self._repository.lines("check-ignore", "-z", "--no-index", "--stdin", given=untracked, fine=(0, 1))
         unsure = self._incomparable([path for path in paths if self._is_tracked(path)])
+        unsure += filter(_LINE_END.search, paths)
         self.gaps += [Gap(source, "it cannot be compared with the repository's copy", WORK, path) for path in unsure]
         return sorted(set(paths) - {path.removeprefix("./") for path in ignored} - set(unsure))
 
@@ -153,7 +156,7 @@ class Work:
 
     def _load(self, names: Iterable[str]) -> None:
         """Note the digests that each of these blobs may have as a file."""
-        wanted = sorted({name for name in names if name and "\n" not in name} - self._digests.keys())
+        wanted = sorted({name for name in names if name and not _LINE_END.search(name)} - self._digests.keys())
         for start in range(0, len(wanted), _BLOBS_AT_ONCE):
             batch = wanted[start : start + _BLOBS_AT_ONCE]
             given = "".join(f"{name}\n" for name in batch)

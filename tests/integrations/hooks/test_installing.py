@@ -22,10 +22,8 @@ def settings(folder, content=None, client="claude-code"):
 @pytest.mark.parametrize("client", CLIENTS)
 @pytest.mark.parametrize("content", [None, b"", b"{}", b"\xef\xbb\xbf" + json.dumps(THEIRS, indent="\t").encode()])
 def test_install_repeats_and_uninstall_leaves_things_as_they_were(folder, client, content):
-    path, listing = (
-        settings(folder, content, client),
-        "find . -path ./.git -prune -o -printf '%p %m\\n' | sort; cat .git/info/exclude",
-    )
+    path = settings(folder, content, client)
+    listing = "find . -path ./.git -prune -o -printf '%p %m\\n' | sort; cat .git/info/exclude"
     before = sh(folder, listing)
     assert cli("hook", "install", client).exit_code == 0
     installed = path.read_bytes()

@@ -222,3 +222,11 @@ def test_bad_folders(tmp_path, monkeypatch):
         Git(tmp_path)
     with pytest.raises(UsageError, match="no folder"):
         Git(tmp_path / "missing")
+
+
+def test_odd_tags_and_names(watch):
+    script = "git tag blob HEAD:a.txt; git tag main; echo >'a\nb'; git add .; git commit -qm ''  --allow-empty-message"
+    found = watch("git tag tree HEAD^{tree}", f"git tag -d tree; {script}")
+    assert (keys(found)["tags created"], keys(found)["tags deleted"]) == (["blob", "main"], ["tree"])
+    assert found["commits created"][0].after["paths"] == ["a\nb"]
+    assert "uncommitted work deleted" not in watch("", "rm 'a\nb'")
