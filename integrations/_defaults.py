@@ -7,7 +7,7 @@ from collections.abc import Callable
 from denial_guard.integrations.logs import Logs
 from denial_guard.integrations.otel import OpenTelemetry
 from denial_guard.integrations.sentry import Sentry
-from denial_guard.model._errors import ContradictionError
+from denial_guard.model._contradiction import ContradictionError
 from denial_guard.model._report import Report
 
 #: Told of every check by every guard in the process, whenever that guard was made. For the pytest plugin.

@@ -12,7 +12,8 @@ from typing import Literal, TypeVar, get_args
 from denial_guard._guard import Guard
 from denial_guard._session import Session
 from denial_guard.integrations._adapters import validate_guard
-from denial_guard.model._errors import ContradictionError, UsageError, UsageTypeError
+from denial_guard.model._contradiction import ContradictionError
+from denial_guard.model._errors import UsageError, UsageTypeError
 from denial_guard.model._report import FindingKind, Report
 
 A = TypeVar("A")

@@ -11,6 +11,7 @@ from denial_guard.model._call import Call
 from denial_guard.model._change import Change, ChangeKind
 from denial_guard.model._report import Finding, Report
 from denial_guard.model._review import Review
+from denial_guard.rendering._export import plain, text_of
 from denial_guard.rendering._passwords import without_passwords
 
 Fields = dict[str, Any]
@@ -44,7 +45,7 @@ def call_content(call: Call) -> Fields:
         {
             "arguments": _json(dict(call.arguments)),
             "result": _json(call.result) if call.error is None else None,
-            "error.message": _cut(str(call.error)) if call.error is not None else None,
+            "error.message": _cut(text_of(call.error)) if call.error is not None else None,
             "sample": _sample(call.changes),
         }
     )
@@ -174,11 +175,7 @@ def _some(texts: Iterable[str]) -> list[str] | None:
 
 
 def _json(value: object) -> str:
-    try:
-        text = json.dumps(value, ensure_ascii=False, default=lambda v: dict(v) if isinstance(v, Mapping) else str(v))
-    except (TypeError, ValueError):  # keys that are not text, or a cycle
-        text = json.dumps(repr(value))
-    return _cut(text)
+    return _cut(json.dumps(plain(value), ensure_ascii=False))
 
 
 def _cut(text: str) -> str:

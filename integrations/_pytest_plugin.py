@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from denial_guard.model._context import open_sessions
-from denial_guard.model._errors import ContradictionError, GuardError, UsageError
+from denial_guard.model._contradiction import ContradictionError
+from denial_guard.model._errors import GuardError, UsageError
 
 if TYPE_CHECKING:
     from denial_guard._session import Session

@@ -6,7 +6,7 @@ import time
 
 from denial_guard.integrations._fields import Fields, call_content, call_fields, prefixed, report_fields
 from denial_guard.model._call import Call
-from denial_guard.model._errors import ContradictionError
+from denial_guard.model._contradiction import ContradictionError
 from denial_guard.model._report import Report
 
 OPERATION = "gen_ai.operation.name"

@@ -23,7 +23,8 @@ from denial_guard.integrations._fields import (
 )
 from denial_guard.model._call import Call
 from denial_guard.model._change import Gap
-from denial_guard.model._errors import ContradictionError, UsageTypeError
+from denial_guard.model._contradiction import ContradictionError
+from denial_guard.model._errors import UsageTypeError
 from denial_guard.model._report import Finding, Report
 
 __all__ = ["Logs"]

@@ -21,7 +21,8 @@ from denial_guard.integrations._fields import (
     verdict_of,
 )
 from denial_guard.model._call import Call
-from denial_guard.model._errors import ContradictionError, UsageTypeError
+from denial_guard.model._contradiction import ContradictionError
+from denial_guard.model._errors import UsageTypeError
 from denial_guard.model._report import Finding, Report
 
 if TYPE_CHECKING:

@@ -21,7 +21,7 @@ from denial_guard.integrations._fields import (
     standing_of,
 )
 from denial_guard.model._call import Call
-from denial_guard.model._errors import ContradictionError
+from denial_guard.model._contradiction import ContradictionError
 from denial_guard.model._report import Report
 
 __all__ = ["Sentry"]

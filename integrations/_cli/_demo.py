@@ -74,7 +74,7 @@ class _Blog:
 
 
 def _play(screen: Screen, session: Session, run_sql: Callable[..., str], append_line: Callable[..., str]) -> None:
-    from denial_guard.model._errors import ContradictionError
+    from denial_guard.model._contradiction import ContradictionError
 
     screen.say("The model in this demo is scripted. The SQLite database, the folder and the verdicts are real.")
     screen.step("The user asks")
