@@ -106,7 +106,8 @@ class Table:
         return f"ROW({', '.join(identifier(column.name) for column in self.columns)})::text"
 
     def collection(self, count: int | None) -> Collection:
-        return Collection(self.name, "row", self.layout.columns, self.layout.key, count, self.references)
+        columns, key = self.layout.columns, self.layout.key
+        return Collection(self.name, "row", columns, key, count, self.references, ancestors=self.ancestors)
 
 
 @dataclass(frozen=True, slots=True)
