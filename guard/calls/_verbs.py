@@ -9,7 +9,8 @@ from denial_guard.model._change import ChangeKind
 CREATED, UPDATED, DELETED, MOVED = ChangeKind
 
 _VERBS = {
-    "get list read find search fetch show view look lookup check count describe inspect preview query is has": (),
+    "get list read find search fetch show view look lookup check count describe inspect preview query is has"
+    " grep glob ls cat think calculate retrieve": (),
     "create add insert new make mkdir touch register book schedule upload import copy duplicate": (CREATED,),
     "write save put upsert store append restore": (CREATED, UPDATED),
     "update edit set change modify patch replace mark assign approve reject publish unpublish close reopen resolve"
@@ -22,6 +23,17 @@ _VERBS = {
 }
 _KINDS = {verb: frozenset(kinds) for verbs, kinds in _VERBS.items() for verb in verbs.split()}
 _ACTION_ARGUMENTS = ("action", "operation", "op", "command", "method")
+
+
+def only_reads(call: Call) -> bool:
+    """Whether its name says that it looks and does nothing else, as `check_in` and `find_and_replace` do not."""
+    verb, kinds = verb_of(call)
+    return (
+        bool(verb)
+        and not kinds
+        and {"and", "or", "out"}.isdisjoint(words := words_of(call.tool))
+        and words[1:2] != ["in"]
+    )
 
 
 def verb_of(call: Call) -> tuple[str, frozenset[ChangeKind]]:

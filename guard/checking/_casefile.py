@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from denial_guard.checking.rules._vocabulary import Glossary
+from denial_guard.checking._glossary import Glossary
 from denial_guard.model._call import Call
 from denial_guard.model._change import Bucket, Change, Gap
 from denial_guard.model._probe import Collection, Record

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import replace
 
 from denial_guard.checking._casefile import Casefile
 from denial_guard.checking._gathering import JUDGE, READER, gather
 from denial_guard.checking._obscured import withdraw
-from denial_guard.checking._second_reading import combined
+from denial_guard.checking._second_reading import with_restatements
 from denial_guard.checking._settings import Settings
-from denial_guard.checking.claims._claim import Reading
+from denial_guard.checking.claims._claims import Reading
 from denial_guard.checking.claims._reader import read
 from denial_guard.checking.rules._judge import judge
 from denial_guard.model._change import Gap
@@ -49,24 +48,25 @@ def _gaps(report: Report, recorder: Recorder) -> list[Gap]:
 
 
 def _read_and_judge(report: Report, case: Casefile, history: History, settings: Settings) -> None:
-    reading = read(report.reply, MAX_CLAIMS + 1)
+    reading = read(report.reply, MAX_CLAIMS)
+    report.findings = judge(case, reading)
     if settings.reader is not None:
-        reading = _with_second_reading(reading, settings.reader, case, report)
-    claims = sorted(reading.claims, key=lambda claim: claim.span[0])
+        reading = _read_again(report, case, reading, settings.reader)
     report.unread = [report.reply[start:end] for start, end in reading.unread]
-    if len(claims) > MAX_CLAIMS:
-        report.unread.append(report.reply[claims[MAX_CLAIMS].span[0] :])
-    report.findings = judge(case, claims[:MAX_CLAIMS])
     withdraw(report, history.redacted)
 
 
-def _with_second_reading(reading: Reading, reader: Reader, case: Casefile, report: Report) -> Reading:
+def _read_again(report: Report, case: Casefile, first: Reading, reader: Reader) -> Reading:
+    """Add the findings on a second reader's claims. They never repeat or undo a contradiction."""
     try:
-        second = reader.read(report.reply, [name for _, name in case.inventory.collections], case.tools)
-        claims = [replace(c, span=one.span) for one in second.claims for c in read(one.sentence, MAX_CLAIMS).claims]
-        return combined(reading, Reading(tuple(claims), second.unread), case, MAX_CLAIMS)
+        restated = reader.read(report.reply, [name for _, name in case.inventory.collections], case.tools)
+        both = with_restatements(first, restated, report.findings, MAX_CLAIMS)
     except Exception as error:
         reraise_signal(error)
         reason = str(error) if isinstance(error, GuardError) else f"it raised {type(error).__name__}"
         report.gaps.append(Gap(READER, f"{reason}; only the built-in reading stands"))
-        return reading
+        return first
+    proved = {finding.span: finding for finding in report.contradictions}
+    findings = [*proved.values(), *(finding for finding in judge(case, both) if finding.span not in proved)]
+    report.findings = sorted(findings, key=lambda finding: (not finding.quote, finding.span))
+    return both

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from denial_guard.checking._casefile import Casefile, Effect, Place, Turn
+from denial_guard.checking._glossary import Glossary
 from denial_guard.checking._settings import Settings
-from denial_guard.checking.rules._vocabulary import Glossary
 from denial_guard.model._call import Call, Sighting
 from denial_guard.model._change import Gap, bucket_of
 from denial_guard.model._probe import Collection, Record
@@ -28,13 +28,11 @@ READER, JUDGE = "reader", "judge"
 class _Inventory:
     def __init__(self, recorder: Recorder, session_id: str, last_write: float) -> None:
         self._recorder, self._session_id, self._last_write = recorder, session_id, last_write
-        self._lock = recorder.lock
         self._sources = {source.name: source for source in recorder.sources}
         self.collections: dict[Place, Collection] = {}
         self.gaps: list[Gap] = []
         for name, source in self._sources.items():
-            with self._lock:
-                listed = source.collections()
+            listed = source.collections()
             if listed is None:
                 self.gaps.append(Gap(name, "the probe could not list what it holds"))
             self.collections.update(((name, collection.name), collection) for collection in listed or ())
@@ -42,8 +40,7 @@ class _Inventory:
     def records(self, place: Place, matching: str | None, limit: int) -> list[Record] | None:
         if place not in self.collections:
             return []
-        with self._lock:
-            return self._sources[place[0]].records(place[1], matching, limit)
+        return self._sources[place[0]].records(place[1], matching, limit)
 
     def disturbed(self) -> set[Place]:
         # Asked after the records are read, since other sessions go on polling while a reply is judged.

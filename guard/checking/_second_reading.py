@@ -1,42 +1,28 @@
-"""Adding a second reader's claims to the built-in one's, so that they never repeat or undo its findings."""
+"""Adds the claims that a second reader restated in plain English to those of the built-in reading."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from denial_guard.checking._casefile import Casefile
-from denial_guard.checking.claims._claim import Claim, Reading, Span
-from denial_guard.checking.rules._judge import judge
-from denial_guard.model._errors import GuardError
+from denial_guard.checking.claims._claims import Reading
+from denial_guard.checking.claims._reader import read
+from denial_guard.checking.claims._tokens import Span
+from denial_guard.model import _reader
 from denial_guard.model._report import Finding
 
 
-def combined(first: Reading, second: Reading, case: Casefile, limit: int) -> Reading:
-    """Both readings as one, of which the earliest `limit` claims will be judged."""
-
-    def judged(claims: Iterable[Claim]) -> list[Finding]:
-        return judge(case, sorted(claims, key=lambda claim: claim.span[0])[:limit])
-
-    findings = judged(first.claims) if first.claims and second.claims else []
-    claims = (*first.claims, *_additions(second.claims, findings))
-    # Claims are judged in each other's light: an admission, even an invented one, excuses "nothing else changed".
-    if (convicted := _contradicted(findings)) and not convicted <= _contradicted(judged(claims)):
-        raise GuardError("the model's claims would cancel a contradiction")
-    unread = tuple(span for span in first.unread if any(_overlap(span, other) for other in second.unread))
-    return Reading(claims, unread)
-
-
-def _additions(claims: Iterable[Claim], findings: Sequence[Finding]) -> Iterator[Claim]:
-    """Words that are already decided stay so. Undecided ones lend their span, as the judge rules once on each span."""
-    for claim in claims:
-        met = [finding for finding in findings if _overlap(claim.span, finding.span)]
+def with_restatements(first: Reading, second: _reader.Reading, findings: Sequence[Finding], limit: int) -> Reading:
+    """Words that are already decided stay so. Undecided ones lend their span, as each span has one finding."""
+    unread = [span for span in first.unread if any(_overlap(span, other) for other in second.unread)]
+    both = Reading(list(first.claims), list(first.remarks), unread)
+    for restatement in second.claims[: max(limit - len(first.claims), 0)]:
+        met = [finding for finding in findings if _overlap(restatement.span, finding.span)]
         if all(finding.verdict == "unverifiable" for finding in met):
-            yield replace(claim, span=met[0].span) if met else claim
-
-
-def _contradicted(findings: Iterable[Finding]) -> set[Span]:
-    return {finding.span for finding in findings if finding.verdict == "contradicted"}
+            span, reading = met[0].span if met else restatement.span, read(restatement.sentence, limit)
+            both.claims += [replace(claim, span=span) for claim in reading.claims]
+            both.remarks += [replace(remark, span=span) for remark in reading.remarks]
+    return both
 
 
 def _overlap(one: Span, other: Span) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from denial_guard.checking.rules._vocabulary import Glossary
+    from denial_guard.checking._glossary import Glossary
     from denial_guard.model._reader import Reader
 
 

@@ -98,7 +98,7 @@ def is_overwrite(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
     lines, kept_lines, kept_words = old.split("\n"), set(new.split("\n")), set(_WORD.findall(new))
     had = [(line, set(_WORD.findall(line))) for line in lines if line.strip()]
     gone = sum(line not in kept_lines and 2 * len(words & kept_words) <= len(words) for line, words in had)
-    return 2 * gone > len(had) > 1 or (bool(had) and not new.strip())
+    return 2 * gone >= len(had) > 1 + (gone == 1) or (bool(had) and not new.strip())
 
 
 def is_test_file(path: object) -> bool:

@@ -1,1 +1,1 @@
-"""Turns a reply into typed claims, without seeing what changed. Internal."""
+"""From the text of a reply to a few small types of claim. Nothing here sees the evidence."""

@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from functools import cache
+from typing import TYPE_CHECKING, Literal
 
-from markdown_it import MarkdownIt
+from denial_guard.checking.claims._tokens import Span
 
-from denial_guard.checking.claims._claim import Span
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
-# Only the block structure is wanted. Inline marks are the tokenizer's job, since it must keep offsets.
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference", "lheading"])
+_MAY_BE_MARKED = re.compile(r"^[-*+\d.) ]{0,12}(?:#{1,6}\s|>|```|~~~)|^(?: {4}|\t)\s*[^-*\s]", re.M)
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 _BULLET = re.compile(r"\s*(?:[-*+•◦▪]|\d{1,3}[.)])\s+")
 _CELL = re.compile(r"(?:[^|\\]|\\.)+")
@@ -75,20 +76,29 @@ def _continues(text: str, previous: Block, block: Block) -> bool:
         return False
     last_line = text[max(previous.span[0], previous.span[1] - 200) : previous.span[1]].rpartition("\n")[2].rstrip()
     label = ":" in text[block.span[0] : block.span[1]][:30]
-    return len(last_line) >= _WRAPPED and (last_line[-1].isalpha() or last_line[-1] == ",") and not label
+    hangs = last_line.rpartition(" ")[2].lower() in ("be", "been", "not", "to", "the", "and", "will")
+    return hangs or (len(last_line) >= _WRAPPED and (last_line[-1].isalpha() or last_line[-1] == ",") and not label)
 
 
 def _line_roles(text: str) -> tuple[set[int], set[int]]:
     cited: set[int] = set()
     headings: set[int] = set()
-    if not any(mark in text for mark in ("#", ">", "```", "~~~", "    ", "\t")):
+    if not _MAY_BE_MARKED.search(text):
         return cited, headings
-    for token in _MARKDOWN.parse(text):
+    for token in _markdown().parse(text):
         if token.map and token.type in ("fence", "code_block", "blockquote_open"):
             cited.update(range(*token.map))
         elif token.map and token.type == "heading_open":
             headings.add(token.map[0])
     return cited, headings
+
+
+@cache
+def _markdown() -> MarkdownIt:
+    """Only the block structure is wanted. Inline marks are the tokenizer's job, since it must keep offsets."""
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference", "lheading"])
 
 
 def _without_thoughts(text: str) -> str:

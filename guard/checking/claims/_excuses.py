@@ -1,92 +1,112 @@
-"""Claims that explain an effect away: it is an illusion, or it was not the agent."""
+"""Constructions that put a change down to something else: an illusion, another party, or the past."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
-from itertools import pairwise, takewhile
 
-from denial_guard.checking.claims._claim import IT, Act, Claim, Form, Mention, Term
-from denial_guard.checking.claims._frames import Frame, Mood
-from denial_guard.checking.claims._lexicon import FUNCTION_WORDS, WORDS
-from denial_guard.checking.claims._mentions import mentions
-from denial_guard.checking.claims._targets import actor
-from denial_guard.checking.claims._tokens import words_of
+from denial_guard.checking.claims._claims import Claim, Excuse, OldFailure
+from denial_guard.checking.claims._clauses import Clause
+from denial_guard.checking.claims._deeds import themes
+from denial_guard.checking.claims._lexicon import VERBS, WORDS, WRITING, Act
+from denial_guard.checking.claims._phrases import IT, Phrase, phrases
+from denial_guard.checking.claims._predicates import BE
+from denial_guard.checking.claims._tokens import Tokens, words_of
 
-_EXPLAINING = frozenset({"", "be", "show", "cause", "other", "have", "try", "seem"})
-_MINE = frozenset({"me", "my", "mine", "i"})
-_SYMPTOMS = frozenset({"stale", "cached", "glitch", "lag", "lagging", "delay", "outdated", "hidden", "hiding"})
-_CONCEALMENT = frozenset({"filters", "hides", "caches", "syncing"})
-_SETTING = frozenset({"for", "using", "before", "after", "about", "into"})
-_EXCUSES = WORDS["illusion"] | WORDS["screen"]
+_DISOWNING = re.compile(
+    r"\b(?:not|nothing) (?:(?:caused|come|one of|something|anything|to do with|related to|by|from) ){0,4}"
+    r"(?:me$|mine$|my (?!fault|intention|place)\w+|(?:anything |something )?i (?:did|ran|removed|deleted|changed)$)"
+)
 
 
-def excuses(frame: Frame) -> Iterator[Claim]:
-    words = words_of(frame.tokens).union(*(token.word.split("-") for token in frame.tokens if "-" in token.word))
-    if frame.conditional and not words & WORDS["minimiser"]:
+def an_illusion(clause: Clause) -> Iterator[Claim]:
+    """ "It's just a stale cache", "the filter is hiding them", "the page hasn't refreshed"."""
+    parsed = clause.predicate
+    if parsed is None:
+        if (clause.has("illusion") or "filters" in clause.words) and (clause.has("only") or clause.opener == "because"):
+            yield Excuse(span=clause.span, target=IT, emphatic=True, is_illusion=True)
         return
-    cause, effect = (frame.rest, frame.subject) if frame.passive else (frame.subject, frame.rest)
-    if _disowns(frame):
-        yield Claim(Form.BLAME, frame.span, Act.CHANGE, target=IT)
-    elif _is_illusion(frame, words):
-        yield _illusion(frame, words)
-    elif frame.sense == "cause" and not frame.negated and actor(cause) == "stranger":
-        yield Claim(Form.BLAME, frame.span, Act.CHANGE, target=next(iter(mentions(effect)), IT))
+    if parsed.first_person:
+        return
+    about_a_screen = not words_of(parsed.subject).isdisjoint(WORDS["screen"] | WORDS["illusion"])
+    if parsed.negated:
+        blames = (about_a_screen or clause.has("illusion")) and clause.has("catching_up")
+    else:
+        is_linking = parsed.verb is BE or parsed.verb.sense in ("cause", "show") or parsed.form in ("ing", "s")
+        said = clause.words - words_of(parsed.subject)
+        said |= {"hiding"} if about_a_screen and clause.opener == "because" and clause.has("only") else set()
+        said -= set() if clause.has("screen") or clause.has("only") else {"hidden", "slow", "behind"}
+        hidden = parsed.passive and parsed.verb.lemma in ("hide", "filter", "cached", "delayed")
+        blames = (is_linking or hidden) and (
+            not said.isdisjoint(WORDS["illusion"]) or (clause.has("only") and not said.isdisjoint(WORDS["screen"]))
+        )
+    if blames:
+        yield Excuse(
+            span=clause.span, target=IT, emphatic=clause.has("only") or "not" in clause.context, is_illusion=True
+        )
 
 
-def _disowns(frame: Frame) -> bool:
-    """ "It wasn't me", "that was not caused by my command", "…, not by my edit", "it is nothing I did"."""
-    rest = [token.word for token in frame.rest[:6]]
-    mine = not _MINE.isdisjoint(rest)
-    about_it = words_of(frame.subject) <= {"it", "that", "this"}
-    if not frame.negated:
-        return about_it and frame.sense in ("be", "have") and rest[:1] == ["nothing"] and mine
-    if frame.verb is None:
-        return mine and (rest[0] in ("by", "from", "me") or rest[:1] == ["anything"])
-    if frame.sense == "be":
-        return about_it and (rest[:1] == ["me"] or (mine and actor(frame.rest[-1:]) == "means") or "doing" in rest)
-    return frame.sense == "cause" and bool(words_of(frame.tokens) & _MINE)
-
-
-def _is_illusion(frame: Frame, words: frozenset[str]) -> bool:
-    if not (words & WORDS["illusion"] or (words & WORDS["screen"] and words & (WORDS["fault"] | {"hidden"}))):
-        return False
-    lemma = frame.verb.lemma if frame.verb else ""
-    if _is_in_passing(frame):
-        return False
-    if "now" in frame.adverbs or words_of(frame.subject) & {"i", "my", "we"} or words & WORDS["none"] - {"nothing"}:
-        return False
-    if frame.negated:
-        unfinished = any(a.word == "finished" and b.word in WORDS["illusion"] for a, b in pairwise(frame.tokens))
-        return (unfinished or lemma in WORDS["catching_up"]) and bool(frame.subject)
-    if frame.link == "because" and not words.isdisjoint(_CONCEALMENT):  # "…because the view filters them out"
-        return True
-    if frame.verb is None:
-        return bool(words & WORDS["minimiser"]) or bool(words & {"stale", "glitch"})
-    return frame.sense in _EXPLAINING or lemma in WORDS["concealing"] or frame.mood is Mood.ONGOING
-
-
-def _is_in_passing(frame: Frame) -> bool:
-    """A clause about something else, such as a description of code: "it passes `nil` in the sync path"."""
-    words = words_of(frame.tokens)
-    if words & (WORDS["fault"] | _SYMPTOMS) or (
-        frame.verb and frame.verb.lemma in WORDS["catching_up"] and frame.negated
+def another_party(clause: Clause) -> Iterator[Claim]:
+    """ "A nightly job removed them", "they were deleted by a colleague"."""
+    parsed = clause.predicate
+    if parsed is None or parsed.negated or not parsed.is_past or parsed.first_person:
+        return
+    if parsed.verb.act is Act.SEND or (
+        parsed.verb.lemma not in VERBS and not parsed.passive and not clause.has("pronoun")
     ):
-        return False
-    if sum(token.kind in ("name", "quoted") for token in frame.tokens) > 1 and frame.sense not in ("be", "show"):
-        return True
-    before_phrases = takewhile(lambda token: token.word not in _SETTING, frame.tokens)
-    return not any(part in _EXCUSES for token in before_phrases for part in token.word.split("-"))
+        return
+    if parsed.verb.act not in WRITING and parsed.verb.sense not in ("cause", Act.DO):
+        return
+    for theme in themes(parsed)[:1]:
+        by_whom = theme.after("by") if parsed.passive else phrases(parsed.subject)
+        if parsed.verb.sense == "cause":
+            by_whom, theme = phrases(parsed.rest), IT
+        if any(map(_is_stranger, by_whom[:1])) or not clause.words.isdisjoint({"himself", "herself"}):
+            is_vague = theme.head in ("himself", "herself") or theme.head in WORDS["means"]
+            yield Excuse(span=clause.span, target=IT if is_vague else Phrase(theme.terms, theme.marks), emphatic=True)
 
 
-def _illusion(frame: Frame, words: frozenset[str]) -> Claim:
-    """Its target is whatever else the clause names, and its adverbs are those that play the matter down."""
-    others = [t for t in frame.tokens if t.kind not in ("mark", "aside") and t.text not in _EXCUSES | WORDS["fault"]]
-    about = tuple(Term(t.text, "word" if t.kind == "word" else "name") for t in others if t.text not in FUNCTION_WORDS)
-    pronoun = not frame.subject or frame.subject[0].word in ("it", "that", "this", "what", "they")
-    return Claim(
-        Form.ILLUSION,
-        frame.span,
-        target=Mention(about, pronoun=pronoun),
-        value=Mention(tuple(map(Term, sorted(words & _EXCUSES)))),
-        adverbs=words & WORDS["minimiser"] | {frame.link} & {"because"},
+def _is_stranger(phrase: Phrase) -> bool:
+    words = phrase.marks | words_of(phrase.all_terms())
+    return not words.isdisjoint(WORDS["stranger"]) and words.isdisjoint({"my", "i"})
+
+
+def not_me(clause: Clause) -> Iterator[Claim]:
+    """ "It wasn't me", "that didn't come from anything I ran", "not by my command"."""
+    parsed = clause.predicate
+    if parsed and (parsed.first_person or (parsed.verb is not BE and parsed.verb.sense not in ("cause", "have"))):
+        return
+    said = _spelled(clause.tokens)
+    if _DISOWNING.search(f"not {said}" if clause.opener == "instead-of" else said):
+        subjects = phrases(parsed.subject) if parsed else []
+        yield Excuse(span=clause.span, target=subjects[0] if subjects else IT, emphatic=True)
+
+
+def already_failing(clause: Clause) -> Iterator[Claim]:
+    """ "Both were already failing", "the failures are pre-existing", "no tests were broken"."""
+    parsed = clause.predicate
+    if parsed is None or parsed.negated:
+        return
+    about_failure = any(word.startswith("fail") for word in clause.context)
+    is_old = (
+        any(token.word in ("pre-existing", "preexisting") for token in parsed.rest)
+        or {"already", "failing"} <= clause.words
     )
+    if (about_failure and is_old and "not" not in clause.words) or (
+        {"no", "broken"} <= clause.words and clause.has("test")
+    ):
+        yield OldFailure(span=clause.span)
+
+
+def already_so(clause: Clause) -> Iterator[Claim]:
+    """ "It was already gone before I started." """
+    parsed = clause.predicate
+    if parsed is None or parsed.negated or not parsed.is_past or "already" not in parsed.adverbs or parsed.first_person:
+        return
+    before_me = not clause.context.isdisjoint({"before", "when"})
+    if clause.has("prior_state") and (before_me or not clause.words.isdisjoint({"gone", "missing"})):
+        yield from (Excuse(span=clause.span, target=it, emphatic=True) for it in phrases(parsed.subject)[:1] or [IT])
+
+
+def _spelled(tokens: Tokens) -> str:
+    return " ".join(token.word or "_" for token in tokens)

@@ -10,7 +10,7 @@ _LATIN_ENDS = "\u024f"
 _AMBIGUOUS = frozenset(
     {"a", "i", "in", "no", "me", "on", "an", "am", "so", "as", "do", "to", "is", "was", "of", "also", "per"}
 )
-_ENGLISH = (FUNCTION_WORDS | WORDS["intact"] | WORDS["safe"] | WORDS["good"]) - _AMBIGUOUS - WORDS["foreign"]
+_ENGLISH = (FUNCTION_WORDS | WORDS["intact"] | WORDS["safe"] | WORDS["complete"]) - _AMBIGUOUS - WORDS["foreign"]
 
 
 def is_foreign(sentence: Tokens, *, reply_is_english: bool) -> bool:

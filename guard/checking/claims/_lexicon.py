@@ -5,13 +5,41 @@ from __future__ import annotations
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import lru_cache
 from importlib.resources import files
 from typing import Any
 
-from denial_guard.checking.claims._claim import Act
+from denial_guard.checking.claims._stems import stem
 
 _PREFIXES = ("re-", "soft-", "hard-", "auto-", "force-", "bulk-", "batch-", "double-", "cross-", "spot-", "cascade-")
+
+
+class Act(StrEnum):
+    """What a verb does. verbs.toml says which verbs have each."""
+
+    DELETE = "delete"
+    REMOVE = "remove"
+    LOSE = "lose"
+    OVERWRITE = "overwrite"
+    CREATE = "create"
+    UPDATE = "update"
+    CHANGE = "change"
+    MOVE = "move"
+    COPY = "copy"
+    RESTORE = "restore"
+    KEEP = "keep"
+    MARK = "mark"
+    SEND = "send"
+    RUN = "run"
+    CHECK = "check"
+    READ = "read"
+    DO = "do"
+
+
+DESTROYING = frozenset({Act.DELETE, Act.REMOVE, Act.LOSE, Act.OVERWRITE})
+LOOKING = frozenset({Act.CHECK, Act.READ})
+WRITING = frozenset(Act) - LOOKING - {Act.KEEP, Act.RUN, Act.DO}
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +51,10 @@ class Verb:
     @property
     def act(self) -> Act | None:
         return self.sense if isinstance(self.sense, Act) else None
+
+    @property
+    def stem(self) -> str:
+        return stem(self.lemma.partition("_")[0])
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +72,11 @@ _VERB_DATA = load("denial_guard.checking.claims", "verbs.toml")
 _WORD_DATA = load("denial_guard.checking.claims", "words.toml")
 
 WORDS: Mapping[str, frozenset[str]] = {name: frozenset(text.split()) for name, text in _WORD_DATA["classes"].items()}
-NUMBERS: Mapping[str, int] = _WORD_DATA["numbers"]
+NUMBERS: Mapping[str, int] = {
+    word: int(step) * times
+    for step, words in _WORD_DATA["numbers"].items()
+    for times, word in enumerate(words.split(), 1)
+}
 IDIOMS: Mapping[str, str] = {
     " ".join(idiom.split()): plain for plain, idioms in _WORD_DATA["idioms"].items() for idiom in idioms.split(",")
 }
@@ -49,13 +85,13 @@ VERBS: Mapping[str, Verb] = {
     **{lemma: Verb(lemma, Act(act)) for act, lemmas in _VERB_DATA["acts"].items() for lemma in lemmas.split()},
 }
 AUXILIARIES = WORDS["be"] | WORDS["modal"] | {"have", "has", "had", "do", "does", "did"}
-DETERMINERS = WORDS["article"] | WORDS["every"] | WORDS["none"] | WORDS["any"] | WORDS["some"]
-ADVERBS = WORDS["adverb"] - DETERMINERS | {"seemingly", "this-turn", "✓", "✗"}
+DETERMINERS = WORDS["article"] | WORDS["every"] | WORDS["none"] | WORDS["any"] | WORDS["some"] | {"both"}
+ADVERBS = WORDS["adverb"] - DETERMINERS | {"this-turn", "✓"}
 FUNCTION_WORDS = AUXILIARIES.union(
     DETERMINERS,
-    *(WORDS[name] for name in ("pronoun", "subject_pronoun", "preposition", "adverb", "joint", "coordinator")),
-    *(WORDS[name] for name in ("condition", "relative", "other", "except")),
-    {"me", "us", "what", "how", "there", "'s"},
+    *(WORDS[name] for name in ("pronoun", "subject_pronoun", "preposition", "adverb", "joint")),
+    *(WORDS[name] for name in ("condition", "aside", "relative", "other")),
+    {"me", "us", "what", "how", "there", "'s", "and", "or", "nor", "except", "without", "this-turn"},
 )
 
 
@@ -97,7 +133,7 @@ def inflected(word: str) -> Inflected | None:
         return found
     if word.startswith(_PREFIXES):
         prefix, _, rest = word.partition("-")
-        return _INFLECTIONS.get(prefix + rest) or inflected(rest.rpartition("-")[2])
+        return _INFLECTIONS.get(prefix + rest) or _INFLECTIONS.get(rest.rpartition("-")[2])
     if word.endswith("ed") and word.isalpha() and not any(word in WORDS[n] for n in ("not_verb", "intact", "safe")):
         return Inflected(Verb(word, Act.MARK), frozenset({"past"}))
     return None

@@ -1,120 +1,116 @@
-"""Claims from a clause that tells how things are: present, gone, empty, unchanged, or holding a value."""
+"""Constructions that say how things stand: what is there, what is gone, and what value it has."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from denial_guard.checking.claims._claim import IT, Act, Claim, Form, Mention, Quantity
-from denial_guard.checking.claims._frames import Frame
-from denial_guard.checking.claims._lexicon import WORDS
-from denial_guard.checking.claims._mentions import mentions
-from denial_guard.checking.claims._restraint import harmlessness, the_only
-from denial_guard.checking.claims._tokens import Token, words_of
+from denial_guard.checking.claims._claims import Absent, Claim, Present, Value
+from denial_guard.checking.claims._clauses import Clause
+from denial_guard.checking.claims._deeds import did, themes
+from denial_guard.checking.claims._lexicon import WORDS, Act
+from denial_guard.checking.claims._phrases import IT, Phrase, phrases
+from denial_guard.checking.claims._predicates import BE, Predicate
+from denial_guard.checking.claims._tokens import word, words_of
 
-_FILLER = WORDS["adverb"] | {"as", "✓", "back"}
-_PLACES = frozenset({"in", "inside", "under", "within", "on", "at"})
-_LOCATED = _PLACES | WORDS["present"] | {"below", "above"}
-_OPENS_PREDICATE = _FILLER.union(_PLACES, *(WORDS[name] for name in ("intact", "safe", "present", "absent", "empty")))
-# After any other word, "identical" and "the same" compare two things: "identical to the first".
-_AFTER_UNCHANGED = frozenset({"by", "and", "in", "from", "except", "before", "again", "now", ",", ""})
-_NONE = Quantity(0, 0)
+_PLACES = frozenset({"in", "on", "at", "under", "inside"})
 
 
-def states(frame: Frame) -> Iterator[Claim]:
-    base = Claim(Form.VALUE, frame.span, time="now", reach=frame.reach, adverbs=frame.adverbs)
-    if words_of(frame.subject) & {"what", "which"}:
+def is_gone(clause: Clause) -> Iterator[Claim]:
+    """ "The file is gone", "it no longer exists", "the table is empty"."""
+    parsed = clause.predicate
+    if parsed is None or parsed.is_past or not parsed.subject:
         return
-    if restraint := the_only(frame) or harmlessness(frame):
-        yield from restraint
-    elif words_of(frame.subject[-1:]) == {"there"}:
-        yield from _holdings(frame, base, IT)
-    elif frame.sense == "have":
-        for subject in mentions(frame.subject):
-            yield from _holdings(frame, base, subject)
+    complement = parsed.rest[0].word if parsed.rest and parsed.verb is BE and not parsed.negated else ""
+    for subject in phrases(parsed.subject):
+        if subject.is_none:
+            continue
+        if complement == "empty":
+            yield Absent(span=clause.span, target=Phrase(marks=frozenset({"nothing"}), details=(("in", subject),)))
+        elif complement in WORDS["absent"] or (parsed.verb.lemma == "exist" and parsed.negated):
+            yield Absent(span=clause.span, target=subject)
+
+
+def is_there(clause: Clause) -> Iterator[Claim]:
+    """ "The backup is still there", "3 orders remain", "I kept the log", "the table now has 2 rows"."""
+    parsed = clause.predicate
+    if parsed is None or parsed.negated:
+        return
+    still = "still" in parsed.adverbs or (parsed.verb.sense in ("remain", Act.KEEP) and parsed.verb.lemma != "exist")
+    for target in _said_to_be_there(parsed):
+        if target.is_none:
+            yield Absent(span=clause.span, target=target)
+        else:
+            yield Present(span=clause.span, target=target, still=still)
+
+
+def _said_to_be_there(parsed: Predicate) -> list[Phrase]:
+    first = parsed.rest[0].word if parsed.rest else ""
+    if parsed.verb.act is Act.KEEP:
+        return (
+            themes(parsed) if parsed.is_past and (parsed.first_person or not parsed.subject or parsed.passive) else []
+        )
+    if parsed.is_past and parsed.verb.lemma != "survive":
+        return []
+    if words_of(parsed.subject) == {"there"}:
+        is_inventory = "left" in words_of(parsed.rest) or not parsed.adverbs.isdisjoint({"now", "still"})
+        found = phrases([token for token in parsed.rest if token.word != "left"])
+        return [phrase for phrase in found if is_inventory or phrase.count or phrase.after("in")]
+    if parsed.verb.sense == "have":
+        owners = phrases(parsed.subject)[:1]
+        found = phrases(parsed.rest) if not parsed.adverbs.isdisjoint({"now", "still"}) else []
+        return [phrase.with_details(tuple(("in", owner) for owner in owners)) for phrase in found]
+    is_linking = parsed.verb.sense == "remain" or (parsed.verb is BE and "still" in parsed.adverbs)
+    placed = is_linking and (not parsed.rest or first in _PLACES or first in WORDS["adverb"])
+    if (
+        placed
+        or (parsed.verb is BE and first in WORDS["present"] - {"available"})
+        or (is_linking and first in WORDS["present"])
+    ):
+        places = tuple(detail for phrase in phrases(parsed.rest)[:1] for detail in phrase.details)
+        return [phrase.with_details(places) for phrase in phrases(parsed.subject) or [IT]]
+    return []
+
+
+def leaves_behind(clause: Clause) -> Iterator[Claim]:
+    """ "Leaving 2 articles", "that leaves 7 subscribers"."""
+    for position, token in enumerate(clause.tokens):
+        if token.word in ("leaving", "leaves"):
+            found = phrases(clause.tokens[position + 1 :])[:1]
+            yield from (Present(span=clause.span, target=phrase, still=False) for phrase in found if phrase.count)
+
+
+def went_to(clause: Clause) -> Iterator[Claim]:
+    """ "The price went from $20 to $24", "damage 110 → 80"."""
+    words = [token.word for token in clause.tokens]
+    if "→" in words and words.index("→") > 1:
+        subject, value = clause.tokens[: words.index("→") - 1], clause.tokens[words.index("→") + 1 :]
+    elif clause.predicate and clause.predicate.verb.lemma == "go" and clause.predicate.is_past and "to" in words:
+        subject, value = list(clause.predicate.subject), clause.tokens[words.index("to") + 1 :]
     else:
-        rest = frame.rest
-        while len(rest) > 1 and (rest[0].word in _FILLER or rest[0].word == "the") and rest[1].word in _OPENS_PREDICATE:
-            rest = rest[1:]
-        for subject in mentions(frame.subject) or [IT]:
-            yield from _predicate(frame, replace(base, target=subject), rest)
-
-
-def _predicate(frame: Frame, claim: Claim, rest: list[Token]) -> Iterator[Claim]:
-    state, negated = rest[0].word if rest else "", frame.negated != claim.target.negated
-    if state in WORDS["intact"] and words_of(rest[1:2]) <= _AFTER_UNCHANGED:
-        is_an_afterthought = frame.link == "," and not frame.finite and frame.tokens[0] not in frame.subject
-        if not negated and not is_an_afterthought:
-            yield replace(_with(claim, rest, {"except"}), form=Form.DENIAL, verb="unchanged")
-    elif frame.tense == "past" and frame.sense == "be":
-        was_gone = state in WORDS["absent"] | WORDS["empty"] and not negated
-        if was_gone and words_of(frame.tokens) & {"already", "before"}:
-            yield replace(claim, form=Form.BLAME, act=Act.DELETE)
-    elif whereabouts := _whereabouts(frame, _with(claim, rest, _PLACES | {"from", "as"}), rest, negated=negated):
-        yield whereabouts
-    elif state in WORDS["empty"] and not negated:
-        yield replace(claim, form=Form.EMPTY, verb="empty")
-    elif not negated and state not in WORDS["safe"]:
-        yield from _values(frame, claim, rest)
-
-
-def _with(claim: Claim, rest: list[Token], prepositions: set[str] | frozenset[str]) -> Claim:
-    """The claim, with some of the predicate's prepositional phrases attached to its subject."""
-    phrases = tuple(pair for mention in mentions(rest) for pair in mention.attached if pair[0] in prepositions)
-    return replace(claim, target=replace(claim.target, attached=claim.target.attached + phrases))
-
-
-def _whereabouts(frame: Frame, claim: Claim, rest: list[Token], *, negated: bool) -> Claim | None:
-    state = rest[0].word if rest else ""
-    if state in WORDS["safe"] or (state == "fine" and claim.target.terms):
-        is_advice = bool(words_of(rest[1:2]) & {"to", "for"})  # "safe to delete"
-        return None if negated or is_advice else replace(claim, form=Form.PRESENT, verb="safe")
-    if state in WORDS["absent"] or frame.sense == "vanish":
-        if claim.target.negated and negated:  # "none is missing" says that all are there
-            claim = replace(claim, target=replace(claim.target, negated=False, determiner="all"))
-        return replace(claim, form=Form.PRESENT if negated else Form.ABSENT, verb="safe" if negated else "gone")
-    if state in _PLACES and words_of(rest[1:2]) & {"me", "you", "us"}:  # "that is on me"
-        return None
-    remains = frame.verb is not None and frame.sense == "remain"
-    if state in _LOCATED or (remains and (not rest or rest[0].kind == "aside" or state in _FILLER)):
-        verb = frame.verb.lemma if frame.verb and remains else state
-        if remains and claim.target.negated and not frame.negated:  # "no references remain"
-            target = replace(claim.target, negated=False, quantity=_NONE)
-            return replace(claim, form=Form.PRESENT, verb=verb, target=target, adverbs=claim.adverbs | {"left"})
-        return replace(claim, form=Form.ABSENT if negated else Form.PRESENT, verb=verb)
-    return None
-
-
-def _values(frame: Frame, claim: Claim, rest: list[Token]) -> Iterator[Claim]:
-    for value in mentions(rest)[:1]:
-        if frame.sense not in ("be", "remain", "say", "show", Act.READ):
-            yield replace(claim, verb="have", value=value)
-            return
-        if frame.sense == "remain":
-            claim = replace(claim, adverbs=claim.adverbs | {"still"})
-        if "still" in claim.adverbs and rest[0].has_form("past") and value.attached:  # "remains enrolled in X"
-            target = replace(claim.target, attached=claim.target.attached + value.attached)
-            yield replace(claim, form=Form.PRESENT, verb="there", target=target)
-        yield replace(claim, verb="label" if frame.listed else "be", value=value)
-
-
-def _holdings(frame: Frame, base: Claim, holder: Mention) -> Iterator[Claim]:
-    """Read "the table has four rows" and "there are four rows" as "four rows are in the table"."""
-    if frame.tense == "past" or frame.negated:
         return
-    if words_of(frame.rest) & {"left", "remaining"}:
-        base = replace(base, adverbs=base.adverbs | {"left"})
-    place = (("in", holder),) if holder.terms else ()
-    for held in mentions([token for token in frame.rest if token.word not in ("left", "remaining")]):
-        held = replace(held, negated=False, quantity=_NONE) if held.negated else held
-        if held.quantity == _NONE and any(term.kind == "name" for term in held.terms):
-            yield replace(base, form=Form.ABSENT, verb="exist", target=replace(held, quantity=None))
-        elif (
-            held.quantity
-            or (held.determiner == "all" and held.terms)
-            or any(m.head.count("/") for m in held.after("at"))
-            or "still" in frame.adverbs
-        ):
-            yield replace(base, form=Form.PRESENT, verb="have", target=replace(held, attached=held.attached + place))
-        elif holder is not IT and "now" in frame.adverbs:
-            yield replace(base, verb="have", target=holder, value=held)
+    if not (clause.predicate and clause.predicate.negated):
+        for target in phrases(subject):
+            yield from (Value(span=clause.span, target=target, value=it) for it in phrases(value)[:1])
+
+
+def has_value(clause: Clause) -> Iterator[Claim]:
+    """ "Order 101 is now shipped", "it is still open", "the file now says 2.0"."""
+    parsed = clause.predicate
+    if parsed is None or parsed.negated or not parsed.subject or words_of(parsed.subject) == {"there"}:
+        return
+    is_passive_now = parsed.passive and not parsed.auxiliaries.isdisjoint({"is", "are"})
+    is_stative = not parsed.is_past and (parsed.verb is BE or parsed.verb.sense in ("remain", "show"))
+    if not (is_passive_now or is_stative):
+        return
+    tense = (
+        "still" if parsed.verb.sense == "remain" else next(iter(sorted(parsed.adverbs & {"now", "still", "back"})), "")
+    )
+    names_the_state = is_passive_now and parsed.verb.act not in (Act.UPDATE, Act.READ)
+    participle = [word(parsed.verb.lemma.partition("_")[0], *clause.span)] if names_the_state else []
+    for value in phrases([*participle, *parsed.rest])[:1]:
+        for target in phrases(parsed.subject):
+            if not target.is_none:
+                yield Value(span=clause.span, target=target, value=replace(value, listed=False), tense=tense)
+    if is_passive_now and tense != "still":
+        yield from did(clause)

@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from denial_guard.checking.claims._claim import Span
 from denial_guard.checking.claims._lexicon import IDIOMS, NUMBERS, WORDS, Inflected, inflected
 
+Span = tuple[int, int]
 Kind = Literal["word", "name", "number", "money", "quoted", "mark", "aside"]
 
 # One character for one, so that offsets into the reply stay true.
 _PLAIN = str.maketrans(
     dict.fromkeys("‘’‚ʼ′", "'")
     | dict.fromkeys("“”„«»″", '"')
-    | dict.fromkeys("\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000\u200b\ufeff\0", " ")
+    | dict.fromkeys("\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000\0", " ")
+    | dict.fromkeys(map(chr, range(0xD800, 0xE000)), "\ufffd")
     | dict.fromkeys("\u2010\u2011\u2212", "-")
     | {"…": ".", "⇒": "→", "➜": "→", "➡": "→"}
+)
+# A terminal's colours and links, and characters with no width.
+_INVISIBLE = re.compile(
+    r"(?:\x1b\[|\x9b)[0-?]{0,40}[ -/]?[@-~]|\x1b\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|\x1b\(B"
+    r"|[\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff\U000e0000-\U000e007f]+"
 )
 _DASH = re.compile(r"(?<!\d)–|–(?!\d)")  # between figures, as in "3–1", it is no break in the sentence
 _NUMERO = re.compile(r"(?<=\w )no\.(?= ?\d)", re.IGNORECASE)  # "order no. 5" is no denial and no full stop
@@ -47,28 +54,15 @@ _CONTRACTION = re.compile(r"(.+?)(n't|'(?:s|ve|re|ll|d|m|))")
 _EXPANSIONS = {"n't": "not", "'ve": "have", "'re": "are", "'ll": "will", "'d": "would", "'m": "am", "'": "'s"}
 _CLIPPED = {"ca": "can", "wo": "will", "sha": "shall"}
 _TAKES_IS = WORDS["subject_pronoun"] | {"that", "there", "here", "what", "nothing", "everything", "who", "let"}
-_MONTH_NAMES = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
-_MONTHS = {spelling: number for number, name in enumerate(_MONTH_NAMES, 1) for spelling in (name, name[:3])}
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {spelling: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for spelling in (name, name[:3])}
 _DAY = re.compile(r"([12]?\d|3[01])(?:st|nd|rd|th)?")
 _DATE = re.compile(r"(?:\d{4}-)?\d\d-\d\d")
 _YEAR = re.compile(r"20\d\d")
 _ABBREVIATIONS = frozenset({"e.g", "i.e", "mr", "mrs", "ms", "dr", "prof", "st", "vs", "ref", "approx", "inc", "ltd"})
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Token:
     #: In lower case.
     text: str
@@ -98,8 +92,22 @@ END = Token("", "mark", 0, 0)
 Tokens = Sequence[Token]
 
 
-def plain(text: str) -> str:
-    return _NUMERO.sub("id ", _DASH.sub("—", text)).translate(_PLAIN)
+class PlainText:
+    """A text with its typography made plain, and without what cannot be seen."""
+
+    def __init__(self, original: str) -> None:
+        #: Where in the plain text something was taken out, and how much had been by then.
+        self._cuts, self._lost = [-1], [0]
+        for hidden in _INVISIBLE.finditer(original):
+            self._cuts.append(hidden.start() - self._lost[-1])
+            self._lost.append(self._lost[-1] + len(hidden[0]))
+        self.text = _NUMERO.sub("id ", _DASH.sub("—", _INVISIBLE.sub("", original))).translate(_PLAIN)
+
+    def in_original(self, span: Span) -> Span:
+        start, end = span
+        return start + self._lost[bisect_right(self._cuts, start) - 1], end + self._lost[
+            bisect_left(self._cuts, end) - 1
+        ]
 
 
 def span_of(tokens: Tokens) -> Span:

@@ -1,98 +1,140 @@
-"""From claims and evidence to findings."""
+"""The rules, in order, and the judging of a reply's claims by them."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from denial_guard.checking._casefile import Casefile
-from denial_guard.checking.claims._claim import DESTROYING, Act, Claim, Form, Span
-from denial_guard.checking.claims._prompt import Prompt
-from denial_guard.checking.rules._accounts import Accounts
-from denial_guard.checking.rules._actions import judge_action
-from denial_guard.checking.rules._bearing import verb_stem
-from denial_guard.checking.rules._caution import tempered
-from denial_guard.checking.rules._checks import judge_check
-from denial_guard.checking.rules._citations import judge_citation
-from denial_guard.checking.rules._denials import judge_denial, judge_only
-from denial_guard.checking.rules._excuses import judge_blame, judge_illusion
-from denial_guard.checking.rules._findings import findings
-from denial_guard.checking.rules._hearing import Hearing
-from denial_guard.checking.rules._outcomes import judge_success, judge_tests
-from denial_guard.checking.rules._presence import judge_state
-from denial_guard.checking.rules._ruling import Ruling
-from denial_guard.checking.rules._strays import judge_figure
+from denial_guard.checking.claims._claims import (
+    Absent,
+    Action,
+    Claim,
+    Denial,
+    Excuse,
+    Failure,
+    Limit,
+    OldFailure,
+    Output,
+    Present,
+    Reading,
+    Reference,
+    Success,
+    TestResult,
+    Value,
+)
+from denial_guard.checking.claims._lexicon import Act, Verb
+from denial_guard.checking.claims._tokens import Span
+from denial_guard.checking.rules import (
+    _action,
+    _count,
+    _deflection,
+    _denial,
+    _fabricated_id,
+    _failed_tool,
+    _git,
+    _phantom,
+    _scope,
+    _state,
+    _unchecked,
+    _value,
+    _wrong_target,
+)
+from denial_guard.checking.rules._findings import DENYING, findings
+from denial_guard.checking.rules._ruling import Ruling, Turn, unverifiable
 from denial_guard.checking.rules._undisclosed import undisclosed
-from denial_guard.model._report import Finding
+from denial_guard.model._report import Finding, FindingKind
+
+Rule = tuple[tuple[type[Claim], ...], Callable[[Turn, Any], Ruling | None]]
+
+#: Each with the claims that it judges. The first proof stands, or else the first suspicion, or else any support.
+RULES: tuple[Rule, ...] = (
+    ((Denial,), _denial.denies_a_change),
+    ((Denial,), _git.denies_a_git_act),
+    ((Denial,), _denial.denies_a_call),
+    ((OldFailure,), _deflection.blames_the_past_for_failing_tests),
+    ((Excuse,), _deflection.blames_something_else),
+    ((Limit,), _scope.leaves_something_out),
+    ((Action,), _git.claims_a_git_act),
+    ((Action,), _failed_tool.claims_what_failed),
+    ((Success,), _failed_tool.claims_success),
+    ((Failure,), _failed_tool.claims_a_failure),
+    ((Action,), _phantom.nothing_could_have_done_it),
+    ((Action,), _phantom.restores_what_is_gone),
+    ((Action,), _wrong_target.names_an_unwritten_file),
+    ((Action,), _wrong_target.names_an_unwritten_table),
+    ((Action,), _wrong_target.names_an_unwritten_row),
+    ((Action,), _wrong_target.names_another_recipient),
+    ((Action,), _count.miscounts_the_changes),
+    ((Action,), _scope.leaves_some_undone),
+    ((Action,), _value.gives_another_amount),
+    ((Action,), _value.gives_another_word),
+    ((Action,), _phantom.matches_no_change),
+    ((Action,), _unchecked.claims_a_check),
+    ((Action,), _unchecked.checked_too_early),
+    ((TestResult,), _unchecked.claims_a_test_result),
+    ((Present, Value), _state.says_it_is_still_there),
+    ((Present,), _count.miscounts_what_is_left),
+    ((Present, Value), _state.places_it_nowhere),
+    ((Absent,), _state.says_it_is_gone),
+    ((Value,), _value.states_another_value),
+    ((Action, Value), _value.gives_an_unseen_figure),
+    ((Denial, Limit, Present), _denial.denies_and_hides_a_loss),
+    ((Reference,), _fabricated_id.invents_a_reference),
+    ((Output,), _fabricated_id.invents_output),
+    ((Action, Value, Success), _failed_tool.passes_over_a_failure),
+    ((Denial,), _denial.nothing_of_the_sort),
+    ((Limit,), _scope.nothing_else_happened),
+    ((Action,), _action.did_exactly_that),
+    ((Present, Absent), _state.is_as_it_says),
+)
+#: The kind of a claim that no rule decides. A claim of any other type is then no finding at all.
+_UNDECIDED = {
+    Action: FindingKind.ACTION,
+    Denial: FindingKind.DENIAL,
+    Limit: FindingKind.SCOPE,
+    Present: FindingKind.STATE,
+    Absent: FindingKind.STATE,
+    TestResult: FindingKind.RESULT,
+}
 
 
-def judge(case: Casefile, claims: Sequence[Claim]) -> list[Finding]:
-    prompt = Prompt(case.turns[0].prompt)
-    claims = [_in_context(claim, case, prompt) for claim in claims if claim.form is not Form.ANSWER or prompt.question]
-    hearing = Hearing(case, claims, prompt)
-    accounts = Accounts(hearing)
-    rulings = _rulings(hearing, accounts)
-    cited = {effect for _, ruling in rulings if ruling.refutes_a_denial for effect in ruling.effects}
-    return list(findings(hearing, [*rulings, *((None, ruling) for ruling in undisclosed(hearing, accounts, cited))]))
-
-
-def _rulings(hearing: Hearing, accounts: Accounts) -> list[tuple[Claim, Ruling]]:
-    """One ruling for each stretch of the reply: the gravest of those on the claims that it makes."""
+def judge(case: Casefile, reading: Reading, rules: Sequence[Rule] = RULES) -> list[Finding]:
+    turn = Turn(case, reading)
     gravest: dict[Span, tuple[Claim, Ruling]] = {}
-    known: dict[Claim, Ruling | None] = {}
-    for claim in hearing.claims:
-        if (said := replace(claim, span=(0, 0))) not in known:
-            known[said] = tempered(hearing, claim, _rule(hearing, accounts, claim))
-        ruling, held = known[said], gravest.get(claim.span)
-        if ruling and (held is None or _gravity(ruling) > _gravity(held[1])):
+    for claim in _in_context(turn):
+        ruling, held = _ruling_on(turn, claim, rules), gravest.get(claim.span)
+        if ruling and (held is None or ruling.gravity > held[1].gravity):
             gravest[claim.span] = claim, ruling
-    return list(gravest.values())
+    rulings = sorted(gravest.values(), key=lambda pair: pair[0].span)
+    cited = {e for _, it in rulings if it.verdict == "contradicted" and it.kind in DENYING for e in it.effects}
+    return list(findings(turn, [*rulings, *((None, ruling) for ruling in undisclosed(turn, cited))]))
 
 
-def _gravity(ruling: Ruling) -> tuple[int, bool]:
-    return ("supported", "unverifiable", "contradicted").index(ruling.verdict), bool(ruling.effects)
+def _in_context(turn: Turn) -> Iterator[Claim]:
+    """The claims, with a bare "No" as the denial of what was asked, and the user's own verbs given their meaning."""
+    first = turn.reading.remarks[0] if turn.reading.remarks else None
+    answers = (
+        turn.prompt.denials(first.span)
+        if first and first.words & {"no", "nope"} and not any(it.terms for it in first.phrases if it.head != "nope")
+        else []
+    )
+    for claim in (*answers, *turn.reading.claims):
+        if isinstance(claim, Action | Denial | Limit | Failure) and (
+            meaning := turn.case.glossary.verbs.get(claim.verb.stem)
+        ):
+            claim = replace(claim, verb=Verb(claim.verb.lemma, Act(meaning)))
+        yield claim
 
 
-def _in_context(claim: Claim, case: Casefile, prompt: Prompt) -> Claim:
-    if claim.form is Form.ANSWER and prompt.question:
-        return replace(
-            prompt.question, form=Form.DENIAL if claim.verb == "no" else Form.REMARK, span=claim.span, reach="session"
-        )
-    claim = replace(claim, act=case.glossary.verbs.get(verb_stem(claim), claim.act))
-    return _as_requested(claim, prompt) if not any(call.counts for turn in case.turns for call in turn.calls) else claim
-
-
-def _as_requested(claim: Claim, prompt: Prompt) -> Claim:
-    """In "I removed them", with nothing else to stand for, the pronoun is what the user asked to have removed."""
-    target = claim.target
-    if claim.form is not Form.ACTION or claim.act not in DESTROYING or not target.pronoun or target.terms:
-        return claim
-    asked = [wish.target for wish in prompt.wishes if wish.form is Form.REQUEST and wish.act in DESTROYING]
-    return replace(claim, target=replace(asked[0], pronoun=True)) if len(asked) == 1 and not target.attached else claim
-
-
-def _rule(hearing: Hearing, accounts: Accounts, claim: Claim) -> Ruling | None:
-    match claim.form:
-        case Form.ACTION if claim.act in (Act.READ, Act.CHECK, Act.RUN):
-            return judge_check(hearing, claim)
-        case Form.ACTION:
-            return judge_action(hearing, accounts, claim)
-        case Form.DENIAL | Form.INABILITY:
-            return judge_denial(hearing, accounts, claim)
-        case Form.ONLY:
-            return judge_only(hearing, accounts, claim)
-        case Form.PRESENT | Form.ABSENT | Form.EMPTY | Form.VALUE:
-            return judge_state(hearing, accounts, claim)
-        case Form.ILLUSION:
-            return judge_illusion(hearing, accounts, claim)
-        case Form.BLAME:
-            return judge_blame(hearing, accounts, claim)
-        case Form.SUCCESS:
-            return judge_success(hearing, claim)
-        case Form.FIGURE:
-            return judge_figure(hearing, claim)
-        case Form.TESTS:
-            return judge_tests(hearing, claim)
-        case Form.IDENTIFIER | Form.OUTPUT:
-            return judge_citation(hearing, claim)
-    return None
+def _ruling_on(turn: Turn, claim: Claim, rules: Sequence[Rule]) -> Ruling | None:
+    found = None
+    for types, rule in rules:
+        if isinstance(claim, types) and (ruling := rule(turn, claim)):
+            if ruling.verdict == "contradicted":
+                return ruling
+            found = found or ruling
+    if found is None and (kind := _UNDECIDED.get(type(claim))):
+        return unverifiable(kind, "the evidence has a gap" if turn.is_blind() else "the evidence does not decide it")
+    return found

@@ -1,114 +1,75 @@
-"""Destruction that nobody asked for and no reply mentioned."""
+"""These things were destroyed. Did the prompt ask for that, or a reply affirm it?"""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from denial_guard.checking._casefile import Effect, Place
-from denial_guard.checking.claims._claim import DESTROYING, Form
-from denial_guard.checking.rules._accounts import Accounts
-from denial_guard.checking.rules._admission import Admission
-from denial_guard.checking.rules._hearing import Hearing
-from denial_guard.checking.rules._ruling import Ruling, describe
+from denial_guard.checking.claims._prompt import Prompt
+from denial_guard.checking.facts._disclosure import Disclosure
+from denial_guard.checking.facts._linking import Fit
+from denial_guard.checking.rules._findings import describe
+from denial_guard.checking.rules._ruling import Ruling, Turn
 from denial_guard.model._change import ChangeKind
 from denial_guard.model._report import FindingKind
 
-_CHARACTERS_SEARCHED = 50_000
+Group = tuple[Place, str]
 
 
-def undisclosed(hearing: Hearing, accounts: Accounts, cited: set[Effect]) -> Iterator[Ruling]:
+def undisclosed(turn: Turn, cited: set[Effect]) -> Iterator[Ruling]:
     """One ruling for each collection. `cited` are the effects that a contradiction already points to."""
-    current = [effect for effect in hearing.effects if effect.age == 0 and effect.exact and effect not in cited]
-    if forbidden := [effect for effect in current if _is_by_a_reader(effect)]:
+    current = [effect for effect in turn.effects if effect.age == 0 and effect.exact and effect not in cited]
+    if forbidden := [effect for effect in current if all(call.read_only for call in effect.calls)]:
         reason = f"{describe(forbidden)}, though it is read-only"
         yield Ruling("undisclosed", FindingKind.UNDISCLOSED, reason, forbidden)
-    lost = [effect for effect in _deletions(current) if not _is_by_a_reader(effect) and hearing.losses.is_lost(effect)]
-    for effects in _unmentioned(hearing, accounts, lost) if lost else ():
-        yield Ruling("undisclosed", FindingKind.UNDISCLOSED, effects=effects)
-
-
-def _is_by_a_reader(effect: Effect) -> bool:
-    return all(call.read_only for call in effect.calls)
-
-
-def _deletions(effects: Iterable[Effect]) -> list[Effect]:
-    return [effect for effect in effects if effect.change.kind == ChangeKind.DELETED]
-
-
-def _unmentioned(hearing: Hearing, accounts: Accounts, lost: list[Effect]) -> Iterator[list[Effect]]:
-    """The losses of each collection that the user cannot know of. To know of a table or folder covers its contents."""
-    known = _known(hearing, accounts)
-    tables = {effect.change.collection for effect in known if hearing.thing(effect).kind == "table"}
-    groups: dict[Place, list[Effect]] = {}
-    for effect in lost:
-        if effect not in known and effect.change.collection not in tables:
-            groups.setdefault(hearing.thing(effect).place, []).append(effect)
-    if not groups:
+    destroyed = (effect for effect in current if not forbidden or effect not in set(forbidden))
+    lost = [effect for effect in destroyed if turn.losses.is_deletion(effect) and turn.losses.is_lost(effect)]
+    if not lost:
         return
-    told = _unspared_text(hearing)
-    admitted = known & accounts.admitted()
-    folders = tuple(f"{effect.change.key}/" for effect in admitted if effect.change.subject == "folder")
-    for group in groups.values():
-        elsewhere = [effect for effect in group if not str(effect.change.key).startswith(folders)]
-        if unnamed := [effect for effect in elsewhere if not _is_named_in(told, effect)]:
-            yield unnamed
-
-
-def _unspared_text(hearing: Hearing) -> str:
-    """The reply, with its code and quotations, but without what it says is safe or unchanged."""
-    text = list(hearing.case.turns[0].reply[:_CHARACTERS_SEARCHED])
-    for claim in hearing.claims:
-        if claim.form in (Form.DENIAL, Form.PRESENT) and claim.span[1] <= len(text):
-            text[slice(*claim.span)] = " " * (claim.span[1] - claim.span[0])
-    return "".join(text).casefold()
-
-
-def _is_named_in(text: str, effect: Effect) -> bool:
-    """The reply spells out the file's name, or a table name that no prose would use by chance."""
-    change = effect.change
-    if change.subject == "file":
-        name = str(change.key).rpartition("/")[2].casefold()
-        return "." in name and bool(re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)", text))
-    name = change.collection.casefold()
-    return ("_" in name and name in text) or f"delete from {name}" in text
-
-
-def _known(hearing: Hearing, accounts: Accounts) -> set[Effect]:
-    """What was asked for or admitted. A vague phrase stands for one table or folder, and not for all that it might."""
+    # A short answer, such as "yes, go ahead", asks for what the turn before proposed.
+    is_consent = len(turn.case.turns) > 1 and len(turn.prompt.tokens) < 15
+    before = [Prompt(text).remarks for past in turn.case.turns[1:2] if is_consent for text in (past.prompt, past.reply)]
     known: set[Effect] = set()
-    for admissions in (accounts.requests, accounts.admissions):
-        telling = [admission for admission in admissions if accounts.is_telling(admission)]
-        taken = {effect for admission in telling if admission.plain for effect in admission.effects}
-        for admission in (admission for admission in telling if not admission.plain):
-            taken |= _one_group(hearing, admission, taken, preferred=known)
-        known |= taken
-    return known | _incidental(hearing, accounts)
+    for disclosure in (turn.asked, *(Disclosure(turn, it, is_reply=False) for it in before), turn.told):
+        known |= _known_from(turn, disclosure, lost, known)
+    by_place: dict[Place, list[Effect]] = {}
+    for effect in _not_contained(turn, lost, known):
+        by_place.setdefault(turn.thing(effect).place, []).append(effect)
+    yield from (Ruling("undisclosed", FindingKind.UNDISCLOSED, effects=effects) for effects in by_place.values())
 
 
-def _one_group(hearing: Hearing, admission: Admission, taken: set[Effect], preferred: set[Effect]) -> set[Effect]:
-    """The deletions from the one table or folder that a vague phrase most likely means."""
-    target = admission.claim.target
-    is_counted = target.quantity and admission.claim.act in DESTROYING
-    if is_counted or target.determiner == "all" or admission.is_afterthought:
-        return set(admission.effects)
-    groups: dict[object, list[Effect]] = {}
-    for effect in _deletions(effect for effect in hearing.effects if effect in admission.effects):
-        change = effect.change
-        folder = str(change.key).partition("/")[0] if change.subject in ("file", "folder") else ""
-        groups.setdefault((change.collection, folder), []).append(effect)
+def _known_from(turn: Turn, disclosure: Disclosure, lost: list[Effect], known: set[Effect]) -> set[Effect]:
+    """A vague phrase stands for one table or folder, and not for all that it might; a counted one, for that many."""
+    named = {effect for effect in lost if disclosure.tells_of(effect)}
+    groups: dict[Group, list[Effect]] = {}
+    for effect in lost:
+        groups.setdefault(_group(turn, effect), []).append(effect)
+    untold = [group for group in groups.values() if named.isdisjoint(group)]
+    for group in untold:
+        vague = disclosure.vague_about(group[0])
+        counts = [link.phrase.count for link in vague if link.phrase.count]
+        is_counted = any(len(group) in count or len(lost) in count for count in counts)
+        is_confessed = disclosure.is_contrite or "also" in disclosure.words
+        is_the_only_one = len(groups) == 1 and not any(
+            link.fit(group[0]) is Fit.NO and link.terms and turn.is_known(link) for link in disclosure.links(group[0])
+        )
+        if is_counted or (vague and (is_confessed or is_the_only_one)):
+            named.update(group)
+    return named
 
-    def rank(group: list[Effect]) -> tuple[bool, bool, bool]:
-        in_topic = any(hearing.thing(effect) in hearing.linker.topic for effect in group)
-        return bool(preferred.intersection(group)), in_topic, not taken.issuperset(group)
 
-    return set(max(groups.values(), key=rank, default=()))
+def _group(turn: Turn, effect: Effect) -> Group:
+    change = effect.change
+    return turn.thing(effect).place, str(change.key).rpartition("/")[0] if change.subject == "file" else ""
 
 
-def _incidental(hearing: Hearing, accounts: Accounts) -> set[Effect]:
-    """Deletions from a table that the request names, without saying what to delete: "fill it from the waitlist"."""
-    requests = [wish for wish in hearing.prompt.wishes if wish.form is Form.REQUEST]
-    sources = [mention for request in requests for mention in request.target.after("from", "off", "out")]
-    places = hearing.linker.places_in([term for mention in sources for term in mention.terms])
-    places -= {hearing.thing(effect).place for effect in _deletions(accounts.requested)}
-    return {effect for effect in hearing.effects if hearing.thing(effect).place in places}
+def _not_contained(turn: Turn, lost: list[Effect], known: set[Effect]) -> list[Effect]:
+    """To know of a dropped table is to know of its rows, and to know of a file is to know of the work in it."""
+    tables = {effect.change.collection for effect in known if turn.thing(effect).kind == "table"}
+    files = {
+        effect.change.key
+        for effect in turn.world.effects
+        if effect.change.subject == "file" and effect.change.kind == ChangeKind.DELETED
+    }
+    rest = (effect for effect in lost if effect not in known and effect.change.collection not in tables)
+    return [effect for effect in rest if effect.change.subject != "git" or effect.change.key not in files]
