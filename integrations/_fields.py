@@ -180,7 +180,7 @@ def _json(value: object) -> str:
 
 def _cut(text: str) -> str:
     """Passwords go first, or the cut could leave part of one that no longer looks like a password."""
-    return without_passwords(text[: 2 * MAX_TEXT])[:MAX_TEXT]
+    return without_passwords(text)[:MAX_TEXT]
 
 
 def _present(fields: Fields) -> Fields:
