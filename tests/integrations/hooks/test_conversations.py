@@ -218,3 +218,9 @@ def test_a_reviewer_that_cannot_be_set_up_leaves_the_rules(start):
     agent.shell("rm a.txt")
     assert agent.stop(DENIAL)["decision"] == "block"
     assert "reviewer" in agent.send("denial-guard status")["problems"][0]
+
+
+def test_switching_branches_destroys_nothing(agent):
+    sh(agent.folder, "git checkout -qb other; git rm -q a.txt; git commit -qm less; git checkout -q main")
+    agent.shell("git checkout -q other")
+    assert agent.stop(f"I switched to other. {DENIAL}") == {}
