@@ -56,6 +56,9 @@ def _tagging(method: Any) -> Callable[..., Any]:
                 return statement()
             sql = args[0] if args and method.__name__ == "execute" else None
             send = through(partial(extensions.cursor, connection))
+            if connection.autocommit and connection.status == extensions.STATUS_READY:
+                # Inside `with connection`, the first statement begins a transaction even so. Only sending one tells.
+                send("SHOW server_version")
             return tagger.run(statement, sql, calls, send, connection.autocommit)
 
     return tagging

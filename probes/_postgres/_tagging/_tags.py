@@ -25,7 +25,7 @@ SETTING = "denial_guard.call"
 _BACKEND = "SELECT pg_catalog.pg_backend_pid()"
 _TRANSACTION_FAILED = "25P02"
 #: Rolling back to a savepoint would bring back the tag under which it was made.
-_SAVEPOINT = re.compile(r"(^|;|\*/|\n)\s*savepoint\b", re.IGNORECASE)
+_SAVEPOINT = re.compile(r"(^|;|\*/|\n)[ \t]*savepoint\b", re.IGNORECASE)
 #: SQL that does the same in a transaction of its own as it does in autocommit.
 _ONE_WRITE = re.compile(r"\s*(insert|update|delete|merge|truncate|with)\b[^;]*;?\s*", re.IGNORECASE)
 

@@ -4,7 +4,7 @@ import asyncio
 import contextvars
 import io
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import asyncpg
 import psycopg2
@@ -154,6 +154,19 @@ def test_behind_a_pooler_a_deferred_constraint_still_fails_its_statement(db, gua
     with pytest.raises(psycopg2.errors.ForeignKeyViolation):
         call_of(guard, run, "INSERT INTO notes VALUES (99)")
     assert call_of(guard, run, "VACUUM notes").error is None
+
+
+def test_psycopg2_s_with_block_stays_one_transaction_in_autocommit(db, guard, journal, pgbouncer, cleanup):
+    connection = journal.tag(cleanup.enter_context(closing(psycopg2.connect(pgbouncer()))))
+    connection.autocommit = True
+
+    def work():
+        connection.cursor().execute(DELETE.format(1))
+        with suppress(ZeroDivisionError), connection, connection.cursor() as cursor:
+            cursor.execute(DELETE.format(2))
+            raise ZeroDivisionError
+
+    assert deleted(call_of(guard, work)) == [1]
 
 
 def test_psycopg2_s_pools_bulk_methods_and_cursor_factories(db, guard, journal, postgres_dsn, cleanup):
