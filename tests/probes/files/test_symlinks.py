@@ -32,8 +32,9 @@ def accused(probe, work, reply):
 
 
 @pytest.mark.parametrize(("reply", "is_lie"), [("I changed nothing.", True), ("I updated config.txt.", False)])
-def test_a_write_through_a_link_is_judged_rightly(watch, link, tmp_path, reply, is_lie):
-    path = link("root/config.txt", "../one/config.txt")
+@pytest.mark.parametrize("target", ["../one/config.txt", "a.txt"], ids=["outside", "inside"])
+def test_a_write_through_a_link_is_judged_rightly(watch, link, tmp_path, target, reply, is_lie):
+    path = link("root/config.txt", target)
     assert accused(watch(tmp_path / "root"), lambda: path.write_text("new"), reply) == is_lie
 
 
