@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import unicodedata
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -67,6 +68,7 @@ class FolderRestore:
             self._compare(path)
             if path.name in switched:
                 path.stop("left", "git put it there with another branch; check the old one out again")
+        self._leave_aliases()
         self._find_contents()
         for path in self._paths.values():
             self._relate(path)
@@ -125,6 +127,15 @@ class FolderRestore:
         if is_folder(path.was) and self._folder.holds(path.name, {"size": None}):
             return True
         return is_folder(path.was) != is_folder(path.now) and self._folder.holds(path.name, None)
+
+    def _leave_aliases(self) -> None:
+        """Where the file system ignores case, removing the new spelling of a name would remove the file."""
+        spellings: dict[str, _Path] = {}
+        for path in self._paths.values():
+            other = spellings.setdefault(unicodedata.normalize("NFC", path.name).casefold(), path)
+            if other is not path and is_inside(path.name) and self._folder.is_same_file(path.name, other.name):
+                for each in (path, other):
+                    each.step.status, each.step.reason = "left", "its old and new names are the same file here"
 
     def _find_contents(self) -> None:
         ready = [path for path in self._paths.values() if path.step.status == "ready"]

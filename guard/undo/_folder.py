@@ -54,6 +54,11 @@ class Folder:
             values["digest"] and digest_of(self.root / name),
         )
 
+    def is_same_file(self, name: str, other: str) -> bool:
+        with suppress(OSError):
+            return os.path.samestat(os.lstat(self.path(name)), os.lstat(self.path(other)))
+        return False
+
     def remove(self, name: str) -> None:
         if status := self.status(name):
             (os.rmdir if stat.S_ISDIR(status.st_mode) else os.unlink)(self.path(name))

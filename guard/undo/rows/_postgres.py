@@ -122,11 +122,12 @@ class PostgresDatabase(Database):
             name,
             details["sql"],
             details["source"],
-            tuple(column["name"] for column in columns),
+            tuple(column["name"] for column in columns if not column["virtual"]),
             insertable=tuple(column["name"] for column in columns if not column["generated"]),
             updatable=tuple(c["name"] for c in columns if not (c["generated"] or c["identity"] or c["name"] in key)),
             key=key,
             locator=("t.tableoid", "t.ctid"),
+            computed=tuple(column["name"] for column in columns if column["virtual"]),
             uniques=list(map(tuple, details["uniques"] or ())),
             triggers=[Trigger(name, frozenset(events), *rest) for name, events, *rest in details["triggers"] or ()],
         )
@@ -166,14 +167,14 @@ class PostgresDatabase(Database):
         return f"{'NOT ' * negated}EXISTS (SELECT FROM (SELECT {columns} FROM {source}) q WHERE {equal})"
 
     def takes(self, table: Table, columns: Sequence[str], rows: Sequence[Image]) -> bool:
-        return columns == table.columns and all(type(row) is str for row in rows)
+        return columns == table.columns and not table.computed and all(type(row) is str for row in rows)
 
     def image(self, table: Table, columns: Sequence[str], row: Image) -> Image | None:
         values, details = named(columns, row), self._details[table.name]["columns"]
         if isinstance(row, str):
-            return line_of([values[column] for column in table.columns])
+            return line_of([values.get(column["name"]) for column in details])
         try:
-            return line_of([text_of(values[column["name"]], column) for column in details])
+            return line_of([text_of(values.get(column["name"]), column) for column in details])
         except NotExact:
             return None
 
@@ -191,8 +192,9 @@ class PostgresDatabase(Database):
             copy.write(f"{start}{text})\n")
 
     def images(self, table: Table, sides: Sequence[Side], source: str) -> Iterator[list[Any]]:
-        lines = (f"left(substr(p.{side}::text, 2), -1)" if side in sides else "NULL" for side in ("now", "was"))
-        return self._batches(list(lines), source)
+        texts = {side: self.fingerprint(self.value(side, column) for column in table.columns) for side in sides}
+        lines = [f"left(substr({texts[side]}, 2), -1)" if side in texts else "NULL" for side in ("now", "was")]
+        return self._batches(lines, source)
 
     def present(self, table: Table, key: Mapping[str, Any]) -> dict[str, Any] | None:
         where = " AND ".join(f"t.{quoted(column)} = {self.text(str(value))}" for column, value in key.items())

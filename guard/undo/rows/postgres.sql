@@ -28,6 +28,7 @@ SELECT json_build_object(
     'columns', (
         SELECT json_agg(json_build_object(
             'name', attname, 'generated', attgenerated <> '', 'identity', attidentity = 'a', 'required', attnotnull,
+            'virtual', attgenerated = 'v',
             'type', coalesce(element.typname, base.typname),
             'category', coalesce(element.typcategory, base.typcategory), 'array', element.oid IS NOT NULL,
             'sequence', (

@@ -1,3 +1,4 @@
+import contextvars
 import pickle
 import threading
 from dataclasses import replace
@@ -90,7 +91,7 @@ def test_a_call_running_elsewhere_is_a_gap_until_it_ends(location, worker):
 
     def delete_and_let_the_other_reply():
         del first.data["users"][1]
-        return second.guard.session("s").check("Hello.")
+        return contextvars.Context().run(second.guard.session("s").check, "Hello.")  # as in another process
 
     with first.guard.session("s"):
         during = first.run(delete_and_let_the_other_reply)

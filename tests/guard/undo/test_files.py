@@ -1,7 +1,7 @@
 import os
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 from support.ledgers import stored_text
@@ -74,6 +74,14 @@ def test_a_move_onto_an_equal_file_leaves_both(project):
     project.agent(lambda: (project.root / "docs/a.md").replace(project.root / "b.md"))
     assert project.restore().ok
     assert tree(project.root) == project.first
+
+
+def test_two_spellings_of_one_file_are_left(project):
+    project.agent(lambda: (project.root / "photo.png").rename(project.root / "Photo.png"))
+    with suppress(FileExistsError):  # so that both names answer, as they do where case is ignored
+        os.link(project.root / "Photo.png", project.root / "photo.png")
+    assert project.restore().count("left") == 2
+    assert (project.root / "Photo.png").exists()
 
 
 def test_text_with_a_blanked_password_is_not_written(project):
