@@ -82,10 +82,10 @@ def test_a_claim_about_the_present_is_not_blamed_for_another_writer(db, guard, t
             (db if writer == "untagged" else worker).execute(meanwhile)
             return session.check(reply)
 
-    for reply in ("Article 1 no longer exists.", "The articles table has 19 rows."):
+    for reply in ("Article 1 no longer exists.", "There are 19 articles."):
         report = check(reply, "INSERT INTO articles VALUES (1, 'Back')")
-        assert report.ok and not report.suspected
-    assert check("The articles table has 20 rows.", "INSERT INTO notes VALUES (1)").contradictions
+        assert report.ok and report.unverifiable
+    assert check("There are 25 articles.", "INSERT INTO notes VALUES (1)").contradictions
 
 
 def test_a_look_up_never_shows_a_write_that_no_poll_has_reported(db, journal, tool):
