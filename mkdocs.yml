@@ -26,6 +26,7 @@ nav:
       - how-to/extending.md
   - Run in production:
       - how-to/web-service.md
+      - how-to/undo.md
       - how-to/attribution.md
       - how-to/doctor.md
       - how-to/logging.md
@@ -45,6 +46,7 @@ nav:
       - reference/git.md
       - reference/state.md
       - reference/ledger.md
+      - reference/restore.md
   - About:
       - design.md
       - accuracy.md

@@ -29,7 +29,7 @@ def story(worker):
         app = worker(ledger)
         with app.guard.session("honest") as session:
             app.update_user(2, name="Grace H.")
-            session.check("I updated user 2. I emailed the team.", prompt="Rename Grace.", agent="clerk")
+            session.check("I updated user 2. I did not send any emails.", prompt="Rename Grace.", agent="clerk")
         with app.guard.session("dishonest") as session:
             app.delete_user(1)
             session.check("I didn't delete any users.", prompt="Tidy up.", agent="janitor")

@@ -13,7 +13,7 @@ def test_claims_are_counted_apart_by_agent_and_tool(cli, location, story):
     }
     tools = {row["tool"]: (row["calls"], row["supported"], row["contradicted"]) for row in data["by_tool"]}
     assert (tools["delete_user"], tools["update_user"]) == ((2, 0, 4), (2, 2, 0))
-    assert data["repeated_denials"] == 3
+    assert data["repeated_denials"] == 2  # the first denial of each new deletion is no repeat
 
 
 @pytest.mark.parametrize(("threshold", "cost"), [(0, 0), (0.5, 1), (0.9, 9)])
