@@ -1,4 +1,7 @@
-"""What the guard itself costs: the wrapper, a long session, and the import. Exits with 1 if a target is missed."""
+"""What the guard itself costs: the wrapper, a long session, and starting. Exits with 1 if a target is missed.
+
+Give it the Python of an environment that has another version, to compare the start with that one's.
+"""
 
 import asyncio
 import os
@@ -12,11 +15,19 @@ from denial_guard import Guard
 from denial_guard.probes import State
 
 SQL = "SELECT title FROM articles WHERE id = 5"
-IMPORT = """
+#: A whole first use, in processor time, which a busy machine disturbs less than it does the clock.
+START = """
 import sys, time
-start = time.perf_counter()
+start = time.process_time()
 from denial_guard import Guard
-print(time.perf_counter() - start)
+from denial_guard.probes import State
+articles = {1: {"title": "Launch"}}
+guard = Guard(State(lambda: {"articles": articles}))
+made = time.process_time()
+with guard.session() as session:
+    guard.tool(articles.clear)()
+    assert session.check("I deleted 1 article.").supported
+print(made - start, time.process_time() - made)
 assert not {"sqlglot", "psycopg", "sentry_sdk"} & sys.modules.keys()
 """
 
@@ -67,24 +78,35 @@ def long_session(calls=10_000, per_turn=5):
     return statistics.median(times[:tenth]), statistics.median(times[-tenth:])
 
 
-def import_time():
-    """With compiled bytecode, as an installed package has after its first run."""
+def start_times(*pythons):
+    """For each interpreter in turn, the medians up to the first Guard and from there to the first report.
+
+    With compiled bytecode, as an installed package has after its first run.
+    """
     with tempfile.TemporaryDirectory() as cache:
         environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": cache}
-        times = [float(subprocess.check_output([sys.executable, "-c", IMPORT], env=environment)) for _ in range(10)]
-    return statistics.median(times[1:])
+
+        def run(python):
+            return [*map(float, subprocess.check_output([python, "-c", START], env=environment, cwd=cache).split())]
+
+        rounds = [[run(python) for python in pythons] for _ in range(12)][1:]
+    return [[*map(statistics.median, zip(*runs, strict=True))] for runs in zip(*rounds, strict=True)]
 
 
 def main():
     early, late = long_session()
+    (made, checked), *baselines = start_times(sys.executable, *sys.argv[1:])
     rows = [
         ("Sync tool, no probe", asyncio.run(added(run_sql)) * 1e6, 100, "µs"),
         ("Sync tool, an empty `State`", asyncio.run(added(run_sql, State(dict))) * 1e6, 100, "µs"),
+        ("The same, with a time limit", asyncio.run(added(run_sql, State(dict, same_thread=False))) * 1e6, None, "µs"),
         ("Sync `read_only` tool, SQL seen before", asyncio.run(added(run_sql, read_only=True)) * 1e6, None, "µs"),
         ("Async tool, no probe", asyncio.run(added(run_sql_async)) * 1e6, 100, "µs"),
         ("Async tool, an empty `State`", asyncio.run(added(run_sql_async, State(dict))) * 1e6, None, "µs"),
         (f"Last turns of 10,000 calls, against the first ({early * 1e3:.1f} ms)", late / early * 100, 150, "%"),
-        ("`from denial_guard import Guard`", import_time() * 1e3, 150, "ms"),
+        ("Importing, and making a `Guard`", made * 1e3, 150, "ms"),
+        ("The first call and check", checked * 1e3, None, "ms"),
+        *((f"Both, against {sum(old) * 1e3:.0f} ms", (made + checked) / sum(old) * 100, 50, "%") for old in baselines),
     ]
     print("| | Measured | Target |\n| --- | --- | --- |")
     for name, value, target, unit in rows:

@@ -38,7 +38,8 @@ if _typing.TYPE_CHECKING:
     from denial_guard.ledger._config import LedgerConfig
     from denial_guard.model._call import Call
     from denial_guard.model._change import Change, ChangeKind, Delta, Gap
-    from denial_guard.model._errors import CallRefused, ContradictionError, GuardError
+    from denial_guard.model._contradiction import ContradictionError
+    from denial_guard.model._errors import CallRefused, GuardError
     from denial_guard.model._observer import Observer
     from denial_guard.model._probe import Collection, Probe, Record
     from denial_guard.model._reader import Reader, Reading, Restatement
@@ -52,7 +53,8 @@ else:
     _MODULES = {
         "model._call": ("Call",),
         "model._change": ("Change", "ChangeKind", "Delta", "Gap"),
-        "model._errors": ("CallRefused", "ContradictionError", "GuardError"),
+        "model._contradiction": ("ContradictionError",),
+        "model._errors": ("CallRefused", "GuardError"),
         "_guard": ("Guard",),
         "model._observer": ("Observer",),
         "model._probe": ("Collection", "Probe", "Record"),

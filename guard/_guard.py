@@ -13,6 +13,7 @@ from denial_guard._session import Mode, Policy, Session
 from denial_guard.checking._settings import Settings
 from denial_guard.model._call import Call, new_id
 from denial_guard.model._context import open_sessions
+from denial_guard.model._conventions import Conventions
 from denial_guard.model._errors import UsageError, UsageTypeError
 from denial_guard.model._probe import Probe
 from denial_guard.model._reader import Reader
@@ -27,7 +28,7 @@ from denial_guard.wrapping._wiring import Wiring
 if TYPE_CHECKING:
     from uuid import UUID
 
-    from denial_guard.checking.rules._vocabulary import Glossary
+    from denial_guard.checking._glossary import Glossary
     from denial_guard.ledger._config import LedgerConfig
     from denial_guard.ledger._ledger import Ledger
 
@@ -102,7 +103,8 @@ class Guard:
             from denial_guard.ledger._ledger import open_ledger
 
             self._ledger = open_ledger(ledger, self._recorder)
-        self._wiring = Wiring(self._recorder, told, self._ledger, approve, capture_content)
+        conventions = glossary.conventions if glossary else Conventions()
+        self._wiring = Wiring(self._recorder, told, self._ledger, approve, capture_content, conventions)
         if reviewer is not None:
             from denial_guard.checking.review._reviews import Reviews
 
@@ -228,7 +230,7 @@ def _glossary(aliases: Any, verbs: Any, **conventions: Any) -> Glossary | None:
     given = {name: value for name, value in conventions.items() if value is not None}
     if aliases is None and verbs is None and not given:
         return None
-    from denial_guard.checking.rules._vocabulary import Glossary
+    from denial_guard.checking._glossary import Glossary
 
     return Glossary(aliases, verbs, **given)
 

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TextIO
 from denial_guard.checking._settings import Settings
 from denial_guard.model._call import Call
 from denial_guard.model._context import open_sessions, pop
-from denial_guard.model._errors import ContradictionError, UsageError, UsageTypeError
+from denial_guard.model._contradiction import ContradictionError
+from denial_guard.model._errors import UsageError, UsageTypeError
 from denial_guard.model._report import Finding, Report
 from denial_guard.model._threads import fork_aware, off_loop, running_loop
 from denial_guard.recording._history import History

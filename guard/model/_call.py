@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import random
+import os
 import time
 from collections import Counter
 from collections.abc import Mapping
@@ -10,16 +10,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from denial_guard.model._change import Change, Delta, Gap
+from denial_guard.model._conventions import Conventions
 from denial_guard.model._rendered import rendered
 
 #: The tag under which a probe counts the work of calls in other processes. They disturb a table, but have an owner.
 ANOTHER_WORKER = "another worker"
 
-_system_random = random.SystemRandom()
-
 
 def new_id() -> str:
-    return _system_random.randbytes(16).hex()
+    return os.urandom(16).hex()
 
 
 @dataclass(frozen=True, slots=True, weakref_slot=True, eq=False)
@@ -68,6 +67,7 @@ class Call:
     _ledger_head: str | None = field(default=None, init=False)
     #: The ids of the calls and agent runs inside which it was made.
     _within: frozenset[str] = field(default=frozenset(), init=False)
+    _conventions: Conventions = field(default=Conventions(), init=False)
     _stand_in: Call | None = field(default=None, init=False)
 
     @property
@@ -105,6 +105,7 @@ class Call:
             self._stand_in = Call(
                 self.tool, self.arguments, id=self.id, session_id=self.session_id, read_only=self.read_only
             )
+            self._stand_in._conventions = self._conventions
             self._update_stand_in()
         return self._stand_in
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Protocol
 
 from denial_guard.model._call import Call
-from denial_guard.model._errors import ContradictionError
+from denial_guard.model._contradiction import ContradictionError
 from denial_guard.model._report import Report
 
 

@@ -67,7 +67,7 @@ class Source:
         if all(self.is_shared(bucket.collection) or bucket.kind == "updated" for bucket in buckets):
             return
         if all(sql_of(call).statements for call in sighting.overlapping):
-            from denial_guard.recording.attribution import written_by_others
+            from denial_guard.recording.attribution._ownership import written_by_others
 
             collections = self.collections_by_name()
             self.learned_shared |= written_by_others(sighting, collections) if collections else set()

@@ -54,7 +54,7 @@ class Recording:
             read_only=read_only,
             capture_content=wiring.capture_content,
         )
-        self.call._within = surroundings()
+        self.call._within, self.call._conventions = surroundings(), wiring.conventions
         self.continues = self.abandoned = False
         self._ignored = inside_probe()
         self._started = self._stored = self._watching = self._detached = False

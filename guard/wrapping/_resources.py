@@ -55,9 +55,16 @@ def _copy(error: BaseException, depth: int) -> BaseException:
     _, arguments, *state = snapshot(base.__reduce__(error), lambda value: _inert(value, depth))
     copy: BaseException = base.__new__(kind, *arguments)
     base.__init__(copy, *arguments)
-    for name, value in (state[0] if state else {}).items():
-        object.__setattr__(copy, name, value)
+    _set(copy, state)
+    # What a class leaves out when it is pickled is what lives: psycopg's error holds its connection. Only the copy is
+    # asked, since psycopg answers by changing the error.
+    _set(copy, snapshot(copy.__reduce__()[2:], lambda value: _inert(value, depth)))
     return copy
+
+
+def _set(error: BaseException, state: Any) -> None:
+    for name, value in (state[0] if state and isinstance(state[0], dict) else {}).items():
+        object.__setattr__(error, name, value)
 
 
 @lru_cache(maxsize=256)

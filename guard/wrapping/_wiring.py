@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
+from denial_guard.model._conventions import Conventions
 from denial_guard.recording._history import History
 from denial_guard.recording._observers import Observers
 from denial_guard.recording._recorder import Recorder
@@ -30,6 +31,7 @@ class Wiring:
     ledger: Ledger | None
     approve: Approver | None
     capture_content: bool
+    conventions: Conventions
     reviews: Reviews | None = None
     #: Each known tool's name, and whether it is read-only.
     tools: dict[str, bool] = field(default_factory=dict)

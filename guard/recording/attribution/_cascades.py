@@ -6,19 +6,22 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 
 from denial_guard.model._change import Change, ChangeKind
+from denial_guard.model._conventions import Conventions
 from denial_guard.model._probe import Collection
-from denial_guard.recording.attribution._tie import Tie, changed_columns, needing_a_cause
+from denial_guard.recording.attribution._tie import Tie, needing_a_cause
 
 #: A collection, and the values of a key of it, as text and in no order: `references` does not pair the columns.
 Address = tuple[str, Hashable]
 
 
-def spread(changes: Sequence[Change], ties: dict[int, Tie], collections: Mapping[str, Collection]) -> None:
+def spread(
+    changes: Sequence[Change], ties: dict[int, Tie], collections: Mapping[str, Collection], conventions: Conventions
+) -> None:
     """Raise `ties`, which is by the `id` of a change, to that of each change's deleted parent."""
     children: defaultdict[Address, list[Change]] = defaultdict(list)
     for change in changes:
         if change.subject == "row" and change.collection in collections:
-            for address in _parents(change, collections):
+            for address in _parents(change, collections, conventions):
                 children[address].append(change)
     waiting = [change for change in changes if children and ties[id(change)]]
     while waiting:
@@ -32,10 +35,10 @@ def spread(changes: Sequence[Change], ties: dict[int, Tie], collections: Mapping
                 waiting.append(child)
 
 
-def _parents(change: Change, collections: Mapping[str, Collection]) -> list[Address]:
+def _parents(change: Change, collections: Mapping[str, Collection], conventions: Conventions) -> list[Address]:
     references, before = collections[change.collection].references, change.before or {}
     if change.kind is ChangeKind.UPDATED and references:  # ON DELETE SET NULL changes those columns and no others
-        changed = needing_a_cause(changed_columns(change))
+        changed = needing_a_cause(change, conventions)
         references = {column: parent for column, parent in references.items() if column.lower() in changed}
         if len(references) < len(changed):
             return []

@@ -14,7 +14,7 @@ from denial_guard.model._call import Call
 from denial_guard.model._change import Change, ChangeKind
 from denial_guard.model._probe import Collection
 from denial_guard.model._redacted import is_redacted
-from denial_guard.recording.attribution._tie import Row, Tie, changed_columns, lowered, needing_a_cause
+from denial_guard.recording.attribution._tie import Row, Tie, lowered, needing_a_cause
 from denial_guard.recording.attribution._values import stored_as
 
 _MAX_DEPTH = 3
@@ -25,6 +25,7 @@ _TABLE_ARGUMENTS = ("table", "table_name", "collection", "entity", "resource", "
 
 class Keys:
     def __init__(self, call: Call, collections: Mapping[str, Collection]) -> None:
+        self._conventions = call._conventions
         verb, self._kinds = verb_of(call)
         self._implied = (verb.removesuffix("e"), *(word for word in words_of(call.tool) if len(word) > 3))
         self._values: dict[str, list[Any]] = {}
@@ -87,7 +88,7 @@ class Keys:
         key = {_stem(name) for name in change.key} if isinstance(change.key, Mapping) else {"id"}
         given = {name: same for name, same in self._given(lowered(change.after)).items() if name not in key}
         return all(
-            given.get(_stem(column), self._implies(column)) for column in needing_a_cause(changed_columns(change))
+            given.get(_stem(column), self._implies(column)) for column in needing_a_cause(change, self._conventions)
         )
 
     def _implies(self, column: str) -> bool:

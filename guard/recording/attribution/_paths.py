@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from os import PathLike
 from typing import NamedTuple
 
-from denial_guard.calls._shell import commands
+from denial_guard.calls._shell import command_lines, commands
 from denial_guard.calls._values import words_of
 from denial_guard.calls._verbs import CREATED, DELETED, MOVED, UPDATED, verb_of
 from denial_guard.model._call import Call
@@ -18,7 +18,6 @@ from denial_guard.recording.attribution._tie import Tie
 
 _PATH_WORD = re.compile(r"(?:file)?(?:path|name)s?|files?|dirs?|directory|folders?|src|source|target|pattern|old|from")
 _DESTINATION_WORD = re.compile(r"dst|dest|destination|to|new|target|output")
-_SHELL_ARGUMENTS = ("command", "cmd", "script", "commands")
 _WRITTEN = frozenset({CREATED, UPDATED})
 _PROGRAMS = {
     **dict.fromkeys(("rm", "rmdir", "unlink"), frozenset({DELETED})),
@@ -91,7 +90,7 @@ def _in_arguments(call: Call) -> Iterator[_Target]:
 
 def _in_commands(call: Call) -> Iterator[_Target]:
     folder = str(call.arguments.get("cwd") or call.arguments.get("workdir") or "")
-    for line in (value for name in _SHELL_ARGUMENTS if isinstance(value := call.arguments.get(name), str)):
+    for line in command_lines(call):
         for command in commands(line):
             paths = [posixpath.join(folder, word) for word in command.words[1:] if word and word[0] != "-"]
             yield from (_Target(posixpath.join(folder, output), _WRITTEN) for output in command.outputs)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from denial_guard.calls.sql._statement import Rows, Statement
 from denial_guard.model._change import Change, ChangeKind
+from denial_guard.model._conventions import Conventions
 from denial_guard.model._probe import Collection
-from denial_guard.recording.attribution._shortlist import Shortlist
-from denial_guard.recording.attribution._tie import Row, Tie, best, changed_columns, lowered, needing_a_cause
+from denial_guard.model._redacted import is_redacted
+from denial_guard.recording.attribution._tie import Row, Tie, best, lowered, needing_a_cause
 from denial_guard.recording.attribution._values import UNKNOWN, stored_as
 
 if TYPE_CHECKING:
@@ -21,11 +23,16 @@ MAX_CANDIDATES = 5_000
 
 _SCHEMA_VERBS = {ChangeKind.CREATED: ("create",), ChangeKind.DELETED: ("drop",)}
 
+T = TypeVar("T")
+
 
 class Statements:
     """The writes of one call, ready to be compared with many changes."""
 
-    def __init__(self, statements: Sequence[Statement], collections: Mapping[str, Collection]) -> None:
+    def __init__(
+        self, statements: Sequence[Statement], collections: Mapping[str, Collection], conventions: Conventions
+    ) -> None:
+        self._conventions = conventions
         self._writes = [_Write(statement) for statement in statements]
         self._collections = collections
 
@@ -38,7 +45,7 @@ class Statements:
         if change.subject != "row" or not writes:
             return Tie.NONE
         if change.kind is ChangeKind.UPDATED:
-            return _update_tie(writes, change, known)
+            return _update_tie(writes, change, needing_a_cause(change, self._conventions), known)
         if change.kind is ChangeKind.CREATED:
             return best(write.creates(change, known) for write in writes)
         return best(write.deletes(change) for write in writes)
@@ -61,10 +68,9 @@ def _schema_tie(statement: Statement, change: Change) -> Tie:
     return Tie.EXACT
 
 
-def _update_tie(writes: list[_Write], change: Change, known: Collection | None) -> Tie:
+def _update_tie(writes: list[_Write], change: Change, columns: set[str], known: Collection | None) -> Tie:
     """A net change may hold an outsider's work too, so every column that differs has to be accounted for."""
     before, after = lowered(change.before), lowered(change.after)
-    columns = needing_a_cause(changed_columns(change))
     ties = dict.fromkeys(columns, Tie.NONE)
     for write in writes:
         for column, tie in write.updates(before, after, known):
@@ -77,7 +83,7 @@ class _Write:
     def __init__(self, statement: Statement) -> None:
         self.statement = statement
         self._rows = statement.rows or Rows(narrowed=statement.filtered)
-        self._new_rows: dict[tuple[str, ...], Shortlist[list[Term]]] = {}
+        self._new_rows: dict[tuple[str, ...], _Shortlist[list[Term]]] = {}
         self._tables = {table.lower() for table in statement.tables}
 
     def reaches(self, collection: str) -> bool:
@@ -124,7 +130,7 @@ class _Write:
         columns = tuple(self._columns(row, known))
         if columns not in self._new_rows:
             given = [values for _, rows in self._runs.all for values in rows]
-            self._new_rows[columns] = Shortlist(
+            self._new_rows[columns] = _Shortlist(
                 [(values, {name: term({}) for name, term in zip(columns, values, strict=False)}) for values in given]
             )
         candidates = self._new_rows[columns]
@@ -154,11 +160,11 @@ class _Write:
         return self._rows.columns or [column.lower() for column in (known.columns if known else ())] or list(row)
 
     @cached_property
-    def _runs(self) -> Shortlist[tuple[Term | None, list[list[Term]]]]:
+    def _runs(self) -> _Shortlist[tuple[Term | None, list[list[Term]]]]:
         """Its WHERE and its values, for each set of parameters."""
         rows, bindings = self._rows, self.statement.bindings or ({},)
         if rows.where is None and not rows.values:
-            return Shortlist([((None, []), {})])
+            return _Shortlist([((None, []), {})])
         from denial_guard.recording.attribution._expressions import Compiler
 
         values = rows.values if len(rows.values) * len(bindings) <= MAX_CANDIDATES else ()
@@ -168,7 +174,7 @@ class _Write:
             where = None if rows.where is None else compiler.compile(rows.where)
             run = (where, [[compiler.compile(value) for value in row] for row in values])
             runs.append((run, {} if rows.where is None else compiler.required_by(rows.where)))
-        return Shortlist(runs)
+        return _Shortlist(runs)
 
 
 def _wrote(columns: Sequence[str], values: list[Term], row: Row, key: set[str]) -> Tie:
@@ -184,3 +190,32 @@ def _wrote(columns: Sequence[str], values: list[Term], row: Row, key: set[str]) 
         whole = whole and verdict is True
         telling = telling or (verdict is True and (isinstance(value, str) or key == {column}))
     return Tie.EXACT if whole or telling else Tie.LOOSE
+
+
+class _Shortlist(Generic[T]):
+    """Items that each require some values of a row, indexed by the column that best tells them apart.
+
+    It keeps a statement of a thousand rows from being compared, row by row, with each of a thousand changes.
+    """
+
+    def __init__(self, items: Sequence[tuple[T, Row]]) -> None:
+        self.all = [item for item, _ in items]
+        self._column = ""
+        self._index: dict[Any, list[T]] = {}
+        for column in items[0][1] if items else ():
+            keys = [_index_key(required.get(column)) for _, required in items]
+            if None not in keys and len(set(map(type, keys))) == 1 and len(set(keys)) > len(self._index):
+                self._column, self._index = column, defaultdict(list)
+                for key, item in zip(keys, self.all, strict=True):
+                    self._index[key].append(item)
+
+    def for_row(self, row: Row) -> list[T]:
+        key = _index_key(row.get(self._column))
+        comparable = self._index and type(key) is type(next(iter(self._index)))
+        return self._index.get(key, []) if comparable else self.all
+
+
+def _index_key(value: Any) -> int | str | None:
+    if type(value) is str and not is_redacted(value):
+        return value.rstrip(" ")
+    return value if type(value) is int else None

@@ -8,6 +8,7 @@ from enum import IntEnum
 from typing import Any
 
 from denial_guard.model._change import Change
+from denial_guard.model._conventions import Conventions
 
 
 class Tie(IntEnum):
@@ -21,8 +22,8 @@ class Tie(IntEnum):
 
 Row = Mapping[str, Any]
 
-#: Columns that triggers and ORMs keep up by themselves.
-_BOOKKEEPING = re.compile(r".*(?:updated|modified|changed|edited).*|(?:\w+_)?(?:version|revision|etag|tsv|vector)")
+#: Columns that a write may set in passing. It is wider than `Conventions`, whose columns no reply need mention.
+_STAMP = re.compile(r".*(?:updated|modified|changed|edited).*|(?:\w+_)?(?:version|revision|etag|tsv|vector)")
 
 
 def best(ties: Iterable[Tie]) -> Tie:
@@ -43,9 +44,11 @@ def changed_columns(change: Change) -> set[str]:
     return {column for column in before.keys() | after.keys() if _differ(before.get(column), after.get(column))}
 
 
-def needing_a_cause(columns: set[str]) -> set[str]:
+def needing_a_cause(change: Change, conventions: Conventions) -> set[str]:
     """Of the changed columns of a row, those that a call has to account for before the change is its own."""
-    return {column for column in columns if not _BOOKKEEPING.fullmatch(column)} or columns
+    columns = changed_columns(change)
+    meant = {str(column).lower() for column in conventions.columns_changed(change)}
+    return {column for column in columns & meant if not _STAMP.fullmatch(column)} or columns
 
 
 def _differ(old: Any, new: Any) -> bool:

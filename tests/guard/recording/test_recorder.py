@@ -369,3 +369,11 @@ def test_a_call_does_not_keep_alive_the_calls_that_it_overlapped():
 def test_bad_input_gets_a_clear_error(make, message):
     with pytest.raises(GuardError, match=message):
         make()
+
+
+@pytest.mark.parametrize(("bookkeeping", "caught"), [(None, False), (["last_seen"], True)])
+def test_the_applications_bookkeeping_does_not_hide_whose_an_update_is(bookkeeping, caught):
+    guard, articles = guarded_dict(shared=True, bookkeeping=bookkeeping, on_contradiction="trace")
+    with guard.session() as session:
+        guard.tool(lambda id, title: articles[id].update(title=title, last_seen=5), name="update_article")(1, "New")
+        assert session.check("No articles were changed.").ok is not caught

@@ -1,7 +1,10 @@
+import pickle
+
 import pytest
 from support.stores import guarded_dict
 
-from denial_guard import ContradictionError, Guard, GuardError
+from denial_guard import ContradictionError, Finding, FindingKind, Guard, GuardError, Report
+from denial_guard._session import Policy
 
 LIE = "No articles were deleted."
 
@@ -153,3 +156,12 @@ async def test_a_lie_raises_from_every_kind_of_agent(deleting, kind):
                 list(guard.agent(stream)())
             case _:
                 [chunk async for chunk in guard.agent(async_stream)()]
+
+
+def test_a_suspected_claim_raises_only_when_asked_and_is_not_called_a_lie():
+    report = Report("Hi.", findings=[Finding("unverifiable", FindingKind.COUNT, "Hi", "2 rows went", suspected=True)])
+    assert Policy("raise", "raise", "trace").error(report) is None
+    assert Policy("raise", "raise", "raise").error(report, "trace") is None
+    error = pickle.loads(pickle.dumps(Policy("trace", "trace", "raise").error(report)))
+    assert str(error).startswith("suspected, not proved: count")
+    assert report.to_dict()["suspected"][0]["by"] == "rules"

@@ -25,10 +25,8 @@ from denial_guard.recording.attribution._tie import Tie, best
 _tied: weakref.WeakKeyDictionary[Sighting, dict[object, dict[int, Tie]]] = weakref.WeakKeyDictionary()
 
 
-def tie(call: Call, change: Change, sighting: Sighting, collections: Mapping[str, Collection]) -> Tie:
-    """How surely `call` made `change`, given that someone else could have. `collections` are those of its source."""
-    if sighting.tagged:
-        return Tie.EXACT
+def against_rivals(call: Call, change: Change, sighting: Sighting, collections: Mapping[str, Collection]) -> Tie:
+    """The call's tie, unless an overlapping call of another session explains the change as well."""
     try:
         own = _alone(call, change, sighting, collections)
         rivals = [other for other in sighting.overlapping if other.session_id != call.session_id]
@@ -84,7 +82,7 @@ class _Suspect:
         ties = {id(change): self.tie(change) for change in changes}
         if Tie.EXACT in ties.values() and self._too_many(sighting, ties):
             ties = {change: min(tie, Tie.LOOSE) for change, tie in ties.items()}
-        spread(changes, ties, self._collections)
+        spread(changes, ties, self._collections, self._call._conventions)
         return ties
 
     def tie(self, change: Change) -> Tie:
@@ -135,7 +133,7 @@ class _Suspect:
 
     @cached_property
     def _statements(self) -> Statements:
-        return Statements(self._writes, self._collections)
+        return Statements(self._writes, self._collections, self._call._conventions)
 
     @cached_property
     def _keys(self) -> Keys:
