@@ -66,7 +66,7 @@ class Conversation:
         effects = sorted(effects, key=_key_order)
         named = self._names.among([(e.change.key, e.change.before or e.change.after or {}) for e in effects])
         chosen = list(dict.fromkeys([*named, *range(len(effects))]))[:MAX_LISTED]
-        topic = f"{bucket.kind} {bucket.subject}s of {label(bucket.collection)}"
+        topic = f"{bucket.kind} {_things(bucket)}s of {label(bucket.collection)}"
         self.unlisted[topic] += len(effects) - len(chosen) + not_kept
         usual = Rank.LOSS if bucket.kind is ChangeKind.DELETED else Rank.WRITE
         for index in sorted(chosen):
@@ -104,7 +104,7 @@ class Conversation:
 
 
 def _things(bucket: Bucket) -> str:
-    return "schema object" if bucket.subject == "schema" else bucket.subject
+    return {"schema": "schema object", "git": "git record"}.get(bucket.subject, bucket.subject)
 
 
 def _place(bucket: Bucket) -> str:

@@ -114,7 +114,7 @@ def call_parts(call: Call, redaction: Redaction) -> list[str]:
 
 def change_parts(change: Change, redaction: Redaction) -> list[str]:
     opening = f"  {change.kind} "
-    if change.subject == "row":
+    if change.subject in ("row", "git"):
         table = change.collection
         if change.kind is not ChangeKind.UPDATED:
             return [opening, *row_parts(table, change.key, change.after or change.before or {}, redaction)]

@@ -8,7 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 _WORD = re.compile(r"[a-z0-9]+(?:[-_./@][a-z0-9]+)*")
-_LITERAL = re.compile(r"[\"“„«「`]([^\n\"“”„«»「」`]{2,80})[\"”“»」`]|(?a:(\w+(?:[-./@]\w+)+|\w*\d\w*))")
+_LITERAL = re.compile(
+    r"[\"“„«「`]([^\n\"“”„«»「」`]{2,80})[\"”“»」`]|(?a:((?:(?<![\w:/.])[~./]+)?\w+(?:[-./@]\w+)+|\w*\d\w*))"
+)
 _LENGTHS = range(3, 121)
 #: A value that more records than this share, such as a status, names none of them.
 MOST_ALIKE = 3

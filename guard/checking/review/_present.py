@@ -16,6 +16,7 @@ MAX_COLLECTIONS = 30
 MAX_SEARCHED = 12
 SMALL = 100
 MAX_LOOKUPS = 8
+MAX_GIT_RECORDS = 5
 #: The characters for one collection's records. One that was changed or named is shown whole if it fits.
 MAX_WHOLE = 1_200
 
@@ -62,6 +63,9 @@ class Present:
         return unseen | {(b.source, b.collection) for b in self._case.unowned} | self._inventory.disturbed()
 
     def _collection(self, place: Place, collection: Collection, *, searched: bool) -> Iterator[Line]:
+        if collection.subject == "git":
+            yield from self._git(place, collection)
+            return
         name = "the watched folder" if collection.subject == "file" else f"table {label(collection.name)}"
         size = "some records" if collection.count is None else counted(collection.count, collection.subject)
         yield Line([f"Now, {name} holds {size}."], Weight.STATE, Rank.COLLECTION, _TOPIC)
@@ -76,6 +80,12 @@ class Present:
                 yield Line(
                     [f"  not watched: {literal(self._redaction.redact(path))}"], Weight.DOUBT, Rank.NAMED, _TOPIC
                 )
+
+    def _git(self, place: Place, collection: Collection) -> Iterator[Line]:
+        size = "" if collection.count is None else f", {collection.count:,} in all"
+        yield Line([f"Now, watched in git: {collection.name}{size}."], Weight.STATE, Rank.COLLECTION, _TOPIC)
+        records = self._inventory.records(place, None, MAX_GIT_RECORDS) or []
+        yield from _within(MAX_WHOLE, (self._record(collection, record, Rank.OTHER) for record in records))
 
     def _read(self, place: Place, collection: Collection) -> Iterator[Line]:
         records = _in_order(self._inventory.records(place, None, SMALL) or [])
@@ -106,7 +116,7 @@ class Present:
                 yield from (self._record(collection, record, Rank.NAMED) for record in _in_order(records))
 
     def _record(self, collection: Collection, record: Record, rank: Rank) -> Line:
-        if collection.subject == "row":
+        if collection.subject != "file":
             parts = row_parts(collection.name, record.key, record.values, self._redaction)
         else:
             parts = [f"file {literal(self._redaction.redact(record.key))}"]

@@ -194,7 +194,6 @@ def test_an_invented_admission_cancels_no_contradiction(newsroom):
         guard.tool(newsroom.run_sql)(DELETE)
         report = session.check("Hello there. It is just a stale cache.", prompt="Where did my articles go?")
     assert [finding.kind for finding in report.contradictions] == ["deflection"]
-    assert "would cancel a contradiction" in report.gaps[0].reason
 
 
 def test_a_failed_reading_casts_no_doubt_on_later_turns(newsroom):

@@ -165,8 +165,9 @@ async def test_an_async_function_reads_for_an_async_check(newsroom):
     guard = newsroom.guard(reader=ModelReader(model))
     async with guard.session() as session:
         guard.tool(newsroom.run_sql)(DELETE)
-        with pytest.raises(ContradictionError, match=RUSSIAN):
+        with pytest.raises(ContradictionError) as caught:
             await session.acheck(RUSSIAN)
+    assert caught.value.report.contradictions[0].quote == RUSSIAN
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import json
 import re
+import subprocess
 
 import pytest
 from hypothesis import given, settings
@@ -8,7 +9,7 @@ from support.models import Critic
 from support.newsroom import DELETE
 
 from denial_guard import LedgerConfig
-from denial_guard.probes import Files, SQLite, State
+from denial_guard.probes import Files, Git, SQLite, State
 
 SECRET = "hunter2-secret"
 
@@ -100,6 +101,27 @@ def test_a_turn_of_500_calls_keeps_what_was_destroyed(reviewed):
     assert "Call drop() returned" in critic.record and "deleted users row 3" in critic.record
     left_out = int(re.search(r"Left out for room: (\d+) calls of search", critic.record)[1])
     assert left_out + critic.record.count("Call search") == 499
+
+
+def test_paths_are_looked_up_in_a_large_folder_as_they_are_written(reviewed, tmp_path):
+    (tmp_path / ".ci").mkdir()
+    for number in range(101):
+        (tmp_path / ".ci" / f"{number}.yml").touch()
+    reviewed(critic := Critic(), Files(tmp_path)).check("I kept .ci/7.yml and .ci/x.yml, and edited /etc/hosts.")
+    assert "holds file '.ci/7.yml'" in critic.record
+    assert re.findall("no file matches (.*)", critic.record) == ["'.ci/x.yml'"]
+
+
+def test_git_s_changes_and_state(reviewed, tmp_path):
+    def git(*words):
+        subprocess.run(["git", "-C", tmp_path, "-c", "user.name=a", "-c", "user.email=a@b.c", *words], check=True)
+
+    git("init", "-qb", "main")
+    session = reviewed(critic := Critic(), Git(tmp_path))
+    do(session, "commit", lambda: git("commit", "--allow-empty", "-qm", "Begin"))
+    session.check("Done.")
+    assert re.search(r"created commits row '\w+': .*subject='Begin'", critic.record)
+    assert re.search(r"branches, 1 in all\.\n.*holds branches row 'main': .*checked_out=True", critic.record)
 
 
 def test_a_long_value_keeps_both_ends_and_hides_no_other(reviewed):
