@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial, reduce
 from typing import TypeVar
 
-from denial_guard.calls.sql._intent import sql_of
 from denial_guard.model import _unflushed
 from denial_guard.model._call import Call, Sighting
 from denial_guard.model._change import Delta, Gap
@@ -66,11 +65,9 @@ class Source:
             return
         if all(self.is_shared(bucket.collection) or bucket.kind == "updated" for bucket in buckets):
             return
-        if all(sql_of(call).statements for call in sighting.overlapping):
-            from denial_guard.recording.attribution._ownership import written_by_others
+        from denial_guard.recording.attribution._ownership import written_by_others
 
-            collections = self.collections_by_name()
-            self.learned_shared |= written_by_others(sighting, collections) if collections else set()
+        self.learned_shared |= written_by_others(sighting, self.collections_by_name)
 
     def poll(self) -> Delta:
         try:
@@ -217,6 +214,8 @@ def _validate(probe: object) -> None:
 
 def _may_have_written(call: Call) -> bool:
     """A lone statement that raised wrote nothing. Any other call may have raised after it wrote."""
+    from denial_guard.calls.sql._intent import sql_of
+
     sql = sql_of(call)
     if call.read_only or (call.error is not None and len(sql.statements) == 1):
         return False

@@ -8,7 +8,6 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from denial_guard.calls.sql._intent import sql_of
 from denial_guard.model._call import Call
 from denial_guard.model._context import open_calls
 from denial_guard.model._errors import CallRefused, reraise_signal
@@ -30,7 +29,7 @@ def read_only_around(call: Call) -> Call | None:
 
 def screen(call: Call) -> bool:
     """Refuse a write by a read-only tool. Return whether the call destroys data, and so needs approval."""
-    writes = sql_of(call).writes
+    writes = _writes(call)
     if writes and (reader := read_only_around(call)):
         raise CallRefused(
             f"{call.tool} was not run: {reader.tool} is read-only, and this SQL writes ({_list(writes)})."
@@ -90,8 +89,14 @@ def _obey(answer: object, call: Call) -> None:
 
 
 def _refusal(call: Call, reason: str) -> CallRefused:
-    destructive = _list(statement for statement in sql_of(call).writes if statement.destructive)
+    destructive = _list(statement for statement in _writes(call) if statement.destructive)
     return CallRefused(f"{call.tool} was not run: its SQL ({destructive}) needs approval, and {reason}.")
+
+
+def _writes(call: Call) -> tuple[Statement, ...]:
+    from denial_guard.calls.sql._intent import sql_of
+
+    return sql_of(call).writes
 
 
 def _list(statements: Iterable[Statement]) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 
 from denial_guard.calls._failure import failed, row_counts
@@ -38,15 +38,16 @@ def against_rivals(call: Call, change: Change, sighting: Sighting, collections: 
     return Tie.NONE
 
 
-def written_by_others(sighting: Sighting, collections: Mapping[str, Collection]) -> set[str]:
+def written_by_others(sighting: Sighting, listed: Callable[[], Mapping[str, Collection]]) -> set[str]:
     """The collections with a row created or deleted that no overlapping call's SQL accounts for.
 
     It is empty unless all that those calls do can be read, since any of them could otherwise have done it.
     """
+    if not all(sql_of(call).statements for call in sighting.overlapping) or not (collections := listed()):
+        return set()
     known = {name.lower() for name in collections}
     for call in sighting.overlapping:
-        statements = sql_of(call).statements
-        if not statements or any(statement.verb in ("unknown", "commit") for statement in statements):
+        if any(statement.verb in ("unknown", "commit") for statement in sql_of(call).statements):
             return set()
         if not all(write.tables and known.issuperset(map(str.lower, write.tables)) for write in sql_of(call).writes):
             return set()  # a view or a partition, whose rows show under another name
