@@ -387,9 +387,10 @@ BEGIN
         INSERT INTO denial_guard.entries (worker, calls, kind) VALUES ('ddl',
             CASE WHEN denial_guard.watched() THEN denial_guard.tag(1) || ':' || denial_guard.tag(2) END, 'ddl');
         PERFORM denial_guard.sign();
-        -- A dump, known by this setting, brings its own triggers, and would fail on finding them there.
+        -- A dump, known by its two settings, brings its own triggers, and would fail on finding them there.
         IF TG_EVENT = 'ddl_command_end' AND TG_TAG ~ '^((CREATE|ALTER) (FOREIGN )?TABLE|CREATE SCHEMA|SELECT INTO)'
-            AND current_setting('check_function_bodies')::boolean
+            AND (current_setting('check_function_bodies')::boolean
+                OR (SELECT source FROM pg_settings WHERE name = 'xmloption') <> 'session')
         THEN
             PERFORM denial_guard.cover(tgrelid) FROM pg_trigger
             WHERE tgname = 'denial_guard_delete' AND denial_guard.has_family(tgrelid);

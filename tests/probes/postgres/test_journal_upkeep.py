@@ -87,6 +87,11 @@ def test_an_owner_who_cannot_read_every_table_cannot_read_the_journal(db, owner,
     run("psql", owner, input=run("pg_dump", "--clean", "-t", "articles", owner))
 
 
+def test_a_script_that_only_skips_checking_functions_is_not_taken_for_a_dump(db, guard, journal, connect):
+    db.execute("SET check_function_bodies = off; CREATE TABLE notes AS SELECT 1")
+    assert run_sql(guard, journal.tag(connect(autocommit=True)), "DELETE FROM notes").counts == {"deleted": 1}
+
+
 def test_a_whole_dump_is_restored_with_its_journal(db, install, postgres_dsn, watch, connect):
     install()
     run("psql", postgres_dsn, input=run("pg_dump", "--clean", postgres_dsn))
