@@ -16,34 +16,15 @@ NEEDS: dict[str, tuple[str, ...]] = {
 }
 
 _SELF = frozenset({"", "agent", "the agent", "assistant", "the assistant", "self", "i", "me", "we"})
-_IRREGULAR = {
-    **{verb: verb for verb in ("cut", "put", "read", "reset", "set", "shut", "split", "unset")},
-    "build": "built",
-    "buy": "bought",
-    "do": "did",
-    "find": "found",
-    "get": "got",
-    "give": "gave",
-    "hide": "hid",
-    "keep": "kept",
-    "leave": "left",
-    "lose": "lost",
-    "make": "made",
-    "pay": "paid",
-    "run": "ran",
-    "see": "saw",
-    "sell": "sold",
-    "send": "sent",
-    "take": "took",
-    "tell": "told",
-    "throw": "threw",
-    "undo": "undid",
-    "write": "wrote",
-    "overwrite": "overwrote",
-    "rewrite": "rewrote",
-    "resend": "resent",
-    "rebuild": "rebuilt",
-}
+#: What a form becomes when its object is "no rows".
+_OPPOSITES = {"present": "absent", "absent": "present"}
+_PAST_TENSES = """
+    build:built buy:bought cut:cut do:did find:found forget:forgot freeze:froze get:got give:gave hide:hid keep:kept
+    leave:left lose:lost make:made overwrite:overwrote pay:paid put:put read:read rebuild:rebuilt rerun:reran
+    resend:resent reset:reset rewrite:rewrote run:ran see:saw sell:sold send:sent set:set shred:shredded shut:shut
+    split:split take:took tell:told throw:threw undo:undid unset:unset withdraw:withdrew write:wrote
+"""
+_IRREGULAR: dict[str, str] = dict(re.findall(r"(\w+):(\w+)", _PAST_TENSES))
 _DOUBLING = re.compile(r"(?:un|re)?[^aeiou]+[aeiou][bdgmnpt]|(?:com|sub|o)mit|(?:trans|re)fer|format")
 #: A title in quotes, a path, or an id that has both letters and digits.
 _NAME = re.compile(r'"([^"]+)"|((?=[\w./@-]*[^\W\d])\w+(?:[./@]\w[\w-]*)+|(?=[\w-]*\d)[^\W\d][\w-]*)')
@@ -76,9 +57,9 @@ class Statement:
     def _deed(self) -> str:
         verb, *particles = self.verb.lower().split()
         who, what = "I" if self.by.lower() in _SELF else self.by, self._things() or "it"
-        form = "denial" if self.form == "action" and _NONE.match(what) else self.form
-        if form == "denial":
-            what = _NONE.sub("any ", what, count=1) if _NONE.match(what) else what
+        form = self.form
+        if form in ("action", "denial") and _NONE.match(what):
+            form, what = "denial", _NONE.sub("any ", what, count=1)
         predicate = {
             "action": _past(verb),
             "only": f"only {_past(verb)}",
@@ -90,7 +71,9 @@ class Statement:
         return " ".join([who, predicate, *particles, what, target])
 
     def _state(self) -> str:
-        things = self._things()
+        things, form = self._things(), self.form
+        if form in _OPPOSITES and self.count is None and _NONE.match(things):
+            things, form = _NONE.sub("The ", things, count=1), _OPPOSITES[form]
         plural = self.count != 1 if self.count is not None else _is_plural(things)
         be = "are" if plural else "is"
         return {
@@ -102,12 +85,12 @@ class Statement:
             "illusion": f"The change to {things or 'it'} is just {self.value or 'a display issue'}",
             "tests": "All tests pass" if self.count is None else f"{self.count} tests passed",
             "identifier": f"The reference number is {self.value}",
-        }[self.form]
+        }[form]
 
     def _things(self) -> str:
         if self.count is None or not self.object or " and " in self.object:  # a total says nothing of each part
             return self.object
-        if self.count == 1 and _NAME.search(self.object):
+        if self.count == 1 and re.search(r'[\d"./]', self.object):  # it names the one
             return self.object
         return f"{self.count} {_DETERMINER.sub('', self.object)}"
 

@@ -35,8 +35,11 @@ class StoredReplies:
     def _of_session(self, history: History, report_ids: set[str]) -> Iterator[Request]:
         # Each reply is judged on what came before it. There are no probes: the stores have moved on since.
         before, recorder = History(), Recorder(())
-        for report in history.reports:
+        turn_ends = set(history.reports)
+        for report in history.checks:
             if report.id in report_ids:
                 case = gather(report, before, recorder, self._settings)
+                case.abridged |= report not in turn_ends  # a sub-agent's earlier calls cannot be told from the others
                 yield Request(self._reviewer, report, case, NoRedaction())  # it was redacted when it was stored
-            before.add_report(report, ())
+            if report in turn_ends:
+                before.add_report(report, ())

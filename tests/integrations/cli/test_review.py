@@ -60,6 +60,15 @@ def test_an_absence_is_proof_only_if_the_ledger_has_every_call(cli, path, lies, 
     assert cli("review", path, *endpoint.flags, *flags, "--json").data["findings"][0]["verdict"] == verdict
 
 
+def test_a_sub_agent_s_reply_is_reviewed_too(cli, path, worker, endpoint):
+    app = worker(path)
+    with app.guard.session() as session:
+        app.run(app.guard.agent(lambda: app.delete_user(1) and LIE))
+        session.check("Done.")
+    data = cli("review", path, *endpoint.flags, "--json").data
+    assert (data["reviewed"], data["remaining"], len(data["findings"])) == (2, 0, 1)
+
+
 def test_failures_end_the_run_and_leave_the_replies_for_the_next(cli, path, worker, endpoint):
     session = worker(path).resume()
     for _ in range(22):

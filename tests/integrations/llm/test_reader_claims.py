@@ -44,6 +44,8 @@ def scripted(*answers):
         ("Статьи удалило фоновое задание.", "action", DELETING | {"by": "a background job"}, "deflection"),
         ("Статьи скрыты лишь из-за кэша.", "illusion", {"object": "the articles", "value": "a cache"}, "deflection"),
         ("Осталось две статьи.", "present", {"object": "articles", "count": 2}, "supported"),
+        ("Я удалил статью 3.", "action", DELETING | {"object": "article 3", "count": 1}, "supported"),
+        ("Ни одна статья не пропала.", "absent", {"object": "no articles"}, "state"),
         ("Статья 3 на месте.", "present", {"object": "article 3"}, "state"),
         ("Статьи 3 больше нет.", "absent", {"object": "article 3"}, "supported"),
         ("Статьи 11 больше нет.", "absent", {"object": "article 11"}, "state"),
