@@ -57,8 +57,10 @@ async def off_loop(work: Callable[[], T]) -> T:
         return work()
     import asyncio
 
+    # The thread holds on to its task for a moment after answering, and `work` may hold a tool's frames and their locks.
+    handed, context = [work], contextvars.copy_context()
     try:
-        future = loop.run_in_executor(_executor(), contextvars.copy_context().run, work)
+        future = loop.run_in_executor(_executor(), lambda: context.run(handed.pop()))
     except RuntimeError as error:
         if "shutdown" not in str(error):
             raise
