@@ -259,3 +259,16 @@ def test_a_database_in_memory_is_restored_through_its_connection():
         assert session.restore(db=db, apply=True).restored == 4
     assert dict(db.execute("SELECT count(*) AS n FROM articles").fetchone()) == {"n": 3}
     assert db.execute("PRAGMA foreign_keys").fetchone()[0] == 1
+
+
+def test_a_virtual_column_is_left_to_the_server(every_app):
+    if every_app.kind == "sqlite" or int(every_app.rows("SHOW server_version_num")[0][0]) < 180000:
+        pytest.skip("this is new in PostgreSQL 18")
+    app = every_app.watch("""
+        CREATE TABLE t (id int PRIMARY KEY, twice int GENERATED ALWAYS AS (n * 2) VIRTUAL, n int);
+        INSERT INTO t (id, n) VALUES (1, 1), (2, 2)
+    """)
+    app.agent("DELETE FROM t WHERE id = 1; UPDATE t SET n = 5")
+    result = app.restore()
+    assert app.rows("SELECT * FROM t ORDER BY id") == [(1, 2, 1), (2, 4, 2)]
+    assert result.undo(apply=True).restored == 2
