@@ -22,7 +22,7 @@ from denial_guard.undo._evidence import Evidence
 from denial_guard.undo._jobs import JOBS, DatabaseJob, Job, Options
 from denial_guard.undo._plan import Restoration, Step
 from denial_guard.undo._record import PREFIX, Record
-from denial_guard.undo._targets import Place, Target, assign, database, named_targets, places_of
+from denial_guard.undo._targets import Place, Target, assign, database, merged, named_targets, places_of
 from denial_guard.undo.rows._script import script
 
 Location = str | os.PathLike[str]
@@ -116,7 +116,7 @@ class Request:
         places = places_of(poll for poll in session.polls if not chosen.isdisjoint(poll.calls))
         assign(places, self.targets, self.defaults or self._known_databases(places), trust=self.trust)
         jobs, left = [], _unseen(session, calls)
-        for place in places:
+        for place in merged(places):
             evidence = Evidence(session, chosen, place.polls)
             if place.target:
                 jobs.append(JOBS[place.target.origin["kind"]](place, place.target, evidence, options))

@@ -6,6 +6,7 @@ import os
 import sqlite3
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any
 
 from denial_guard.ledger._session_changes import Poll
@@ -68,7 +69,18 @@ def assign(places: Sequence[Place], named: Sequence[Target], defaults: Sequence[
         _adopt(target, [place for place in places if place.target is None and _could_be(place, target)], places, trust)
     for place in places:
         if place.target is None:
-            place.target, place.reason = _by_default(place, defaults, bool(named))
+            place.target, place.reason = _by_default(place, defaults, named)
+
+
+def merged(places: Iterable[Place]) -> list[Place]:
+    """One place for each target. A session that outlived an upgrade has two names for one store."""
+    found: dict[Hashable, Place] = {}
+    for place in places:
+        first = found.setdefault(identity_of(place.target.origin) if place.target else id(place), place)
+        if first is not place:
+            first.origin = {**first.origin, **place.origin}
+            first.polls = sorted([*first.polls, *place.polls], key=lambda poll: poll.at)
+    return list(found.values())
 
 
 def database(given: object) -> Target:
@@ -135,17 +147,21 @@ def _adopt(target: Target, candidates: list[Place], places: Sequence[Place], tru
         raise UsageError(f"The session changed {' and '.join(recorded)}, not {_told(target.origin)}.{mend}")
 
 
-def _by_default(place: Place, defaults: Sequence[Target], others_named: bool) -> tuple[Target | None, str]:
+def _by_default(place: Place, defaults: Sequence[Target], named: Sequence[Target]) -> tuple[Target | None, str]:
     kind, path = place.origin.get("kind"), place.origin.get("path")
     if kind is None:
         return None, "its probe gives no way to write to it"
-    if not (others_named and kind != "git"):
+    if not named or (kind == "git" and any(_holds_folder(str(path), target) for target in named)):
         if at_hand := [target for target in defaults if _is_same(place.origin, target.origin)]:
             return at_hand[0], ""
         if path and os.path.realpath(path) == path:
             return Target({"kind": kind, "path": path}, path), ""
     option = "--files DIR" if kind in ("files", "git") else "--db URL"
     return None, f"name {_told(place.origin)} with {option}"
+
+
+def _holds_folder(work_tree: str, target: Target) -> bool:
+    return target.origin["kind"] == "files" and PurePath(target.handle).is_relative_to(work_tree)
 
 
 def _told(origin: Origin) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from denial_guard.model._change import Change, ChangeKind
+from denial_guard.model._redacted import is_redacted
 from denial_guard.undo._plan import Step
 from denial_guard.undo.rows._database import Database, Definition
 
@@ -78,7 +79,9 @@ class SchemaPlan:
             self.altered |= (
                 {item.collection, (was or {}).get("name", "")} if item.type in ("table", "column") else set()
             )
-        elif (definition := self._db.definition(change := item.first if was else item.last)) is None:
+        elif (definition := self._db.definition(change := item.first if was else item.last)) is None or is_redacted(
+            definition
+        ):
             step.status, step.reason = "left", "the ledger does not hold its whole definition"
         else:
             kind = ChangeKind.CREATED if was else ChangeKind.DELETED

@@ -69,6 +69,13 @@ def test_all_that_a_sqlite_ledger_holds_is_restored(sqlite, tmp_path):
     assert not problems(sqlite.ledger)
 
 
+def test_a_session_that_goes_on_after_the_upgrade_is_restored_as_one(sqlite):
+    Path(sqlite.ledger).write_bytes(gzip.decompress(Path(__file__).with_name("format-1.db.gz").read_bytes()))
+    sqlite.watch(SQLITE + SQLITE_DAMAGE).agent("INSERT INTO numbers VALUES (-1)", session="local")
+    sqlite.restore("local")
+    assert sqlite.rows("SELECT count(*), min(n) FROM numbers") == [(2000, 1)]
+
+
 def test_a_postgres_ledger_opens_whole_and_only_exact_values_are_restored(postgres):
     postgres.sql(POSTGRES)
     first = postgres.rows("SELECT t::text FROM orders t WHERE id < 3 ORDER BY id")

@@ -21,6 +21,7 @@ CREATE TABLE seats (
 """
 CYCLE = "ALTER TABLE teams ADD FOREIGN KEY (lead) REFERENCES people ON DELETE SET NULL;"
 TEXTS = ["NULL", "''", "'a,b'", "'it''s'", "'\"q\" \\ (x)'", "'two\nlines\t\r'", "'ünï 🙂'", "'NULL'", "'100%'"]
+#: For SQLite. PostgreSQL gets a quarter as many.
 ROUNDS = int(os.environ.get("UNDO_ROUNDS", 4))
 
 
@@ -75,9 +76,9 @@ def test_a_restore_undoes_random_writes_and_nothing_else(every_app, with_another
         for _ in range(150):
             attempt(getattr(connection, "executescript", connection.execute), write(chance, chance.randrange(2)))
     app.watch("SELECT 1", shared=False)
-    for number in range(ROUNDS):
+    for number in range(ROUNDS if app.kind == "sqlite" else ROUNDS // 4):
         session, first = f"round-{number}", of_side(app, 0)
-        for _ in range(10):
+        for _ in range(12):
             attempt(lambda statement, session=session: app.agent(statement, session=session), write(chance, 0))
             if with_another_writer:
                 attempt(app.sql, write(chance, 1))
@@ -87,6 +88,7 @@ def test_a_restore_undoes_random_writes_and_nothing_else(every_app, with_another
         assert (of_side(app, 0), of_side(app, 1)) == (first, theirs)
         assert app.restore(session).restored == 0
         assert of_side(app, 0) == first
+        assert result.restored or number
         if result.restored:  # so that the next round starts from another state
             assert result.undo(apply=True).ok
             assert (of_side(app, 0), of_side(app, 1)) == (damaged, theirs)

@@ -205,6 +205,13 @@ def test_rows_past_the_cap_are_all_kept(every_app):
     assert app.restore().restored == 7000
     assert app.state() == first
     assert not problems(app.ledger)
+    with Guard(ledger=app.ledger, telemetry=False) as other:
+        assert other.session("s").check("Hello.").gaps == []
+
+
+def test_a_definition_with_a_blanked_password_is_not_run(app):
+    app.watch("CREATE TABLE links (url text DEFAULT 'postgres://u:hunter2@h/d')").agent("DROP TABLE links")
+    assert (app.restore().count("left") > 0, app.state()) == (True, {})
 
 
 def test_a_call_too_large_for_one_record_keeps_its_rows(app, monkeypatch):
