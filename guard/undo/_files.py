@@ -6,7 +6,7 @@ import os
 import unicodedata
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -307,7 +307,14 @@ def _continues(left: Values | None, found: Values | None) -> bool:
     return _state(left) == _state(found)
 
 
+def _without_copy(change: Change) -> Change:
+    """A database that moved is moved back. The backup's copy of it has other bytes."""
+    before, after = ({k: v for k, v in (side or {}).items() if k != "copy"} for side in (change.before, change.after))
+    return replace(change, before=before, after=after)
+
+
 def _by_path(changes: list[Change]) -> Iterator[tuple[str, Values | None, Values | None]]:
+    changes = [_without_copy(change) if change.kind is ChangeKind.MOVED else change for change in changes]
     befores = {change.before["path"]: change.before for change in changes if change.before}
     afters = {change.after["path"]: change.after for change in changes if change.after}
     for change in changes:

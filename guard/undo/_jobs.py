@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any, NamedTuple
 
+from denial_guard.model._change import Change, ChangeKind
 from denial_guard.model._errors import GuardError
 from denial_guard.undo._evidence import Evidence
 from denial_guard.undo._files import FolderRestore
@@ -25,6 +28,8 @@ class Job:
     def __init__(self, place: Place, target: Target, evidence: Evidence, options: Options) -> None:
         self.place, self.target, self.evidence, self.options = place, target, evidence, options
         self.steps: list[Step] = []
+        #: The SQLite files that other jobs restore.
+        self.databases: Collection[str] = ()
         #: The target, with what only the recording knows.
         self.origin = {
             **target.origin,
@@ -71,11 +76,24 @@ class Job:
 class FolderJob(Job):
     def plan(self, record: Record) -> None:
         super().plan(record)
-        polls, backup = self.evidence.changes("file", "folder"), self.place.origin.get("backup")
+        polls, backup = (
+            map(self._without_databases, self.evidence.changes("file", "folder")),
+            self.place.origin.get("backup"),
+        )
         self._restore = FolderRestore(
             self.target.handle, backup, self.place.source, polls, resuming=record.resuming, switched=self._switched()
         )
         self.steps = self._restore.steps
+
+    def _without_databases(self, changes: list[Change]) -> list[Change]:
+        """A database that was deleted or moved is rebuilt from its rows, which may be newer than the backup."""
+        names = {os.path.relpath(path, self.target.handle) for path in self.databases}
+        gone = {id(c) for c in changes if c.kind is not ChangeKind.UPDATED and c.before and c.before["path"] in names}
+        return [
+            replace(change, kind=ChangeKind.CREATED, before=None) if id(change) in gone else change
+            for change in changes
+            if change.after or id(change) not in gone
+        ]
 
     def _switched(self) -> set[str]:
         """The files that git swapped for another branch's. Writing them back would only make that one dirty."""

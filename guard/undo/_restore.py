@@ -123,6 +123,9 @@ class Request:
             else:
                 evidence.leave_all(place.reason)
                 left += [replace(step, source=place.source) for step in evidence.left()]
+        databases = [job.origin["path"] for job in jobs if job.origin["kind"] == "sqlite" and job.origin["path"]]
+        for job in jobs:
+            job.databases = databases
         # Folders first: a database's file may have to be put back into one.
         return sorted(jobs, key=lambda job: isinstance(job, DatabaseJob)), left
 

@@ -9,7 +9,7 @@ from support.undo import reasons, tree
 
 from denial_guard import Change, Delta, Guard
 from denial_guard.model import _change
-from denial_guard.probes import Files
+from denial_guard.probes import Files, SQLite
 from denial_guard.undo import _folder
 from denial_guard.undo._restore import restore
 
@@ -187,3 +187,26 @@ def test_a_conflict_in_the_files_keeps_the_rows_as_they_are_too(project, sqlite)
     assert not project.restore().applied
     assert sqlite.rows("SELECT n FROM t") == []
     assert project.restore(db=sqlite.url).restored == 1
+
+
+def test_a_deleted_database_that_had_a_probe_is_rebuilt_in_its_folder(project, sqlite):
+    sqlite.url = str(project.root / "docs/app.db")
+    sqlite.sql("CREATE TABLE t (n); INSERT INTO t VALUES (7)")
+    sqlite.watch("SELECT 1", probes=[Files(project.root, backup=project.backup)]).sql("INSERT INTO t VALUES (8)")
+    with sqlite.guard.session("s"):
+        sqlite.guard.tool(shutil.rmtree)(project.root / "docs")
+    for _ in range(2):
+        assert project.restore().ok
+        assert sqlite.rows("SELECT n FROM t ORDER BY n") == [(7,), (8,)]
+
+
+@pytest.mark.parametrize("with_a_probe", [False, True])
+def test_a_database_that_was_moved_away_is_back(project, sqlite, with_a_probe):
+    sqlite.url = str(project.root / "app.db")
+    sqlite.sql("CREATE TABLE t (n); INSERT INTO t VALUES (7)")
+    probes = [Files(project.root, backup=project.backup), *([SQLite(sqlite.url)] if with_a_probe else [])]
+    with Guard(*probes, ledger=project.ledger, telemetry=False) as guard, guard.session("s"):
+        guard.tool(os.rename)(sqlite.url, project.root / "old.db")
+    assert project.restore().applied
+    assert sqlite.rows("SELECT n FROM t") == [(7,)]
+    assert (project.root / "old.db").exists() == with_a_probe
