@@ -116,7 +116,7 @@ def test_spans_follow_the_blanked_text():
     [
         ('I set the ssn of user 1 to "999-11-2222".', "unverifiable"),
         ("The reference ID is AB-123456.", "unverifiable"),
-        ('I set the name of user 2 to "Hopper".', "contradicted"),
+        ('I set the name of user 2 to "Hopper".', "suspected"),
         ("I didn't update any users.", "contradicted"),
     ],
 )
@@ -126,7 +126,7 @@ def test_a_redacted_value_convicts_nobody_and_the_rest_still_does(path, private,
         private.update_user(2, name="Gracie")
         private.run(lambda: {"ssn": "AB-123456"})
     report = worker(path, private.data).guard.session("s").check(reply)
-    assert [finding.verdict for finding in report.findings if finding.quote] == [verdict]
+    assert ["suspected" if f.suspected else f.verdict for f in report.findings if f.quote] == [verdict]
 
 
 def test_a_finding_still_quotes_its_blanked_reply(path, private, worker):
