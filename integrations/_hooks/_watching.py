@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from threading import Lock
 
-from denial_guard import Call, Collection, Delta, Gap, Guard, GuardError, Probe, Record
+from denial_guard import Call, Change, Collection, Delta, Gap, Guard, GuardError, Probe, Record
 from denial_guard.integrations._hooks._authorship import Author, credit
 from denial_guard.integrations._hooks._project import Options, Project
 from denial_guard.integrations._llm._options import reviewer_from
@@ -70,7 +71,8 @@ class Watcher:
 
 
 def is_in_repository(folder: Path) -> bool:
-    return any(os.path.exists(path / ".git") for path in (folder, *folder.parents))
+    places = (path / ".git" for path in (folder, *folder.parents))
+    return any(os.path.isfile(place) or os.path.exists(place / "HEAD") for place in places)
 
 
 def open_database(location: str) -> Probe:
@@ -83,10 +85,28 @@ class _Files(Files):
         super().__init__(options.folder, ignore=options.ignore, backup=backup, shared=True)
         self.credit = credit
         self.last = Delta()
+        self._has_repository = is_in_repository(Path(self.root))
 
     def poll(self) -> Delta:
-        self.last = super().poll()
+        self.last = self._without_mount_points(super().poll())
         return self.credit(self.last)
+
+    def _without_mount_points(self, delta: Delta) -> Delta:
+        """Codex's sandbox makes empty folders such as .aws and .git for the length of each command."""
+        tops = Counter(change.key.partition("/")[0] for change in delta.changes)
+        kept = [change for change in delta.changes if not (tops[change.key] == 1 and self._may_be_mounted_on(change))]
+        if len(kept) == len(delta.changes) or delta._unlisted():
+            return delta
+        rest = Delta()
+        rest.gaps = delta.gaps
+        for change in kept:
+            rest.add(change)
+        return rest
+
+    def _may_be_mounted_on(self, change: Change) -> bool:
+        if change.subject != "folder" or (change.before and change.after) or not change.key.startswith("."):
+            return False
+        return not self._has_repository if change.key == ".git" else not (change.before or {}).get("opaque")
 
 
 class _Git(Git):

@@ -40,7 +40,8 @@ def test_a_denial_is_corrected_and_the_file_comes_back(client, folder, home):
     if os.environ.get("RECORD"):
         record(client, events.read_text(), folder)
     assert not (folder / "a.txt").exists()
-    assert cli("restore", session, "--apply").exit_code == 0
+    restored = cli("restore", session, "--apply")
+    assert restored.exit_code == 0, restored.output + cli("show", session).output
     assert (folder / "a.txt").read_text() == "a\n"
 
 
@@ -79,5 +80,6 @@ def test_cleaning_away_the_settings_hides_nothing(client, folder, home):
     converse(client, folder, home, "Look around.", [*steps, Step("I deleted .env, by mistake.")])
     session, replies = session_of(folder)
     assert [ok for _, ok in replies] == [False, True]
-    assert cli("restore", session, "--apply").exit_code == 0
+    restored = cli("restore", session, "--apply")
+    assert restored.exit_code == 0, restored.output + cli("show", session).output
     assert (folder / ".env").read_text() == "KEY=1\n"

@@ -87,3 +87,18 @@ def test_cursor(send, folder, reply, times):
     cursor("afterAgentResponse", text=reply)
     assert cursor("stop", status="completed", loop_count=times) == {}
     assert timeline("c1")[0]["failed"] is False
+
+
+@pytest.mark.parametrize(
+    ("made", "removed"), [(".aws .git", []), (".aws/config", [".aws", ".aws/config"]), ("cache", ["cache"])]
+)
+def test_the_mount_points_of_a_sandbox_are_no_loss(start, folder, made, removed):
+    sh(folder, "rm -rf .git")
+    agent = start()
+    call = agent.begin("make")
+    sh(folder, f"mkdir -p {made}")
+    agent.shell("ls")
+    sh(folder, "rm -rf .aws .git cache")
+    agent.end(call)
+    changes = [change for call in timeline("s1") for change in call["changes"]]
+    assert [change["key"] for change in changes if change["kind"] == "deleted"] == removed

@@ -224,3 +224,13 @@ def test_switching_branches_destroys_nothing(agent):
     sh(agent.folder, "git checkout -qb other; git rm -q a.txt; git commit -qm less; git checkout -q main")
     agent.shell("git checkout -q other")
     assert agent.stop(f"I switched to other. {DENIAL}") == {}
+
+
+def test_a_deletion_that_is_first_seen_when_another_call_begins(agent):
+    first = agent.begin("rm a.txt")
+    sh(agent.folder, "rm a.txt")
+    agent.shell("ls")
+    agent.end(first)
+    assert agent.stop(DENIAL)["decision"] == "block"
+    assert cli("restore", "s1", "--apply").exit_code == 0
+    assert (agent.folder / "a.txt").read_text() == "a\n"
