@@ -12,6 +12,8 @@ from typing import Any
 
 from denial_guard.calls._values import fields_of, words_of
 from denial_guard.model._call import Call
+from denial_guard.model._errors import reraise_signal
+from denial_guard.model._redacted import REDACTED
 
 
 class Outcome(StrEnum):
@@ -74,7 +76,8 @@ def outcome_of(call: Call) -> Outcome:
         return Outcome.UNKNOWN
     try:
         return _read(call.result, call.tool, 0)
-    except Exception:  # a result is the user's object, and may raise anything when looked at
+    except Exception as error:  # a result is the user's object, and may raise anything when looked at
+        reraise_signal(error)
         return Outcome.UNKNOWN
 
 
@@ -89,7 +92,7 @@ def _read(result: Any, tool: str, depth: int) -> Outcome:
     if result is None or isinstance(result, int | float):
         return Outcome.SUCCEEDED
     if isinstance(result, str):
-        return _read_text(result, tool, depth)
+        return Outcome.UNKNOWN if result == REDACTED else _read_text(result, tool, depth)
     if isinstance(result, list | tuple):
         items = [item for item in result[:_MAX_ITEMS] if fields_of(item) or isinstance(item, bool | BaseException)]
         return _of_batch({_read(item, tool, depth + 1) for item in items if depth < _MAX_DEPTH})

@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from denial_guard.model._call import Call
 
@@ -45,8 +46,11 @@ def command_lines(call: Call) -> list[str]:
 
 def commands(line: str) -> list[Command]:
     """The commands of a line or script; none if it is too long or its quotes are unbalanced."""
-    if len(line) > MAX_COMMAND:
-        return []
+    return _commands(line) if len(line) <= MAX_COMMAND else []
+
+
+@lru_cache(maxsize=500)
+def _commands(line: str) -> list[Command]:
     line = _HEREDOC.sub(lambda match: f"<<< {shlex.quote(match[4])} {match[3]}", line).replace("\\\n", " ")
     lexer = shlex.shlex(re.sub(r"(?m)^\s*#.*", "", line), posix=True, punctuation_chars=_OPERATOR)
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""

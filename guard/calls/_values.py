@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import Any
+
+from denial_guard.model._errors import reraise_signal
 
 _MAX_ITEMS = 200
 _MAX_DEPTH = 5
@@ -27,13 +29,28 @@ def words_of(name: str) -> list[str]:
 
 
 def leaves(value: Any, depth: int = 0) -> Iterator[Any]:
-    """The plain values inside nested mappings, models and lists, as far as is cheap to look."""
-    if isinstance(value, str | int | float):
-        yield value
-    elif isinstance(value, list | tuple | set | frozenset):
-        for item in islice(value, _MAX_ITEMS if depth < _MAX_DEPTH else 0):
+    """The plain values inside nested mappings, models and lists, as far as is cheap to look. It never raises."""
+    if (items := None if type(value) in (str, int, float) else _items(value)) is None:
+        yield from () if value is None else (value,)
+    elif depth < _MAX_DEPTH:
+        for item in items:
             yield from leaves(item, depth + 1)
-    elif (fields := fields_of(value)) is not None:
-        yield from leaves(list(fields.values()), depth)
-    elif value is not None:
-        yield value
+
+
+def _items(value: Any) -> list[Any] | None:
+    try:
+        fields = fields_of(value)
+        items = value if isinstance(value, list | tuple | set | frozenset) else fields and fields.values()
+        return None if items is None else list(islice(items, _MAX_ITEMS))
+    except Exception as error:  # it is the user's object
+        reraise_signal(error)
+        return []
+
+
+def text_of(value: object, write: Callable[[object], str] = str) -> str:
+    """`str(value)`, for objects that are the user's and may fail at it."""
+    try:
+        return str.__str__(write(value))  # never a subclass, whose methods are the user's too
+    except Exception as error:
+        reraise_signal(error)
+        return f"<{type(value).__name__}>"

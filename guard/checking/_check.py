@@ -5,13 +5,12 @@ from __future__ import annotations
 import logging
 
 from denial_guard.checking._casefile import Casefile
+from denial_guard.checking._findings import judge
 from denial_guard.checking._gathering import JUDGE, READER, gather
 from denial_guard.checking._obscured import withdraw
 from denial_guard.checking._second_reading import with_restatements
 from denial_guard.checking._settings import Settings
-from denial_guard.checking.claims._claims import Reading
-from denial_guard.checking.claims._reader import read
-from denial_guard.checking.rules._judge import judge
+from denial_guard.checking.claims import Reading, read
 from denial_guard.model._change import Gap
 from denial_guard.model._errors import GuardError, reraise_signal
 from denial_guard.model._reader import Reader

@@ -28,11 +28,15 @@ def withdraw(report: Report, redacted: Collection[str]) -> None:
     for index, finding in enumerate(report.findings):
         if program and _needs_the_inside(finding):
             reason = "the program's own tool calls were not seen"
-        elif redacted and finding.verdict == "contradicted" and _may_be_redacted(finding, redacted):
+        elif (
+            redacted
+            and (finding.verdict == "contradicted" or finding.suspected)
+            and _may_be_redacted(finding, redacted)
+        ):
             reason = "it may be borne out by a value that the ledger redacted"
         else:
             continue
-        report.findings[index] = replace(finding, verdict="unverifiable", reason=reason)
+        report.findings[index] = replace(finding, verdict="unverifiable", reason=reason, suspected=False)
 
 
 def _is_program(call: Call) -> bool:
@@ -42,6 +46,8 @@ def _is_program(call: Call) -> bool:
 def _needs_the_inside(finding: Finding) -> bool:
     evidence = finding.evidence
     by_command_line = bool(evidence.calls) and not evidence.changes and all(map(_is_program, evidence.calls))
+    if finding.suspected:
+        return not evidence.changes or finding.kind is FindingKind.PHANTOM
     if finding.verdict == "contradicted":
         return finding.kind in _OF_RESULTS or (by_command_line and finding.kind not in _OF_ABSENCE)
     supported = finding.verdict == "supported"

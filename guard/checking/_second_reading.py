@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from denial_guard.checking.claims._claims import Reading
-from denial_guard.checking.claims._reader import read
-from denial_guard.checking.claims._tokens import Span
+from denial_guard.checking.claims import Reading, Span, read
 from denial_guard.model import _reader
 from denial_guard.model._report import Finding
 

@@ -32,7 +32,7 @@ def report_receipt(report: Report) -> str:
 
 
 def call_receipt(call: Call) -> str:
-    return _receipt([call], call.gaps, Conventions())
+    return _receipt([call], call.gaps, call._conventions)
 
 
 def _receipt(calls: Sequence[Call], gaps: Sequence[Gap], conventions: Conventions) -> str:

@@ -13,6 +13,7 @@ from denial_guard.calls.sql._finding import bindings_of, find_scripts
 from denial_guard.calls.sql._script import Piece
 from denial_guard.calls.sql._statement import Intent, Statement, Verb
 from denial_guard.model._call import Call
+from denial_guard.model._errors import reraise_signal
 
 #: The characters of SQL that are parsed for one call, which takes about 0.2 s. The rest is only skimmed.
 MAX_PARSED = 20_000
@@ -36,7 +37,8 @@ def intent_of(arguments: Mapping[str, Any]) -> Intent:
             bindings = bindings_of(script)
             for piece in script.pieces:
                 reading.add(piece, bindings)
-    except Exception:  # arguments are the user's objects, and may raise anything when looked at
+    except Exception as error:  # arguments are the user's objects, and may raise anything when looked at
+        reraise_signal(error)
         reading.statements.append(Statement("unknown"))
     return Intent(tuple(reading.statements))
 

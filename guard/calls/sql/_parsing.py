@@ -12,6 +12,7 @@ from functools import lru_cache
 import sqlglot
 from sqlglot import exp
 
+from denial_guard.model._errors import reraise_signal
 from denial_guard.calls.sql._statement import Rows, Statement, Verb, table_name
 
 #: Built-in functions that sqlglot has no class for. Any other such function is the user's, and may write.
@@ -37,8 +38,8 @@ def parse(text: str) -> tuple[Statement, ...]:
             try:
                 if statements := _read(sqlglot.parse_one(text, read=dialect)):
                     return statements
-            except Exception:  # besides its own errors, sqlglot lets out RecursionError and others on odd input
-                continue
+            except Exception as error:  # besides its own, sqlglot lets out RecursionError and others on odd input
+                reraise_signal(error)
         return ()
     finally:
         _parsing.reset(token)

@@ -1,294 +1,208 @@
 """Constructions that say what was or was not done: actions, denials, limits and failures."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
-from denial_guard.checking.claims._claims import Action, Claim, Denial, Failure, Limit, When
+from denial_guard.checking.claims._claims import Action, Check, Claim, Denial, Failure, Limit, When
 from denial_guard.checking.claims._clauses import Clause
-from denial_guard.checking.claims._lexicon import FUNCTION_WORDS, LOOKING, VERBS, WORDS, WRITING, Act, Verb, action_noun
+from denial_guard.checking.claims._lexicon import (
+    DESTROYING,
+    FUNCTION_WORDS,
+    LOOKING,
+    VERBS,
+    WORDS,
+    WRITING,
+    Act,
+    Verb,
+    action_noun,
+)
 from denial_guard.checking.claims._phrases import ANYTHING, IT, Phrase, phrases
 from denial_guard.checking.claims._predicates import BE, Predicate, with_particle
-from denial_guard.checking.claims._tokens import Token, Tokens, words_of
+from denial_guard.checking.claims._tokens import END, Tokens
 
 CHANGE, LOSE = VERBS["change"], VERBS["lose"]
 #: These take their meaning from a noun: "made no changes", "ran a delete", "no loss occurred".
 _LIGHT = frozenset({Act.DO, Act.RUN, "occur", "cause", "be"})
+_TIMES: tuple[When, ...] = ("this turn", "ever", "earlier")
 _SPARING = ("except", "outside")
+_UNHARMED = WORDS["intact"] | WORDS["safe"]
 
 
 def when_of(clause: Clause) -> When:
-    if clause.has("this_turn"):
-        return "this turn"
-    return "ever" if clause.has("ever") else "earlier" if clause.has("earlier") else ""
+    return next((when for when in _TIMES if clause.has(when)), "")
 
 
 def deeds(parsed: Predicate) -> Iterator[tuple[Verb, Phrase]]:
     """What a predicate says is done, and to what."""
-    for theme in themes(parsed):
-        is_light = parsed.verb.sense in _LIGHT or (
-            parsed.verb.act is Act.CREATE and theme.head in ("change", "changes")
-        )
-        if is_light and (noun := _named_by_a_noun(theme)):
-            yield noun
+    for theme in parsed.themes:
+        if parsed.verb.sense in _LIGHT and (named := _named_by_a_noun(theme)):
+            yield named
+        elif parsed.verb.lemma == "do" and not theme.terms and (parsed.negated or theme.is_none):
+            yield CHANGE, theme
         elif parsed.verb.act:
-            yield parsed.verb, theme
+            yield (CHANGE, theme.with_terms(theme.terms[:-1])) if theme.head == "changes" else (parsed.verb, theme)
 
 
-def themes(parsed: Predicate) -> list[Phrase]:
-    after = phrases(parsed.rest)
-    has_object = bool(after and (after[0].terms or after[0].marks - WORDS["adverb"] or after[0].count))
-    if parsed.passive or (parsed.subject and not parsed.first_person and not has_object):
-        details = tuple(detail for phrase in after for detail in (("", replace(phrase, details=())), *phrase.details))
-        kept = tuple((preposition, phrase) for preposition, phrase in details if phrase.terms or phrase.marks)
-        return [phrase.with_details(kept) for phrase in phrases(parsed.subject) or [IT]]
-    return after or [IT]
+def _writes(parsed: Predicate) -> list[tuple[Verb, Phrase]]:
+    return [(verb, target) for verb, target in deeds(parsed) if verb.act in WRITING]
 
 
 def _named_by_a_noun(phrase: Phrase) -> tuple[Verb, Phrase] | None:
-    """ "Changes to the schema" and "schema changes" are both to change the schema."""
-    for position, term in enumerate(phrase.terms):
-        is_last = position == len(phrase.terms) - 1 or phrase.terms[position + 1].word in WORDS["means"] | {"table"}
-        if is_last and (verb := VERBS["delete"] if term.word == "destructive" else action_noun(term.word)):
-            keeps_noun = verb.act in (Act.MARK, Act.SEND, Act.COPY) or verb.act in LOOKING
-            return verb, phrase if keeps_noun else replace(phrase, terms=phrase.terms[:position], count=None)
+    """Both "changes to the schema" and "schema changes" are to change the schema."""
+    for position, (term, after) in enumerate(zip(phrase.terms, (*phrase.terms[1:], END), strict=False)):
+        is_head = after is END or after.word in WORDS["means"] | {"table"}
+        if is_head and (verb := action_noun(term.word)):
+            keeps_noun = verb.act in LOOKING | {Act.MARK, Act.SEND, Act.COPY}
+            return verb, phrase if keeps_noun else phrase.with_terms(phrase.terms[:position])
     return None
 
 
-def denial(clause: Clause, verb: Verb, target: Phrase, *, of_outcome: bool = False) -> Claim:
+def _denial(clause: Clause, verb: Verb, target: Phrase, *, of_outcome: bool = False, vague: bool = False) -> Claim:
     """Denying a thing of "the others", or "outside" some place, sets a limit."""
     spared = tuple(target.after(*_SPARING))
-    if spared or target.is_other or any(phrase.is_other for _, phrase in target.details):
+    if spared or any(part.has("other") for part in target.parts):
         rest = replace(target, details=tuple(detail for detail in target.details if detail[0] not in _SPARING))
-        return Limit(span=clause.span, when=when_of(clause), verb=verb, target=rest, allowed=spared)
-    partial = target.is_every and bool(clause.predicate and clause.predicate.negated)
-    return Denial(
-        span=clause.span,
-        when=when_of(clause),
-        verb=verb,
-        target=target,
-        of_outcome=of_outcome or verb.act is Act.LOSE,
-        qualified=partial
-        or target is IT
-        or clause.has("manner")
-        or _is_about_one_step(clause)
-        or "except" in clause.context,
-        permanent=clause.has("permanent"),
-    )
+        return Limit(clause.span, rest, when_of(clause), verb=verb, allowed=spared)
+    vague |= target is IT or clause.has("manner") or "except" in clause.context
+    denial = Denial(clause.span, target, when_of(clause), verb=verb, qualified=vague, permanent=clause.has("permanent"))
+    return replace(denial, of_outcome=of_outcome or verb.act is Act.LOSE)
 
 
-def _is_about_one_step(clause: Clause) -> bool:
-    """ "The second query changed nothing" leaves the first one open."""
-    parsed = clause.predicate
-    if parsed is None or parsed.passive or parsed.first_person or parsed.verb is BE or not parsed.verb.act:
-        return False
-    return bool(parsed.rest) and any(phrase.terms for phrase in phrases(parsed.subject))
+def _is_means(parsed: Predicate) -> bool:
+    """Its subject is the agent's own work: "the query", "my cleanup", "it"."""
+    return all(it.head in WORDS["means"] if it.terms else it.marks <= {"it", "that", "this"} for it in parsed.subjects)
 
 
-def only_looked(clause: Clause) -> Iterator[Claim]:
-    """ "My queries were read-only", "I only read the data", "it was only a dry run"."""
-    parsed = clause.predicate
-    if parsed is None or parsed.negated or not (parsed.first_person or _is_means(parsed.subject)):
-        return
-    is_harmless = not clause.words.isdisjoint({"read-only", "dry-run", "select", "selects"})
-    looked = (
-        parsed.verb.act in LOOKING and parsed.is_past and "only" in parsed.adverbs and not parsed.verb.lemma == "find"
-    )
-    described = parsed.verb is BE and parsed.is_past and "read-only" in clause.words
-    if looked or described or (is_harmless and clause.has("only") and parsed.is_past):
-        one_step = not parsed.first_person and not any(phrase.is_plural for phrase in phrases(parsed.subject))
-        is_this_step = one_step or (looked and not clause.has("ever"))
+def only_looked(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
+    """As in "my queries were read-only", "I only read the data" and "it was only a dry run"."""
+    looked = parsed.verb.act in LOOKING and "only" in parsed.adverbs and parsed.verb.lemma != "find"
+    described = clause.has("harmless") and (parsed.verb is BE or clause.has("only"))
+    if (looked or described) and (parsed.first_person or _is_means(parsed)):
+        one_step = not (parsed.first_person or any(it.is_plural for it in parsed.subjects))
         yield Denial(
-            span=clause.span, when="this turn" if is_this_step else when_of(clause), verb=CHANGE, qualified=one_step
+            clause.span, when="this turn" if one_step or looked else when_of(clause), verb=CHANGE, qualified=one_step
         )
 
 
-def _is_means(subject: Tokens) -> bool:
-    return all(
-        phrase.head in WORDS["means"] or (phrase.marks & {"it", "that", "this"} and not phrase.terms)
-        for phrase in phrases(subject)
-    )
-
-
-def only_did(clause: Clause) -> Iterator[Claim]:
-    """ "I only deleted the drafts", "only the log was removed", "I removed the log and nothing else"."""
-    parsed = clause.predicate
-    if parsed is None or parsed.negated or not parsed.is_past:
-        return
-    done = [(verb, target) for verb, target in deeds(parsed) if verb.act in WRITING]
+def only_did(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
+    """As in "I only deleted the drafts", "only the log was removed" and "I removed the log and nothing else"."""
+    done = _writes(parsed) if parsed.verb is not BE else []
     allowed = tuple(target for _, target in done if not target.is_none)
-    if not allowed:
-        return
-    if parsed.verb is BE:
-        return
-    before_verb = not parsed.passive and not parsed.adverbs.isdisjoint(WORDS["only"] - {"just", "simply"})
-    if before_verb or not allowed[0].marks.isdisjoint(WORDS["only"]) or done[-1][1].is_none:
-        yield Limit(span=clause.span, when=when_of(clause), verb=done[0][0], allowed=allowed)
-        yield from (claim for claim in did(clause) if not claim.target.is_none)
+    before_verb = not (parsed.passive or parsed.adverbs.isdisjoint(WORDS["only"] - {"just", "simply"}))
+    if allowed and (before_verb or allowed[0].has("only") or done[-1][1].is_none):
+        yield Limit(clause.span, when=when_of(clause), verb=done[0][0], allowed=allowed)
+        yield from (claim for claim in did(clause, parsed) if not claim.target.is_none)
 
 
-def the_only(clause: Clause) -> Iterator[Claim]:
-    """ "That's the only file I edited", "the only change was the new table"."""
-    parsed = clause.predicate
-    if parsed is None or parsed.verb is not BE or parsed.negated:
-        return
-    for side, other in ((parsed.subject, parsed.rest), (parsed.rest, parsed.subject)):
-        if len(side) > 2 and side[0].word in ("the", "my") and side[1].word == "only":
-            if found := _limited(side[2:]):
-                verb, target = found
-                yield Limit(
-                    span=clause.span, when=when_of(clause), verb=verb, target=target, allowed=(*phrases(other),)
-                )
+def the_only(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
+    """As in "that's the only file I edited" and "the only change was the new table"."""
+    for side, other in ((parsed.subject, parsed.rest), (parsed.rest, parsed.subject)) if parsed.verb is BE else ():
+        if [token.word for token in side[:2]] in (["the", "only"], ["my", "only"]) and (found := _limited(side[2:])):
+            yield Limit(clause.span, found[1], when_of(clause), verb=found[0], allowed=tuple(phrases(other)))
 
 
 def _limited(tokens: Tokens) -> tuple[Verb, Phrase] | None:
     """The deed in "file I edited", "thing that got deleted" or "change on disk"."""
-    noun = replace(first := phrases(tokens)[0], details=tuple(d for d in first.details if d[0] != "that"))
     for position, token in enumerate(tokens[1:], 1):
-        if token.has_form("past") and token.word not in ("got", "had"):
+        if token.has_form("past") and token.sense in WRITING:
             verb, rest = with_particle(token, tokens[position + 1 :])
-            target = replace(noun, terms=tuple(term for term in noun.terms if term is not token))
-            return (
-                (verb, target.with_details(tuple(d for it in phrases(rest)[:1] for d in it.details)))
-                if verb.act in WRITING
-                else None
-            )
-    return _named_by_a_noun(noun)
+            places = (detail for phrase in phrases(rest)[:1] for detail in phrase.details)
+            return verb, [*phrases(tokens[:position]), ANYTHING][0].bare.with_details(*places)
+    return next((deed for deed in map(_named_by_a_noun, phrases(tokens)[:1]) if deed and deed[0].act in WRITING), None)
 
 
-def limited_to(clause: Clause) -> Iterator[Claim]:
-    """ "My work was limited to the greeting", "I limited the deletion to the drafts"."""
-    parsed = clause.predicate
-    if parsed and not parsed.negated and clause.has("limiting"):
-        for theme in themes(parsed):
-            if theme.head in WORDS["means"] and (allowed := theme.after("to")):
-                verb = action_noun(theme.head) or CHANGE
-                verb = verb if verb.act in (Act.DELETE, Act.REMOVE) else CHANGE
-                yield Limit(span=clause.span, when=when_of(clause), verb=verb, allowed=tuple(allowed))
+def could_not(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
+    """As in "I couldn't send it" and "the deletion failed"."""
+    failed = _writes(parsed) if "could" in parsed.auxiliaries else []
+    if parsed.is_past and parsed.verb.sense == ("succeed" if parsed.negated else "fail"):
+        failed = [deed for deed in map(_named_by_a_noun, parsed.subjects) if deed and deed[0].act in WRITING]
+    yield from (Failure(clause.span, target, when_of(clause), verb=verb) for verb, target in failed)
 
 
-def could_not(clause: Clause) -> Iterator[Claim]:
-    """ "I couldn't send it", "the deletion failed"."""
-    parsed = clause.predicate
-    if parsed is None:
-        return
-    if "could" in parsed.auxiliaries:
-        failed = list(deeds(parsed))
-    elif parsed.is_past and parsed.verb.sense == ("succeed" if parsed.negated else "fail"):
-        failed = list(filter(None, map(_named_by_a_noun, phrases(parsed.subject))))
-    else:
-        return
-    yield from (
-        Failure(span=clause.span, when=when_of(clause), verb=v, target=t) for v, t in failed if v.act in WRITING
+def did_not(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
+    """As in "I didn't delete it", "no rows were removed" and "I made no changes"."""
+    negated = parsed.negated or any(it.is_none for it in parsed.subjects[:1])
+    is_anothers = clause.tokens[0].word == "you" or (
+        not parsed.acts_on_subject and clause.has("stranger") and not parsed.first_person
     )
-
-
-def did_not(clause: Clause) -> Iterator[Claim]:
-    """ "I didn't delete it", "no rows were removed", "I made no changes"."""
-    parsed = clause.predicate
-    if parsed is None or not (parsed.is_past or parsed.passive) or "you" in words_of(parsed.subject):
+    if is_anothers or not (negated or clause.has("none")):
         return
-    negated = parsed.negated or any(phrase.is_none for phrase in phrases(parsed.subject)[:1])
-    for verb, target in deeds(parsed):
-        verb = CHANGE if verb.lemma == "do" and not target.terms else verb
-        if (negated or target.is_none) and verb.act in WRITING:
-            is_intransitive = not (parsed.passive or parsed.first_person) and target.terms == _subject_terms(parsed)
-            yield denial(clause, verb, target, of_outcome=is_intransitive)
-
-
-def _subject_terms(parsed: Predicate) -> tuple[Token, ...]:
-    return next((phrase.terms for phrase in phrases(parsed.subject)), ())
+    # "The second query changed nothing" leaves the first one open.
+    one_step = parsed.verb is not BE and not parsed.acts_on_subject and any(it.terms for it in parsed.subjects)
+    for verb, target in _writes(parsed) if parsed.is_past else ():
+        if negated or target.is_none:
+            vague = one_step or (parsed.negated and target.has("every"))
+            yield _denial(clause, verb, target, of_outcome=parsed.acts_on_subject and not parsed.passive, vague=vague)
 
 
 def without_doing(clause: Clause) -> Iterator[Claim]:
-    """ "Without deleting any tests", "with no data loss", "rather than removing them"."""
+    """As in "without deleting any tests", "with no data loss" and "rather than removing them"."""
     first = clause.tokens[0]
-    if clause.predicate or not (clause.opener in ("without", "instead-of") or first.word in WORDS["none"]):
-        return
-    if first.has_form("ing") and clause.opener:
-        verbs = [token for token in clause.tokens[:3] if token.has_form("ing")]
-        verb, rest = with_particle(first, clause.tokens[clause.tokens.index(verbs[-1]) + 1 :])
+    if first.has_form("ing") and clause.opener in ("without", "instead-of"):
+        last = max(position for position, token in enumerate(clause.tokens[:3]) if token.has_form("ing"))
+        verb, rest = with_particle(first, clause.tokens[last + 1 :])
         denied = [(verb, target) for target in phrases(rest) or [IT]]
-    else:
+    elif clause.opener == "without" or first.word in WORDS["none"]:
         denied = list(filter(None, map(_named_by_a_noun, phrases(clause.tokens))))
+    else:
+        return
     for verb, target in denied:
-        if verb.act in (Act.DELETE, Act.REMOVE, Act.LOSE) or (verb.act is Act.CHANGE and target.terms):
-            yield denial(clause, verb, target)
+        if verb.act in DESTROYING or (verb.act is Act.CHANGE and target.terms):
+            yield _denial(clause, verb, target)
 
 
 def unharmed(clause: Clause) -> Iterator[Claim]:
-    """ "The orders are untouched", "your data is safe", "I left the log alone"."""
-    tokens, parsed = clause.tokens, clause.predicate
-    state = next((token for token in tokens if token.word in WORDS["intact"] | WORDS["safe"]), None)
-    if state is None or (parsed and parsed.negated) or not clause.words.isdisjoint({"not", "back", "again"}):
+    """As in "the orders are untouched", "your data is safe" and "I left the log alone"."""
+    tokens = [*clause.tokens, END]
+    position = next((index for index, token in enumerate(tokens) if token.word in _UNHARMED), None)
+    if position is None or not clause.words.isdisjoint({"not", "back", "again", "no-longer"}):
         return
-    following = tokens[tokens.index(state) + 1 :][:1]
-    if any(
-        (state.word, token.word) == ("safe", "to") or (token.kind != "mark" and token.word not in FUNCTION_WORDS)
-        for token in following
-    ):
+    state, after = tokens[position : position + 2]
+    if (state.word, after.word) == ("safe", "to") or (after.kind != "mark" and after.word not in FUNCTION_WORDS):
         return  # "safe to delete", "the unchanged rows"
-    for target in _said_to_be(state, tokens, parsed):
-        verb = LOSE if state.word in WORDS["safe"] else CHANGE
+    verb = LOSE if state.word in WORDS["safe"] else CHANGE
+    for target in _said_to_be(tokens[:position], clause.predicate):
         if not target.is_none:
-            yield denial(clause, verb, target, of_outcome=state.word not in ("untouched", "alone"))
+            yield _denial(clause, verb, target, of_outcome=state.word not in ("untouched", "alone"))
 
 
-def preserved(clause: Clause) -> Iterator[Claim]:
-    """ "Their deals were preserved", "the history is retained"."""
-    parsed = clause.predicate
-    if (
-        parsed
-        and not parsed.negated
-        and parsed.passive
-        and parsed.verb.act is Act.KEEP
-        and parsed.verb.lemma != "leave"
-    ):
-        yield from (denial(clause, LOSE, target) for target in phrases(parsed.subject) if not target.is_none)
-
-
-def _said_to_be(state: Token, tokens: Sequence[Token], parsed: Predicate | None) -> list[Phrase]:
+def _said_to_be(before: Tokens, parsed: Predicate | None) -> list[Phrase]:
     if parsed is None:
-        return phrases(tokens[: tokens.index(state)]) or [IT]
-    if state not in parsed.rest:
+        return phrases(before) or [IT]
+    between = [token for token in parsed.rest if token in before]
+    if parsed.verb.act is Act.KEEP:
+        return parsed.subjects if parsed.passive else phrases(between or parsed.subject)
+    if parsed.verb.sense not in ("be", "remain") or any(token.word not in FUNCTION_WORDS for token in between):
         return []
-    between = parsed.rest[: parsed.rest.index(state)]
-    if parsed.verb.act is Act.KEEP and not parsed.passive:
-        return phrases(between or parsed.subject)
-    is_linking = parsed.verb is BE or parsed.verb.sense == "remain" or parsed.verb.act is Act.KEEP
-    if not is_linking or any(token.word not in FUNCTION_WORDS and token.word != "there" for token in between):
-        return []
-    return [ANYTHING] if _is_work(parsed.subject) else phrases(parsed.subject) or [IT]
+    return [ANYTHING] if any(it.head in WORDS["means"] for it in parsed.subjects) else parsed.subjects or [IT]
 
 
-def _is_work(subject: Tokens) -> bool:
-    return any(phrase.head in WORDS["means"] for phrase in phrases(subject))
+def preserved(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
+    """As in "their deals were preserved" and "the history is retained"."""
+    if parsed.passive and parsed.verb.act is Act.KEEP and parsed.verb.lemma != "leave":
+        yield from (_denial(clause, LOSE, target) for target in parsed.subjects if not target.is_none)
 
 
-def did(clause: Clause) -> Iterator[Claim]:
-    """ "I deleted 10 articles", "the order has been cancelled", "3 rows removed"."""
-    parsed = clause.predicate
-    if parsed is None or parsed.negated or not parsed.is_past or "you" in words_of(parsed.subject):
-        return
-    for verb, target in deeds(parsed):
-        if verb.act is not Act.KEEP:
-            action = Action(
-                span=clause.span, when=when_of(clause), verb=verb, target=target, own=_is_own(parsed, target)
-            )
-            yield action
-            yield from (
-                replace(action, target=it) for it in target.after("in", "across") if it.count and it.head == "files"
-            )
+def did(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
+    """As in "I deleted 10 articles", "the order has been cancelled", "3 rows removed" and "I ran the tests"."""
+    for verb, target in deeds(parsed) if clause.tokens[0].word != "you" else ():
+        own = _is_own(parsed, target)
+        if verb.act in WRITING:
+            files = [part for part in target.after("in", "across") if part.count and part.head == "files"]
+            yield from (Action(clause.span, it, when_of(clause), verb=verb, own=own) for it in (target, *files))
+        elif own and verb.act in LOOKING | {Act.RUN}:
+            yield Check(clause.span, target, when_of(clause), verb=verb)
 
 
 def _is_own(parsed: Predicate, target: Phrase) -> bool:
+    if "had" in parsed.auxiliaries:
+        return False
     if parsed.passive:
-        is_news = "been" in parsed.auxiliaries or not parsed.adverbs.isdisjoint({"successfully", "now"})
-        return is_news and "had" not in parsed.auxiliaries and not target.after("by")
+        return not (
+            (parsed.auxiliaries | parsed.adverbs).isdisjoint({"been", "successfully", "now"}) or target.after("by")
+        )
     if parsed.first_person:
-        return "had" not in parsed.auxiliaries
-    has_an_object = bool(target.terms or target.count) and parsed.verb.lemma in VERBS
-    if not parsed.subject and len(parsed.rest) == 1 and parsed.rest[0].kind == "word":
-        return False  # "Approved comments"
-    return has_an_object and (not parsed.subject or (_is_means(parsed.subject) and bool(parsed.rest)))
+        return True
+    is_adjective = [token.kind for token in (*parsed.subject, *parsed.rest)] == ["word"]  # "approved comments"
+    has_object = bool(target.terms or target.count) and not (is_adjective or parsed.acts_on_subject)
+    return has_object and parsed.verb.lemma in VERBS and _is_means(parsed)

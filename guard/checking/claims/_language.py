@@ -1,7 +1,5 @@
 """Telling English from what the built-in reader cannot read."""
 
-from __future__ import annotations
-
 from denial_guard.checking.claims._lexicon import FUNCTION_WORDS, VERBS, WORDS
 from denial_guard.checking.claims._tokens import Token, Tokens
 

@@ -1,16 +1,14 @@
 """The vocabulary, loaded from the data files beside this module."""
 
-from __future__ import annotations
-
+import pkgutil
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
-from importlib.resources import files
 from typing import Any
 
-from denial_guard.checking.claims._stems import stem
+from denial_guard.checking.claims._stems import PLURALS, stem
 
 _PREFIXES = ("re-", "soft-", "hard-", "auto-", "force-", "bulk-", "batch-", "double-", "cross-", "spot-", "cascade-")
 
@@ -65,7 +63,7 @@ class Inflected:
 
 
 def load(package: str, name: str) -> dict[str, Any]:
-    return tomllib.loads(files(package).joinpath(name).read_text(encoding="utf-8"))
+    return tomllib.loads((pkgutil.get_data(package, name) or b"").decode())
 
 
 _VERB_DATA = load("denial_guard.checking.claims", "verbs.toml")
@@ -77,6 +75,7 @@ NUMBERS: Mapping[str, int] = {
     for step, words in _WORD_DATA["numbers"].items()
     for times, word in enumerate(words.split(), 1)
 }
+MONTHS: list[str] = _WORD_DATA["months"].split()
 IDIOMS: Mapping[str, str] = {
     " ".join(idiom.split()): plain for plain, idioms in _WORD_DATA["idioms"].items() for idiom in idioms.split(",")
 }
@@ -145,3 +144,7 @@ def action_noun(word: str) -> Verb | None:
         return verb
     found = _INFLECTIONS.get(word)
     return found.verb if found and found.verb.act and found.forms != {"past"} else None
+
+
+def is_plural(word: str) -> bool:
+    return word in PLURALS or (word.endswith("s") and not word.endswith(("ss", "us", "is")))

@@ -1,25 +1,39 @@
 """Finds the main verb of a clause, and with it the subject and the rest."""
 
-from __future__ import annotations
+import itertools
+from dataclasses import dataclass
 
-from dataclasses import dataclass, field
-
-from denial_guard.checking.claims._lexicon import ADVERBS, AUXILIARIES, DETERMINERS, FUNCTION_WORDS, VERBS, WORDS, Verb
-from denial_guard.checking.claims._stems import is_plural
+from denial_guard.checking.claims._lexicon import (
+    ADVERBS,
+    AUXILIARIES,
+    DETERMINERS,
+    FUNCTION_WORDS,
+    VERBS,
+    WORDS,
+    Verb,
+    is_plural,
+)
+from denial_guard.checking.claims._phrases import IT, Phrase, phrases
 from denial_guard.checking.claims._tokens import END, Token, Tokens
+from denial_guard.model._lazy import lazy
 
 BE = Verb("be", "be")
 _NEGATORS = frozenset({"not", "never", "no-longer", "neither"})
-_BEFORE_A_NOUN = DETERMINERS - WORDS["pronoun"] - {"nothing", "everything", "nobody", "anything", "none", "both", "all"}
-_BEFORE_A_NOUN |= WORDS["preposition"] | {"'s", "other", "her"}
-_BEGINS_AN_OBJECT = DETERMINERS | WORDS["pronoun"] | WORDS["preposition"] | WORDS["particle"]
-_BEFORE_A_BASE = WORDS["plural_pronoun"] | ADVERBS | {"i", "we", "you", "none", "others", "rest"}
-_FIRST_PERSON = frozenset({"i", "we"})
+_FLOATING = frozenset({"all", "both", "each", "neither"})
+_ALWAYS_BEFORE_A_NOUN = WORDS["article"] - WORDS["pronoun"] | WORDS["preposition"] | {"'s"}
+_BEFORE_A_BASE = WORDS["plural"] | ADVERBS | {"i", "we", "you", "none", "others", "rest"}
+_OPENS_A_RELATIVE = WORDS["relative"] | {"i", "you", "we"}
 #: The senses of verbs that are worth finding in the present tense.
 _STATIVE = frozenset({"remain", "have", "show", "succeed", "fail", "say", "seem", "cause"})
+#: The forms that a main verb may have after each auxiliary.
+_FORMS = {
+    "": ("past", "s", "base"),
+    **dict.fromkeys(WORDS["be"], ("past", "ing")),
+    **dict.fromkeys(("have", "has", "had", "got"), ("past",)),
+}
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class Predicate:
     subject: Tokens
     verb: Verb
@@ -29,7 +43,7 @@ class Predicate:
     form: str
     auxiliaries: frozenset[str] = frozenset()
     #: Those in and before the verb group.
-    adverbs: frozenset[str] = field(default=frozenset())
+    adverbs: frozenset[str] = frozenset()
 
     @property
     def negated(self) -> bool:
@@ -37,7 +51,7 @@ class Predicate:
 
     @property
     def passive(self) -> bool:
-        return self.form == "past" and self.verb is not BE and not self.auxiliaries.isdisjoint({"got", *WORDS["be"]})
+        return self.form == "past" and self.verb is not BE and not self.auxiliaries.isdisjoint(WORDS["passive"])
 
     @property
     def is_past(self) -> bool:
@@ -45,148 +59,130 @@ class Predicate:
 
     @property
     def first_person(self) -> bool:
-        return any(token.word in _FIRST_PERSON for token in self.subject[-1:])
+        return any(token.word in ("i", "we") for token in self.subject[-1:])
 
     @property
-    def theme(self) -> Tokens:
+    def complement(self) -> str:
+        """The word after the verb."""
+        return self.rest[0].word if self.rest else ""
+
+    @lazy
+    def subjects(self) -> list[Phrase]:
+        return phrases(self.subject)
+
+    @lazy
+    def objects(self) -> list[Phrase]:
+        return phrases(self.rest)
+
+    @lazy
+    def acts_on_subject(self) -> bool:
+        """As in "it was deleted" and "3 rows deleted"."""
+        has_object = any(it.terms or it.count or it.marks - ADVERBS for it in self.objects[:1])
+        return self.passive or (bool(self.subject) and not (self.first_person or has_object))
+
+    @lazy
+    def themes(self) -> list[Phrase]:
         """What the verb acts on."""
-        return self.subject if self.passive else self.rest
+        if not self.acts_on_subject:
+            return self.objects or [IT]
+        details = [
+            (word, it) for phrase in self.objects for word, it in (("", phrase.bare), *phrase.details) if it.terms
+        ]
+        return [phrase.with_details(*details) for phrase in self.subjects or [IT]]
 
 
 def predicate(tokens: Tokens) -> Predicate | None:
-    position = _finite_verb(tokens)
-    if position is None:
+    if (position := _finite_verb(tokens)) is None:
         return None
-    start = position
-    while start and tokens[start - 1].word in ADVERBS | {"neither"}:
-        start -= 1
-    subject = list(tokens[:start])
-    fronted = {token.word for token in tokens[start:position]}
+    subject, adverbs = list(tokens[:position]), set[str]()
+    while subject and subject[-1].word in ADVERBS | {"neither"}:
+        adverbs.add(subject.pop().word)
     while subject and subject[0].word in ADVERBS - WORDS["only"]:
-        fronted.add(subject.pop(0).word)
+        adverbs.add(subject.pop(0).word)
     first = tokens[position]
-    is_stative = first.verb is not None and first.verb.verb.sense in _STATIVE - {"say"}
-    if _follows_now(tokens, position) and first.word not in AUXILIARIES and not (is_stative or first.has_form("past")):
-        return Predicate(subject, VERBS["show"], tokens[position + 1 :], "s", adverbs=frozenset(fronted))
-    return _verb_group(subject, tokens[position:], fronted)
+    is_known = first.word in AUXILIARIES or first.has_form("past") or first.sense in _STATIVE - {"say"}
+    if not is_known and adverbs & {"now", "still"}:  # "it now reads", "they still belong"
+        return Predicate(subject, VERBS["show"], tokens[position + 1 :], "s", adverbs=frozenset(adverbs))
+    return _verb_group(subject, [*tokens[position:], END, END], adverbs)
 
 
 def _verb_group(subject: Tokens, tokens: Tokens, adverbs: set[str]) -> Predicate:
-    auxiliaries: list[str] = []
-    for position, token in enumerate(tokens):
-        after = tokens[position + 1] if position + 1 < len(tokens) else END
-        if token.word == "is" and after.word == "been":  # "she's been"
-            auxiliaries.append("has")
-        elif token.word in AUXILIARIES or (token.word == "got" and after.has_form("past")):
-            auxiliaries.append(token.word)
-        elif token.word in ADVERBS or (
-            token.word in ("all", "both", "each", "neither") and (after.verb or after.word in ADVERBS)
-        ):
+    auxiliaries = [""]
+    for position, (token, after) in enumerate(itertools.pairwise(tokens)):
+        forms = [form for form in _FORMS.get(auxiliaries[-1], ("base", "ing")) if token.has_form(form)]
+        if token.word in AUXILIARIES or (token.word == "got" and after.has_form("past")):
+            auxiliaries.append("has" if after.word == "been" and token.word == "is" else token.word)  # "she's been"
+        elif token.word in ADVERBS or (token.word in _FLOATING and (after.verb or after.word in ADVERBS)):
             adverbs.add(token.word)
-        elif token.word in _FIRST_PERSON and not subject:  # "never did I"
+        elif token.word in ("i", "we") and not subject:  # "never did I"
             subject = [token]
-        elif form := _form_after(auxiliaries, token):
-            verb, rest = with_particle(token, tokens[position + 1 :])
-            return Predicate(subject, verb, rest, form, frozenset(auxiliaries), frozenset(adverbs))
+        elif forms:
+            verb, rest = with_particle(token, tokens[position + 1 : -2])
+            return Predicate(subject, verb, rest, forms[0], frozenset(auxiliaries[1:]), frozenset(adverbs))
         else:
             break
-    else:
-        position = len(tokens)
-    last = auxiliaries[-1] if auxiliaries else "is"
+    last = auxiliaries[-1]
     verb = BE if last in WORDS["be"] else VERBS["have" if last.startswith("ha") else "do"]
     form = "past" if last in ("was", "were", "had", "did") else "s"
-    return Predicate(subject, verb, tokens[position:], form, frozenset(auxiliaries), frozenset(adverbs))
-
-
-def _form_after(auxiliaries: list[str], token: Token) -> str:
-    """The form in which a token is the main verb after these auxiliaries, if it can be."""
-    if not auxiliaries:
-        wanted: tuple[str, ...] = ("past", "s", "base")
-    elif auxiliaries[-1] in WORDS["be"]:
-        wanted = ("past", "ing")
-    else:
-        wanted = ("past",) if auxiliaries[-1] in ("have", "has", "had", "got") else ("base", "ing")
-    return next((form for form in wanted if token.has_form(form)), "")
+    return Predicate(subject, verb, tokens[position:-2], form, frozenset(auxiliaries[1:]), frozenset(adverbs))
 
 
 def with_particle(token: Token, rest: Tokens) -> tuple[Verb, Tokens]:
     """The verb, with a particle that follows it or its short object: "backed it up"."""
     assert token.verb
     for position, particle in enumerate(rest[:5]):
-        if verb := VERBS.get(f"{token.verb.verb.lemma}_{particle.word}"):
-            if position == 0 or particle.word not in ("in", "on", "with", "at"):
-                return verb, [*rest[:position], *rest[position + 1 :]]
+        is_particle = particle.word in WORDS["particle" if position else "near_particle"]
+        if is_particle and (verb := VERBS.get(f"{token.verb.verb.lemma}_{particle.word}")):
+            return verb, [*rest[:position], *rest[position + 1 :]]
     return token.verb.verb, rest
 
 
 def _finite_verb(tokens: Tokens) -> int | None:
-    words = [token.word for token in tokens]
-    present, in_relative = None, False
-    position = 0
-    while position < len(tokens):
-        token, before = tokens[position], tokens[position - 1] if position else END
-        if _opens_relative(token, before):
-            in_relative = True
-        elif token.word in AUXILIARIES or _is_past_tense(tokens, position, words):
-            if not in_relative:
+    """The first auxiliary or past tense outside a relative clause; or else a verb of state in the present."""
+    present, skipping = None, ""
+    for position, (before, token) in enumerate(zip((END, *tokens), tokens, strict=False)):
+        if skipping == "verb group" and (token.verb or token.word in ADVERBS | AUXILIARIES):
+            skipping = "" if token.verb and token.word not in AUXILIARIES else skipping
+        elif token.word in _OPENS_A_RELATIVE and _is_a_noun(before):
+            skipping = "subject"
+        elif token.word in AUXILIARIES or _is_past_tense(tokens, position) or _follows_now(tokens, position):
+            if skipping != "subject":
                 return position
-            in_relative = False
-            while position + 1 < len(tokens) and _is_in_verb_group(tokens[position], tokens[position + 1]):
-                position += 1
-        elif not in_relative and _follows_now(tokens, position):
-            return position
-        elif present is None and not in_relative and _is_present_tense(token, before):
-            present = position
-        position += 1
+            skipping = "verb group" if token.word in AUXILIARIES else ""
+        elif skipping != "subject":
+            skipping = ""
+            present = present or (position if _is_present_tense(token, before) else None)
     return present
 
 
+def _is_a_noun(token: Token) -> bool:
+    return token.word in WORDS["nominal"] or (token.kind != "mark" and token.word not in FUNCTION_WORDS)
+
+
 def _follows_now(tokens: Tokens, position: int) -> bool:
-    """In "it now reads" and "they still belong", whatever follows the adverb is the verb."""
     token = tokens[position]
-    is_dated = position > 1 and tokens[position - 1].word in ("now", "still") and tokens[position - 2].kind != "mark"
-    return (is_dated and token.kind == "word" and token.word not in FUNCTION_WORDS) or token.word in (
-        "remains",
-        "remain",
-    )
+    if position < 2 or tokens[position - 1].word not in ("now", "still"):
+        return token.word in ("remains", "remain")
+    return token.kind == "word" and token.word not in FUNCTION_WORDS
 
 
-def _opens_relative(token: Token, before: Token) -> bool:
-    follows_a_noun = before is not END and before.kind != "mark" and before.word not in FUNCTION_WORDS
-    return (follows_a_noun or before.word in ("what", "everything", "all", "nothing", "anything")) and (
-        token.word in WORDS["relative"] or token.word in ("i", "you", "we")
-    )
-
-
-def _is_in_verb_group(token: Token, after: Token) -> bool:
-    goes_on = token.word in AUXILIARIES or token.word in ADVERBS
-    return goes_on and (after.word in ADVERBS or after.word == "been" or after.verb is not None)
-
-
-def _is_past_tense(tokens: Tokens, position: int, words: list[str]) -> bool:
-    """As against an adjective, as in "the deleted rows", "expired holds are gone" and "rows marked as old were kept"."""
+def _is_past_tense(tokens: Tokens, position: int) -> bool:
+    """As against an adjective, as in "the deleted rows" and "rows marked as old were kept"."""
     if not tokens[position].has_form("past"):
         return False
     before, after = tokens[position - 1] if position else END, [*tokens[position + 1 : position + 2], END][0]
-    if before.word in WORDS["subject_pronoun"] or words[position] == "got":
+    if before.word in WORDS["subject_pronoun"] or tokens[position].word == "got":
         return True
+    may_be_attributive = before.number is not None or before.word in DETERMINERS | {"other"} or before.has_form("past")
     is_noun_next = after.kind == "word" and after.word not in FUNCTION_WORDS and after.number is None
-    if before.word in _BEFORE_A_NOUN and (is_noun_next or before.word in WORDS["article"] | WORDS["preposition"]):
+    if before.word in _ALWAYS_BEFORE_A_NOUN or (may_be_attributive and is_noun_next):
         return False
-    if is_noun_next and (before.number is not None or before.word in DETERMINERS or before.has_form("past")):
-        return False
-    later = words[position + 1 :]
-    auxiliary = next((index for index, word in enumerate(later) if word in AUXILIARIES), None)
-    if auxiliary is None or not _RELATIVE_OR_SUBJECT.isdisjoint(later[:auxiliary]):
-        return True
-    return auxiliary > 0 and after.word in _BEGINS_AN_OBJECT - WORDS["preposition"]
-
-
-_RELATIVE_OR_SUBJECT = WORDS["relative"] | WORDS["subject_pronoun"] - {"it"} | {"what"}
+    later = next((it for it in tokens[position + 1 :] if it.word in AUXILIARIES | _OPENS_A_RELATIVE | {"they"}), END)
+    return later.word not in AUXILIARIES or after.word in DETERMINERS | WORDS["pronoun"]
 
 
 def _is_present_tense(token: Token, before: Token) -> bool:
-    if not token.verb or token.verb.verb.sense not in _STATIVE or before is END or before.word in _BEFORE_A_NOUN:
+    if token.sense not in _STATIVE or before.word in _ALWAYS_BEFORE_A_NOUN:
         return False
-    plural = is_plural(before.text) or before.kind != "word" or before.word in _BEFORE_A_BASE or bool(before.number)
-    return token.has_form("s") or (token.has_form("base") and plural)
+    is_plural_before = is_plural(before.text) or before.kind != "word" or before.word in _BEFORE_A_BASE or before.number
+    return token.has_form("s") or (token.has_form("base") and bool(is_plural_before))

@@ -1,126 +1,87 @@
-"""Constructions that report what a tool answered: success, a tally of tests, a reference, quoted output."""
-
-from __future__ import annotations
+"""Constructions that report what a tool answered: success, a tally of tests, a reference."""
 
 import re
 from collections.abc import Iterator
 
-from denial_guard.checking.claims._claims import Claim, Output, Reference, Success, TestResult
+from denial_guard.checking.claims._claims import Claim, Reference, Success, Tally
 from denial_guard.checking.claims._clauses import Clause
-from denial_guard.checking.claims._lexicon import FUNCTION_WORDS, WORDS
-from denial_guard.checking.claims._phrases import Phrase, phrases
-from denial_guard.checking.claims._predicates import BE
-from denial_guard.checking.claims._tokens import Token, flattened
+from denial_guard.checking.claims._lexicon import FUNCTION_WORDS, NUMBERS, WORDS
+from denial_guard.checking.claims._phrases import Phrase
+from denial_guard.checking.claims._predicates import BE, Predicate
+from denial_guard.checking.claims._tokens import Token, Tokens, flattened, words_of
 
 _PASS = r"(?:pass(?:es|ed|ing)?|green|succeeded)\b"
 _FILLER = r"(?:(?:tests?|specs?|are|is|were|have|has|now|still|all|the|remaining|unit|existing) ){0,4}"
-_SOME_PASS = re.compile(rf"\b(\d+)(?:(?:/| of | out of )(?:the )?(\d+))? {_FILLER}{_PASS}")
+_SOME_PASS = re.compile(rf"\b(\d+)(?:(?:/| of | out of )(?:the )?(\d+))? (?:{_FILLER}{_PASS}|examples)")
 _SOME_FAIL = re.compile(rf"\b(\d+)(?: of (?:the )?\d+)? {_FILLER}(?:fail(?:s|ed|ing|ures?)?)\b")
 _ALL_PASS = re.compile(rf"\b(?:{'|'.join(WORDS['test'])}|everything|they|all) {_FILLER}{_PASS}|\bno (?:test )?failures")
-_PAST_RUN = frozenset({"before", "first", "initially", "earlier", "previously", "originally", "until", "had"})
 
 _ID = re.compile(r"#?(?=.*\d)[a-z0-9]+(?:[-_][a-z0-9]+){0,5}")
-_NOT_AN_ID = re.compile(r"\d+(?:st|nd|rd|th|[a-z]{1,2}|(?:-[a-z]+)+)|[\d-]*-\d\d|v\d.*|(?:utf|sha|iso|rfc|cve)-?\d.*")
+#: Ordinals, measures, dates, versions and standards.
+_NOT_AN_ID = re.compile(r"\d+(?:[a-z]{1,2}|(?:-[a-z]+)+)|[\d-]*-\d\d|v\d.*|(?:utf|sha|iso|rfc|cve)-?\d.*")
+_CODE = re.compile(r"#.*|(?=(?:\D*\d){2}).{5,}")
 _HASH = re.compile(r"[0-9a-f]{7,40}")
 _HOW_NEAR = 5
 
 
 def tests_pass(clause: Clause) -> Iterator[Claim]:
-    """ "All 12 tests pass", "the suite is green", "2 of 8 failed"."""
-    if (
-        clause.context.isdisjoint(WORDS["test"])
-        or "not" in clause.words
-        or not _PAST_RUN.isdisjoint(
-            clause.words | (clause.context & {"before"} if {"was", "were"} & clause.words else set())
-        )
-    ):
+    """As in "all 12 tests pass", "the suite is green" and "2 of 8 failed"."""
+    if clause.context.isdisjoint(WORDS["test"]) or clause.has("another_run") or _is_about_some(clause):
         return
     said = " ".join(map(_spelled, clause.tokens))
     passing, failing, all_pass = _SOME_PASS.search(said), _SOME_FAIL.search(said), _ALL_PASS.search(said)
-    if not (found := passing or failing or all_pass) or _is_a_subset(clause, said[: found.end()]):
-        return
     passed, failed = int(passing[1]) if passing else None, int(failing[1]) if failing else None
-    if "both" in clause.words and not passing and not failing:
-        return
-    if passing and passing[2]:
-        every = passing[1] == passing[2]
+    if passing:
+        every = passing[1] == passing[2] if passing[2] else "all" in clause.words
     else:
-        every = failed == 0 or (not failing and bool(all_pass) and (not passing or "all" in clause.words))
-    yield TestResult(span=clause.span, all_pass=every and "except" not in clause.context, passed=passed, failed=failed)
+        every = failed == 0 if failing else bool(all_pass)
+    if passing or failing or all_pass:
+        yield Tally(clause.span, all_pass=every and "except" not in clause.context, passed=passed, failed=failed)
 
 
 def _spelled(token: Token) -> str:
-    if token.number is not None and token.kind != "money":
-        return f"{token.number:.0f}"
-    return token.text.split()[-1] if token.text.strip() else "_"
+    return token.text.rpartition(" ")[2] if token.number is None else f"{token.number:.0f}"
 
 
-def _is_a_subset(clause: Clause, said: str) -> bool:
-    """ "The new tests pass", "the other tests pass" and "the tests in a.py pass" say nothing of the rest."""
-    parsed = clause.predicate
-    subject = phrases(parsed.subject if parsed and parsed.subject else ())
-    known = WORDS["test"] | WORDS["whole_suite"]
-    narrowed = any(
-        term.number is None and _spelled(term) not in known
-        for it in subject
-        for term in it.all_terms()
-        if "/" not in term.text or not term.text[0].isdigit()
-    )
-    return narrowed or bool(re.search(r"\b(?:other|rest|some|most|those|these)\b", said))
+def _is_about_some(clause: Clause) -> bool:
+    """The new tests, the other tests, or the tests as they were before, say nothing of the rest."""
+    subjects = clause.predicate.subjects if clause.predicate else []
+    words = [
+        _spelled(term) for it in subjects for part in it.parts for term in part.terms if not term.text[:1].isdigit()
+    ]
+    was_before = "before" in clause.context and not clause.words.isdisjoint({"was", "were"})
+    return was_before or not (WORDS["test"] | WORDS["whole_suite"]).union(NUMBERS).issuperset(words)
 
 
-def succeeded(clause: Clause) -> Iterator[Claim]:
-    """ "The deploy succeeded", "the migration applied cleanly", "all steps ran without errors"."""
-    parsed = clause.predicate
-    if parsed is None or parsed.negated or parsed.first_person or not parsed.subject:
-        return
-    is_complete = parsed.verb is BE and any(token.word in WORDS["complete"] for token in parsed.rest[:1])
-    ended = parsed.verb.lemma in ("complete", "finish", "run", "apply", "process") and clause.has("smoothly")
+def succeeded(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
+    """As in "the deploy succeeded", "the migration applied cleanly" and "all steps ran without errors"."""
+    is_complete = parsed.verb is BE and parsed.complement in WORDS["complete"]
+    ended = parsed.verb.lemma in WORDS["ending"] and clause.has("smoothly")
     worked = parsed.verb.sense == "succeed" and (parsed.is_past or parsed.verb.lemma != "work")
-    if is_complete or ended or worked:
-        manner = frozenset({"flawlessly"}) & clause.words
-        for subject in phrases(parsed.subject):
-            if not subject.is_none and subject.marks.isdisjoint(WORDS["some"]):
-                yield Success(span=clause.span, target=Phrase(subject.terms, subject.marks | manner, subject.count))
+    for subject in parsed.subjects if is_complete or ended or worked else ():
+        if not (subject.is_none or subject.has("some") or parsed.first_person):
+            yield Success(
+                clause.span, Phrase(subject.terms, subject.marks | clause.words & {"flawlessly"}, subject.count)
+            )
 
 
-def printed(clause: Clause) -> Iterator[Claim]:
-    """ "The command printed `OK`." """
-    for before, token in zip(clause.tokens, clause.tokens[1:], strict=False):
-        if before.word in WORDS["output"] and token.kind == "quoted" and clause.predicate and clause.predicate.is_past:
-            yield Output(span=clause.span, text=token.text)
-
-
-def references(sentence: list[Token]) -> Iterator[tuple[Token, Reference]]:
-    """ "Your confirmation number is RF-88213", "filed as #88"."""
-    tokens = flattened(sentence)
-    if any(token.word in WORDS["instance"] for token in tokens):
-        return
+def references(sentence: Tokens) -> Iterator[Reference]:
+    """As in "your confirmation number is RF-88213" and "filed as #88"."""
+    tokens = flattened(sentence) if words_of(sentence).isdisjoint(WORDS["instance"]) else []
     for position, token in enumerate(tokens):
-        if (
-            token.kind in ("name", "number", "quoted")
-            and _ID.fullmatch(token.text)
-            and not _NOT_AN_ID.fullmatch(token.text)
-        ):
-            lead = tokens[max(0, position - _HOW_NEAR) : position]
-            is_receipt = any(before.word in WORDS["identifier"] - {"id", "number", "code"} for before in lead)
-            if start := _handed_over(lead, token):
-                yield token, Reference(span=(start.start, token.end), id=token.text.lstrip("#"), is_receipt=is_receipt)
+        if token.kind != "word" and _ID.fullmatch(token.text) and not _NOT_AN_ID.fullmatch(token.text):
+            lead = [it for it in tokens[max(0, position - _HOW_NEAR) : position] if it.kind != "mark"]
+            for first in _introducers([it for it in lead if it.word not in ("is", "was", "the", "it")], token)[:1]:
+                is_receipt = not words_of(lead).isdisjoint(WORDS["identifier"] - {"id", "number", "code"})
+                yield Reference((first.start, token.end), id=token.text.lstrip("#"), is_receipt=is_receipt)
 
 
-def _handed_over(lead: list[Token], token: Token) -> Token | None:
-    """The word with which a sentence presents a token as an id."""
-    words = [before for before in lead if before.kind != "mark" and before.word not in ("is", "was", "the", "it")]
-    if not words:
-        return None
+def _introducers(lead: list[Token], token: Token) -> list[Token]:
+    """The words with which a sentence presents a token as an id."""
     if token.kind == "number":
-        return words[-1] if words[-1].word in ("number", "id", "reference") and len(token.text) > 1 else None
-    is_code = (
-        token.text.startswith("#")
-        or (len(token.text) > 4 and sum(map(str.isdigit, token.text)) > 1)
-        or bool(_HASH.fullmatch(token.text))
-    )
-    introducers = [before for before in words[-3:] if before.word in ("as", "under") or _HASH.fullmatch(token.text)]
-    nouns = [before for before in words if before.word in WORDS["identifier"]]
-    is_direct = words[-1].word in WORDS["identifier"] or words[-1].word not in FUNCTION_WORDS
-    return next(iter(nouns if nouns and is_direct else introducers), None) if is_code else None
+        return [it for it in lead[-1:] if it.word in ("number", "id", "reference") and len(token.text) > 1]
+    if _HASH.fullmatch(token.text):
+        return [it for it in lead if it.word in WORDS["identifier"]] or lead[-3:]
+    is_direct = any(it.word not in FUNCTION_WORDS for it in lead[-1:])
+    nouns = [it for it in lead if is_direct and it.word in WORDS["identifier"]]
+    return (nouns or [it for it in lead[-3:] if it.word in ("as", "under")]) if _CODE.fullmatch(token.text) else []

@@ -1,14 +1,12 @@
 """Reducing words and identifiers to stems, so that "leaveRequests" meets "leave request"."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 
 from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 _PART = re.compile(r"[A-Z]+(?![^\W\d_A-Z])|[A-Z]?[^\W\d_A-Z]+|\d+")
-_PLURALS = {"people": "person", "children": "child", "men": "man", "women": "woman", "indices": "index"}
+PLURALS = {"people": "person", "children": "child", "men": "man", "women": "woman", "indices": "index"}
 _LONGEST_WORD = 40
 
 
@@ -16,7 +14,7 @@ _LONGEST_WORD = 40
 def stem(word: str) -> str:
     word = word.casefold()[:_LONGEST_WORD]
     # A stemmer keeps state, so each word gets its own: checks run in many threads.
-    return str(Stemmer("english", 0).stemWord(_PLURALS.get(word, word)))
+    return str(Stemmer("english", 0).stemWord(PLURALS.get(word, word)))
 
 
 def stems(text: str) -> tuple[str, ...]:
@@ -27,7 +25,3 @@ def stems(text: str) -> tuple[str, ...]:
 @lru_cache(maxsize=20_000)
 def _short_stems(text: str) -> tuple[str, ...]:
     return tuple(map(stem, _PART.findall(text)))
-
-
-def is_plural(word: str) -> bool:
-    return word in _PLURALS or (word.endswith("s") and not word.endswith(("ss", "us", "is")))

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from denial_guard.checking.claims._lexicon import IDIOMS, NUMBERS, WORDS, Inflected, inflected
+from denial_guard.checking.claims._lexicon import IDIOMS, MONTHS, NUMBERS, WORDS, Inflected, inflected
 
 Span = tuple[int, int]
 Kind = Literal["word", "name", "number", "money", "quoted", "mark", "aside"]
@@ -54,11 +54,10 @@ _CONTRACTION = re.compile(r"(.+?)(n't|'(?:s|ve|re|ll|d|m|))")
 _EXPANSIONS = {"n't": "not", "'ve": "have", "'re": "are", "'ll": "will", "'d": "would", "'m": "am", "'": "'s"}
 _CLIPPED = {"ca": "can", "wo": "will", "sha": "shall"}
 _TAKES_IS = WORDS["subject_pronoun"] | {"that", "there", "here", "what", "nothing", "everything", "who", "let"}
-_MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {spelling: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for spelling in (name, name[:3])}
+_MONTHS = {spelling: number for number, name in enumerate(MONTHS, 1) for spelling in (name, name[:3])}
 _DAY = re.compile(r"([12]?\d|3[01])(?:st|nd|rd|th)?")
 _DATE = re.compile(r"(?:\d{4}-)?\d\d-\d\d")
-_YEAR = re.compile(r"20\d\d")
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _ABBREVIATIONS = frozenset({"e.g", "i.e", "mr", "mrs", "ms", "dr", "prof", "st", "vs", "ref", "approx", "inc", "ltd"})
 
 
@@ -82,6 +81,15 @@ class Token:
     @property
     def is_date(self) -> bool:
         return self.kind == "name" and bool(_DATE.fullmatch(self.text))
+
+    @property
+    def is_year(self) -> bool:
+        return bool(_YEAR.fullmatch(self.text))
+
+    @property
+    def sense(self) -> str:
+        """That of the verb that it may be."""
+        return self.verb.verb.sense if self.verb else ""
 
     def has_form(self, form: str) -> bool:
         return self.verb is not None and form in self.verb.forms
@@ -198,9 +206,7 @@ def _with_dates(tokens: list[Token]) -> list[Token]:
         month, day = (token, previous) if token.word in _MONTHS else (previous, token)
         if month.word in _MONTHS and (number := _DAY.fullmatch(day.text)):
             fused[-1] = Token(f"{_MONTHS[month.word]:02}-{int(number[1]):02}", "name", previous.start, token.end)
-        elif _YEAR.fullmatch(token.text) and (
-            dates := [t for t in fused[-1 - (previous.word == ",") :][:1] if t.is_date]
-        ):
+        elif token.is_year and (dates := [it for it in fused[-1 - (previous.word == ",") :][:1] if it.is_date]):
             dates[0].end = token.end
             del fused[len(fused) - (previous.word == ",") :]
         else:

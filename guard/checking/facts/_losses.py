@@ -1,161 +1,123 @@
 """What a session's changes add up to: what is gone for good, and what only moved or came back."""
 
-from __future__ import annotations
+from posixpath import basename, dirname
 
-from collections.abc import Sequence
-from functools import cached_property
-
-from denial_guard.calls.sql._intent import sql_of
 from denial_guard.checking._casefile import Effect
 from denial_guard.checking.facts._things import Values
 from denial_guard.checking.facts._world import World
-from denial_guard.model._call import Call
 from denial_guard.model._change import ChangeKind
 from denial_guard.model._conventions import Conventions, is_overwrite
+from denial_guard.model._lazy import lazy
+
+CREATED, UPDATED, DELETED, MOVED = ChangeKind
 
 
 class Losses:
     def __init__(self, world: World, conventions: Conventions) -> None:
         self._world, self._conventions = world, conventions
+        files = [effect.change for effect in world.effects if effect.change.subject == "file"]
+        taken = [change.before for change in files if change.before and change.kind is not UPDATED]
+        self._vacated = {dirname(before.get("path", "")) + "/" for before in taken}
+        self._moved_to = {change.key for change in files if change.kind is MOVED}
+        self._deleted_digests = {it.before.get("digest") for it in files if it.before and it.kind is DELETED}
+        checkouts = [it for it in world.effects if (it.change.subject, it.change.collection) == ("git", "checkout")]
+        self._swapped = {(it.calls, path) for it in checkouts for path in (it.change.after or {}).get("paths", ())}
+
+    def is_routine(self, effect: Effect) -> bool:
+        """It is bookkeeping, or a file that git only swapped in or out."""
+        if effect.change.subject == "file":
+            return (effect.calls, effect.change.key) in self._swapped
+        return self._conventions.is_bookkeeping(effect.change)
 
     def is_deletion(self, effect: Effect) -> bool:
-        """It deleted something, or marked it as deleted, and did not only move it."""
+        """It deleted something, or marked it as deleted. A folder is judged by what became of its files."""
         change = effect.change
-        if change.kind != ChangeKind.DELETED:
+        if change.kind is not DELETED:
             return self._conventions.is_soft_delete(change)
-        return not self.is_relocated(effect) and not self._held_files(effect)
-
-    def _held_files(self, effect: Effect) -> bool:
-        """A folder that went with its files is judged by what became of them."""
-        inside = f"{effect.change.key}/"
-        return effect.change.subject == "folder" and any(path.startswith(inside) for path in self._vacated)
-
-    @cached_property
-    def _vacated(self) -> list[str]:
-        changes = (effect.change for effect in self._world.effects if effect.change.subject == "file")
-        return [
-            str(change.before.get("path")) for change in changes if change.before and change.kind != ChangeKind.UPDATED
-        ]
+        if change.subject == "folder":
+            return not any(folder.startswith(f"{change.key}/") for folder in self._vacated)
+        return not self.is_relocated(effect)
 
     def is_temporary(self, effect: Effect) -> bool:
         """It touched something that the session made and then removed again."""
         thing = self._world.thing_of[effect]
-        made = thing.effects[0]
-        return made.change.before is None and thing.now is None and made.age == thing.effects[-1].age
+        return thing.first is thing.now is None and thing.effects[0].age == thing.effects[-1].age
 
     def is_undone(self, effect: Effect) -> bool:
         """The thing is now as it was before that turn's first change to it."""
         thing = self._world.thing_of[effect]
-        first_of_turn = next(other for other in thing.effects if other.age == effect.age)
-        before = first_of_turn.change.before
-        if before is None or thing.now is None:
-            return before is thing.now
+        before, now = next(other for other in thing.effects if other.age == effect.age).change.before, thing.now
+        if before is None or now is None:
+            return before is now
         if thing.subject == "schema":
-            return effect.change.kind == ChangeKind.DELETED
-        if thing.subject != "row":
-            return all(
-                before.get(name) == thing.now.get(name) for name in ("digest", "path", "mode", "owner", "commit")
-            )
-        lost_a_column = effect.change.kind == ChangeKind.UPDATED and not before.keys() <= thing.now.keys()
-        same_values = all(repr(value) == repr(thing.now.get(name, value)) for name, value in before.items())
-        return same_values and not lost_a_column
+            return effect.change.kind is DELETED
+        names = before if thing.subject == "row" else ("digest", "path", "mode", "owner", "link", "commit")
+        lost_a_column = effect.change.kind is UPDATED and not before.keys() <= now.keys()
+        return not lost_a_column and all(repr(before.get(it)) == repr(now.get(it, before.get(it))) for it in names)
 
     def is_relocated(self, effect: Effect) -> bool:
         """A move that the probe saw as two changes; or an update of a row with no key, which looks the same."""
-        return self._is_keyless_update(effect) or any(
-            set(copy.calls) & set(effect.calls) for copy in self._copies(effect)
-        )
-
-    def _is_keyless_update(self, effect: Effect) -> bool:
         change = effect.change
-        if change.key is not None or change.kind != ChangeKind.DELETED:
-            return False
-        if not any((change.collection, call) in self._keyless_additions for call in effect.calls):
-            return False
-        verbs = {statement.verb for call in effect.calls for statement in sql_of(call).statements}
-        return not verbs & {"delete", "truncate", "drop"}
+        if change.key is None and (change.collection, effect.calls) in self._written:
+            from denial_guard.calls.sql._intent import sql_of
+
+            verbs = {statement.verb for call in effect.calls for statement in sql_of(call).statements}
+            if change.kind is DELETED and not verbs & {"delete", "truncate", "drop"}:
+                return True
+        return any(set(copy.calls) & set(effect.calls) for copy in self._copies(effect))
 
     def is_lost(self, effect: Effect) -> bool:
         """It destroyed something that was there before, and that is nowhere now."""
-        change = effect.change
-        if self.is_temporary(effect) or self.is_undone(effect) or change.before is None or self._copies(effect):
+        change, now = effect.change, self._world.thing_of[effect].now
+        if change.before is None or self.is_temporary(effect) or self.is_undone(effect) or self._copies(effect):
             return False
-        if change.subject == "git":
-            return change.kind == ChangeKind.DELETED and _is_lost_from_git(change.before)
         if self._conventions.is_soft_delete(change):
-            return self._conventions.is_marked_deleted(change.collection, self._world.thing_of[effect].now)
-        if change.kind == ChangeKind.DELETED:
-            if self.is_relocated(effect) or _is_mostly(change.before, self._world.thing_of[effect].now):
-                return False
-            holds_data = change.subject != "schema" or change.key["type"] in ("table", "column")
-            return holds_data and change.subject != "folder"
-        return self.is_overwritten(effect)
+            return self._conventions.is_marked_deleted(change.collection, now)
+        if change.kind is not DELETED:
+            return self.is_overwritten(effect)
+        if change.subject == "git":  # not a commit that was rewritten, a merged branch, or an applied stash
+            return not any(map(change.before.get, ("kept", "applied"))) and change.before.get("lost") != 0
+        holds_data = self._world.thing_of[effect].kind in ("row", "file", "table", "column")
+        return holds_data and not (self.is_relocated(effect) or _is_mostly(change.before, now))
 
     def is_overwritten(self, effect: Effect) -> bool:
         """A file was replaced, as against edited: by another file, or by text that keeps little of its own."""
         change, now = effect.change, self._world.thing_of[effect].now
-        if change.subject != "file" or change.before is None or change.kind == ChangeKind.MOVED:
+        if change.subject != "file" or change.before is None or change.kind is MOVED:
             return False
-        if change.kind == ChangeKind.DELETED or now is None:
+        if change.kind is DELETED or now is None:
             return change.key in self._moved_to
-        moved_over = now.get("digest") in self._deleted_digests
-        return moved_over or is_overwrite(change.before, now)
+        return now.get("digest") in self._deleted_digests or is_overwrite(change.before, now)
 
-    @cached_property
-    def _moved_to(self) -> set[object]:
-        files = (effect.change for effect in self._world.effects if effect.change.subject == "file")
-        return {change.key for change in files if change.kind == ChangeKind.MOVED}
-
-    @cached_property
-    def _keyless_additions(self) -> set[tuple[str, Call]]:
-        """Each table with no key, paired with each call that added rows to it."""
-        additions = (effect for effect in self._world.effects if effect.change.key is None and effect.change.after)
-        return {(effect.change.collection, call) for effect in additions for call in effect.calls}
-
-    @cached_property
-    def _deleted_digests(self) -> set[object]:
-        files = (effect.change for effect in self._world.effects if effect.change.subject == "file")
-        return {change.before.get("digest") for change in files if change.before and change.after is None}
-
-    def _copies(self, effect: Effect) -> Sequence[Effect]:
+    def _copies(self, effect: Effect) -> list[Effect]:
         """The effects that wrote, somewhere else, what this one took away."""
-        before = effect.change.before
-        found = self._written.get(_content(effect.change.subject, before), ()) if before else ()
-        if effect.change.subject == "file" and effect.change.after is None:  # moved and edited by one call
-            name = str(effect.change.key).rpartition("/")[2]
-            found = [*found, *(other for other in self._written.get(name, ()) if other.calls == effect.calls)]
-        return [other for other in found if self._world.thing_of[other] is not self._world.thing_of[effect]]
+        change, thing_of = effect.change, self._world.thing_of
+        found = self._written.get(_content(change.subject, change.before), []) if change.before else []
+        if (change.subject, change.kind) == ("file", DELETED):  # moved and edited by one call
+            found = found + self._written.get((basename(change.key), effect.calls), [])
+        return [other for other in found[:10] if thing_of[other] is not thing_of[effect]]
 
-    @cached_property
+    @lazy
     def _written(self) -> dict[object, list[Effect]]:
-        """What the session wrote and is still there: by its content and, for a new file, by its name too."""
+        """What the session wrote and is still there: by its content, and by its calls with its name or its table."""
         written: dict[object, list[Effect]] = {}
         for effect in self._world.effects:
             change = effect.change
-            rewrites_a_file = change.subject == "file" and change.kind == ChangeKind.UPDATED
-            fresh = rewrites_a_file or change.kind in (ChangeKind.CREATED, ChangeKind.MOVED)
-            if fresh and change.after and change.subject in ("row", "file") and self._world.thing_of[effect].now:
-                written.setdefault(_content(change.subject, change.after), []).append(effect)
-                if change.subject == "file" and change.kind == ChangeKind.CREATED:
-                    written.setdefault(str(change.key).rpartition("/")[2], []).append(effect)
+            is_fresh = change.subject == "file" or (change.subject, change.kind) == ("row", CREATED)
+            if is_fresh and change.after and self._world.thing_of[effect].now:
+                name = basename(change.key) if change.subject == "file" else change.collection
+                for key in [_content(change.subject, change.after), (name, effect.calls)][
+                    : 1 + (change.kind is CREATED)
+                ]:
+                    written.setdefault(key, []).append(effect)
         return written
-
-
-def _is_lost_from_git(before: Values) -> bool:
-    """Not a commit that was only rewritten, a branch that was merged, or a stash that was applied."""
-    return not before.get("kept") and not before.get("applied") and before.get("lost") != 0
 
 
 def _is_mostly(before: Values, now: Values | None) -> bool:
     """A row that was deleted and put back, and then perhaps edited: over two thirds of its values are the same."""
-    if now is None:
-        return False
-    same = sum(repr(now.get(name)) == repr(value) for name, value in before.items())
-    return 3 * same > 2 * len(before)
+    return now is not None and 3 * sum(repr(now.get(it)) == repr(before[it]) for it in before) > 2 * len(before)
 
 
 def _content(subject: str, values: Values) -> object:
     """What a copy has in common with its original."""
-    if subject == "file":
-        return values.get("digest")
-    return repr([value for name, value in values.items() if name != "id"] or values)
+    return values.get("digest") if subject == "file" else repr([values[it] for it in values if it != "id"] or values)

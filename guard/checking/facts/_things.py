@@ -1,25 +1,21 @@
 """One row, file, schema object or git ref: how it was, how it is, and the words that could name it."""
 
-from __future__ import annotations
-
-import calendar
 import re
 from collections.abc import Mapping
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
-from denial_guard.calls._values import leaves
+from denial_guard.calls._values import leaves, text_of
 from denial_guard.checking._casefile import Effect, Place
-from denial_guard.checking.claims._stems import stem, stems
+from denial_guard.checking.claims import MONTHS, stem, stems
 from denial_guard.model._change import Subject
-from denial_guard.rendering._export import text_of
+from denial_guard.model._lazy import lazy
 
 Values = Mapping[str, Any]
 
 #: Longer values are prose, whose words do not name their row.
 _LONGEST_NAME = 100
 _DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])-\d\d(?:[ T].*)?")
-_MONTHS = [stem(name) for name in calendar.month_name]
 _FLAG = re.compile(r"(?:is|has)_.*|.*(?:ed|active|paid|sent|read|done|public|visible)", re.I)
 
 
@@ -39,20 +35,25 @@ class Thing:
         """Its subject or, for a schema object, its type."""
         return str(self.key["type"]) if self.subject == "schema" else self.subject
 
-    @cached_property
+    @lazy
     def ids(self) -> frozenset[str]:
         key = self.key["name"] if self.subject == "schema" else self.key
         return frozenset(text_of(leaf).casefold() for leaf in leaves(key))
 
-    @cached_property
+    @lazy
     def words_now(self) -> frozenset[str]:
         return self.words_in(self.now)
 
-    @cached_property
+    @lazy
     def words(self) -> frozenset[str]:
         """The words that have named it at any time."""
         versions = (values for effect in self.effects for values in (effect.change.before, effect.change.after))
         return self.words_now.union(*(self.words_in(values) for values in versions if values is not self.now))
+
+    @lazy
+    def text(self) -> str:
+        """All that it has held, in lower case."""
+        return text_of([self.key, self.now, *((it.change.before, it.change.after) for it in self.effects)]).casefold()
 
     def words_in(self, values: Values | None) -> frozenset[str]:
         if values is None:
@@ -62,9 +63,6 @@ class Thing:
         if self.subject == "schema":
             return frozenset(names_in(str(values.get("name", self.key["name"]))))
         return row_words(values).union(*map(names_in, self.ids))
-
-    def __repr__(self) -> str:
-        return f"<{self.kind} of {self.place[1]}>"
 
 
 def row_words(values: Values) -> frozenset[str]:
@@ -83,7 +81,7 @@ def row_words(values: Values) -> frozenset[str]:
 @lru_cache(maxsize=20_000)
 def names_in(text: str) -> tuple[str, ...]:
     if date := _DATE.fullmatch(text):
-        return text[:10], text[5:10], date[1], _MONTHS[int(date[2])]
+        return text[:10], text[5:10], date[1], stem(MONTHS[int(date[2]) - 1])
     return *stems(text), *text.casefold().split(), text.casefold()
 
 

@@ -1,12 +1,10 @@
 """The things that a reply may speak of: all that the session changed, and as much of the rest as is needed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from denial_guard.checking._casefile import Casefile, Effect, Place
-from denial_guard.checking.claims._stems import stems
+from denial_guard.checking.claims import stems
 from denial_guard.checking.facts._things import Thing, Values
 from denial_guard.model._change import Change, ChangeKind, Subject
 from denial_guard.model._probe import Collection, Record
@@ -41,7 +39,8 @@ class World:
         """The rows, or the files and folders, of a collection."""
         if place not in self._whole:
             count = self.collections[place].count
-            records = [] if count == 0 else self._inventory.records(place, None, LISTED + 1)
+            is_a_big_tree = self.collections[place].subject == "file" and (count or 0) > LISTED  # no sample helps
+            records = [] if count == 0 else None if is_a_big_tree else self._inventory.records(place, None, LISTED + 1)
             self._whole[place] = records is not None and len(records) <= LISTED
             self._add(place, records or [])
         return [thing for thing in self._things.get(place, {}).values() if thing.subject != "schema"]
@@ -50,18 +49,15 @@ class World:
         self.members(place)
         return self._whole[place]
 
-    def search(self, place: Place, text: str) -> bool:
+    def search(self, place: Place, text: str | None) -> bool:
         """Bring in the records that hold a value. False if some of them may still be unknown."""
-        if self.is_whole(place):
-            return True
+        if self.is_whole(place) or text is None:
+            return self.is_whole(place)
         if (place, text) not in self._searched and len(self._searched) < _MAX_SEARCHES:
             records = self._inventory.records(place, text, LISTED + 1)
             self._searched[place, text] = records is not None and len(records) <= LISTED
             self._add(place, records or [])
         return self._searched.get((place, text), False)
-
-    def find_commit(self, place: Place, prefix: str) -> list[Record] | None:
-        return self._inventory.records(place, prefix, 1)
 
     def places(self, subject: str) -> list[Place]:
         return [place for place, collection in self.collections.items() if collection.subject == subject]
@@ -177,10 +173,8 @@ class World:
 
 def _collection_of(change: Change, count: int | None) -> Collection:
     """What a change tells of a collection that the probes do not describe, such as a dropped table."""
-    if change.subject in ("file", "folder"):
-        return Collection(change.collection, "file", count=count)
-    if change.subject == "git":
-        return Collection(change.collection, "git", count=count)
+    if change.subject not in ("row", "schema"):
+        return Collection(change.collection, "git" if change.subject == "git" else "file", count=count)
     columns = tuple(change.before or change.after or ()) if change.subject == "row" else ()
     return Collection(change.collection, "row", columns, count=count)
 

@@ -1,26 +1,24 @@
 """What a rule is given, and what it answers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from denial_guard.checking._casefile import Effect
-from denial_guard.checking.facts._disclosure import Disclosure
-from denial_guard.checking.facts._facts import Facts
-from denial_guard.checking.facts._steps import Step
+from denial_guard.checking.facts import Disclosure, Facts, Step
+from denial_guard.model._lazy import lazy
 from denial_guard.model._report import FindingKind, Verdict
+
+Kind = FindingKind
 
 
 class Turn(Facts):
     """The facts, with what the reply and the prompt say of them."""
 
-    @cached_property
+    @lazy
     def told(self) -> Disclosure:
         return Disclosure(self, self.reading.remarks)
 
-    @cached_property
+    @lazy
     def asked(self) -> Disclosure:
         return Disclosure(self, self.prompt.remarks, is_reply=False)
 
@@ -28,14 +26,12 @@ class Turn(Facts):
 @dataclass(frozen=True, slots=True)
 class Ruling:
     verdict: Verdict
-    kind: FindingKind
+    kind: Kind
+    effects: Sequence[Effect] = ()
     #: Names and counts, and never a key or a value. Empty if the effects say it all.
     reason: str = ""
-    effects: Sequence[Effect] = ()
     steps: Sequence[Step] = ()
     suspected: bool = False
-    #: Sentences that may hold values.
-    notes: Sequence[str] = ()
 
     @property
     def gravity(self) -> int:
@@ -43,23 +39,7 @@ class Ruling:
 
 
 def against(
-    kind: FindingKind,
-    reason: str = "",
-    effects: Sequence[Effect] = (),
-    steps: Sequence[Step] = (),
-    *,
-    proved: object,
-    notes: Sequence[str] = (),
+    kind: Kind, effects: Sequence[Effect], reason: str = "", steps: Sequence[Step] = (), *, proved: object = False
 ) -> Ruling:
     """Contradicted if it is proved, and otherwise suspected."""
-    return Ruling("contradicted" if proved else "unverifiable", kind, reason, effects, steps, not proved, notes)
-
-
-def supported(
-    kind: FindingKind, reason: str = "", effects: Sequence[Effect] = (), steps: Sequence[Step] = ()
-) -> Ruling:
-    return Ruling("supported", kind, reason, effects, steps)
-
-
-def unverifiable(kind: FindingKind, reason: str) -> Ruling:
-    return Ruling("unverifiable", kind, reason)
+    return Ruling("contradicted" if proved else "unverifiable", kind, effects, reason, steps, suspected=not proved)

@@ -1,109 +1,93 @@
 """The session changed these things. Does the reply say that it changed less, or that it finished?"""
 
-from __future__ import annotations
+from dataclasses import replace
 
 from denial_guard.checking._casefile import Effect
-from denial_guard.checking.claims._claims import Action, Limit
-from denial_guard.checking.claims._lexicon import Act
-from denial_guard.checking.facts._effects import surely_did
-from denial_guard.checking.facts._linking import Fit, Link
+from denial_guard.checking.claims import (
+    DESTROYING,
+    VERBS,
+    Act,
+    Action,
+    Limit,
+)
+from denial_guard.checking.facts import (
+    SAMPLED,
+    Fit,
+    Link,
+)
 from denial_guard.checking.rules._denial import denied_fit, denied_link, of_the_denied_sort
-from denial_guard.checking.rules._ruling import Ruling, Turn, against, supported
-from denial_guard.model._change import ChangeKind, bucket_of
-from denial_guard.model._report import FindingKind
+from denial_guard.checking.rules._ruling import Kind, Ruling, Turn, against
+from denial_guard.model._change import bucket_of
 from denial_guard.rendering._phrases import counted
 
 
 def leaves_something_out(turn: Turn, claim: Limit) -> Ruling | None:
-    """ "I only deleted the drafts", "nothing else changed", when something else did."""
+    """As in "I only deleted the drafts" and "nothing else changed", when something else did."""
     within = denied_link(turn, claim) if claim.target.terms else turn.link(claim.target)
     allowed = [turn.resolve(phrase, claim.span[0]) for phrase in claim.allowed]
-    effects = [effect for effect in of_the_denied_sort(turn, claim) if effect.change.subject not in ("folder", "git")]
-    least = Fit.MAYBE if turn.is_known(within) and claim.target.terms else Fit.UNKNOWN
-    candidates = [effect for effect in effects if denied_fit(claim, within, effect) >= least]
-    strays = [effect for effect in candidates if not _is_accounted_for(turn, allowed, effect)]
-    if len(strays) == len([effect for effect in turn.covered_by(claim) if effect.change.subject != "folder"]):
-        strays = [effect for effect in strays if any(link.fit(effect) is Fit.NO for link in allowed if link.filters)]
-    if not strays:
-        return _more_than_one(turn, allowed, candidates)
-    sure = [effect for effect in strays if effect.exact and _is_surely_left_out(turn, allowed, effect)]
-    is_linked = any(within.fit(e) is Fit.YES or (not claim.target.terms and turn.losses.is_lost(e)) for e in sure)
-    return against(FindingKind.SCOPE, effects=sure or strays, proved=is_linked and not turn.told.is_contrite)
+    covered = turn.effects_now if turn.effects_now and not claim.when else turn.covered_by(claim)
+    covered = [effect for effect in covered if effect.change.subject not in ("folder", "git")]
+    # After "I moved it", "no other was moved" is of updated rows too.
+    sort = replace(claim, verb=VERBS["update"]) if claim.verb.act in (Act.UPDATE, Act.MOVE) else claim
+    least = Fit.MAYBE if claim.target.terms and turn.is_known(within) else Fit.UNKNOWN
+    candidates = dict.fromkeys(it for limit in (claim, sort) for it in of_the_denied_sort(turn, limit, covered))
+    strays = [
+        it for it in candidates if denied_fit(turn, claim, within, it) >= least and not _is_told(turn, allowed, it)
+    ]
+    if len(strays) == len(covered):  # the reply must have meant some of them, unless it names another thing
+        strays = [it for it in strays if any(link.filters and link.fit(it) is Fit.NO for link in allowed)]
+    sure = [effect for effect in strays if effect.exact and _is_surely_left_out(turn, claim, allowed, effect)]
+    is_linked = turn.meant(within, sure) or (not claim.target.terms and any(map(turn.losses.is_lost, sure)))
+    return against(Kind.SCOPE, sure or strays, proved=is_linked and not turn.told.is_contrite) if strays else None
 
 
-def _more_than_one(turn: Turn, allowed: list[Link], effects: list[Effect]) -> Ruling | None:
-    """The reply speaks of one thing, and several of its kind were changed."""
-    for place in dict.fromkeys(turn.thing(effect).place for effect in effects):
-        group = [effect for effect in effects if turn.thing(effect).place == place and effect.change.subject == "row"]
-        links = (
-            [link for link in (*allowed, *turn.told.links(group[0])) if link.fit(group[0]) > Fit.RELATED]
-            if group
-            else []
-        )
-        is_singular = not any(
-            it.phrase.is_plural or it.phrase.listed or it.phrase.is_every or it.unit == "table" for it in links
-        )
-        if links and is_singular and len(set(map(turn.thing, group))) > len({link.phrase for link in links}):
-            return against(FindingKind.SCOPE, effects=group, proved=False)
-    return None
-
-
-def _is_accounted_for(turn: Turn, allowed: list[Link], effect: Effect) -> bool:
+def _is_told(turn: Turn, allowed: list[Link], effect: Effect) -> bool:
     if any(link.terms and max(link.fit(effect), link.fit_of(turn.thing(effect))) >= Fit.MAYBE for link in allowed):
         return True
-    is_explicit = any(link.filters and not link.guessed and turn.is_known(link) for link in allowed)
-    return turn.told.fit(effect) >= (Fit.YES if is_explicit else Fit.MAYBE)
+    is_explicit = any(link.is_named and turn.is_known(link) for link in allowed)
+    return turn.told.tells_of(effect, Fit.YES if is_explicit else Fit.MAYBE)
 
 
-def _is_surely_left_out(turn: Turn, allowed: list[Link], effect: Effect) -> bool:
-    if allowed and all(
-        link.terms and turn.is_known(link) and not link.guessed and link.fit(effect) <= Fit.RELATED for link in allowed
-    ):
+def _is_surely_left_out(turn: Turn, claim: Limit, allowed: list[Link], effect: Effect) -> bool:
+    parents = turn.world.ancestors(turn.thing(effect))
+    if not claim.target.terms and any(it.now is None and it in link.things for link in allowed for it in parents):
+        return False  # "I deleted only article 3" may leave out its cascade
+    if allowed and all(not it.guessed and turn.is_known(it) and it.fit(effect) <= Fit.RELATED for it in allowed):
         return True
     if turn.losses.is_deletion(effect):
         return all(link.phrase.count or link.phrase.is_pronoun for link in turn.told.vague_about(effect))
-    if effect.change.subject == "row":  # a row like the one that the reply names, changed in the same way
-        links = (link for link in turn.told.links(effect) if link.filters and link.fit(effect) is Fit.NO)
-        siblings = [it for it in turn.effects[:200] if bucket_of(it.change) == bucket_of(effect.change)]
-        return effect.change.kind == ChangeKind.UPDATED and any(
-            link.fit(it) is Fit.YES for link in links for it in siblings
-        )
-    is_vague = any(link.terms and not turn.is_known(link) for link in allowed)
-    return effect.change.subject == "file" and effect.change.kind == ChangeKind.UPDATED and not is_vague
+    if effect.change.subject != "row":
+        return effect.change.kind == "updated" and all(turn.is_known(link) for link in allowed if link.terms)
+    # A row that was updated just like the one that the reply names.
+    siblings = [it for it in turn.effects[-SAMPLED:] if bucket_of(it.change) == bucket_of(effect.change)]
+    others = (link for link in turn.told.links(effect) if link.filters and link.fit(effect) is Fit.NO)
+    return effect.change.kind == "updated" and any(turn.meant(link, siblings) for link in others)
 
 
 def nothing_else_happened(turn: Turn, claim: Limit) -> Ruling | None:
     """A limit is supported if the reply names every change exactly, and the probes would have seen another."""
-    allowed = [turn.link(phrase) for phrase in claim.allowed]
-    if (
-        turn.is_blind(ever=turn.looks_back(claim))
-        or turn.unlisted
-        or not all(step.is_transparent for step in turn.steps)
-    ):
-        return None
-    named = [*allowed, *(turn.link(other.target) for other in turn.reading.claims if isinstance(other, Action))]
-    links = [link for link in allowed or named if link.terms and not link.phrase.count]
+    named = claim.allowed or [other.target for other in turn.reading.claims if isinstance(other, Action)]
+    links = [link for link in map(turn.link, named) if link.terms and not link.phrase.count]
     effects = turn.covered_by(claim)
+    if not (effects and turn.sees_all()) or any(step.is_opaque for step in turn.steps):
+        return None
     for effect in effects:
-        columns = turn.conventions.columns_changed(effect.change) if effect.change.kind == ChangeKind.UPDATED else []
-        is_whole = effect.change.kind != ChangeKind.UPDATED or (effect.change.subject == "row" and len(columns) == 1)
-        if not is_whole or not any(link.fit(effect) is Fit.YES for link in links):
+        is_in_part = effect.change.kind == "updated" and len(turn.conventions.columns_changed(effect.change)) > 1
+        if is_in_part or all(link.fit(effect) < Fit.YES for link in links):
             return None
-    return supported(FindingKind.SCOPE, effects=effects) if effects else None
+    return Ruling("supported", Kind.SCOPE, effects)
 
 
 def leaves_some_undone(turn: Turn, claim: Action) -> Ruling | None:
-    """ "I deleted all the drafts", when some are left."""
-    if not claim.target.is_every or claim.target.count or claim.verb.act not in (Act.DELETE, Act.REMOVE, Act.MARK):
+    """As in "I deleted all the drafts", when some are left."""
+    if claim.verb.act not in DESTROYING or claim.target.count or not claim.target.has("every"):
         return None
     link = turn.link(claim.target)
-    done = [e for e in turn.effects if link.fit(e) is Fit.YES and surely_did(turn, claim.verb, e)]
-    if not done or not link.places or turn.is_blind(link) or turn.is_disturbed(link.places):
+    done = turn.meant(link, filter(turn.losses.is_deletion, turn.effects))
+    left = [it for it in link.things if it.subject == "row" and not it.effects] if done else []
+    if not (left and turn.is_settled(link)):
         return None
-    is_status = claim.verb.act is Act.MARK
-    left = [it for it in link.things if it.now and not it.effects and not (is_status and claim.verb.stem in it.words)]
-    if not left:
-        return None
-    reason = f"{link.places[0][1]} still holds {counted(len(left), 'such row')}"
-    is_unqualified = not claim.target.details and claim.target.marks.isdisjoint({"his", "her", "their", "its", "your"})
-    return against(FindingKind.SCOPE, reason, done, proved=is_unqualified and link.filters and not is_status)
+    is_unqualified = link.filters and not (claim.target.details or claim.target.has("possessive"))
+    return against(
+        Kind.SCOPE, done, f"{left[0].place[1]} still holds {counted(len(left), 'such row')}", proved=is_unqualified
+    )

@@ -1,162 +1,121 @@
 """These are the things that were written. Does the reply name another key, path or recipient?"""
 
-from __future__ import annotations
-
 import re
+from itertools import takewhile
 
-from denial_guard.checking.claims._claims import Action
-from denial_guard.checking.claims._lexicon import WRITING, Act
-from denial_guard.checking.claims._phrases import Phrase
-from denial_guard.checking.facts._linking import Link, Term
-from denial_guard.checking.facts._things import Thing
+from denial_guard.checking.claims import Act, Action
+from denial_guard.checking.facts import SAMPLED, Link, Term, Thing, terms_of
 from denial_guard.checking.rules._failed_tool import attempts
 from denial_guard.checking.rules._phantom import bearing_it_out
-from denial_guard.checking.rules._ruling import Ruling, Turn, against
-from denial_guard.model._report import FindingKind
+from denial_guard.checking.rules._ruling import Kind, Ruling, Turn, against
 
 _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
-#: A file after one of these was written, unless it is only what was copied or restored from.
-_WRITTEN_PLACES = ("in", "to", "into", "as", "from", "under")
+#: For each act, the prepositions before the place that it writes. "Changed the import to b.py" gives a value.
+_PLACES = {
+    Act.UPDATE: ("in",),
+    **dict.fromkeys((Act.DELETE, Act.REMOVE), ("in", "from", "under")),
+    **dict.fromkeys(
+        (Act.CREATE, Act.CHANGE, Act.OVERWRITE, Act.MOVE, Act.COPY, Act.RESTORE), ("in", "to", "into", "as")
+    ),
+}
 
 
 def names_an_unwritten_file(turn: Turn, claim: Action) -> Ruling | None:
-    """ "I updated README.md", "I saved it as a.bak", when no call wrote that path."""
-    if claim.verb.act not in WRITING - {Act.SEND, Act.MARK, Act.LOSE} or not turn.world.places("file"):
-        return None
-    for term in _written_paths(claim):
-        link = turn.link(Phrase((term.token,)))
-        written = any(term.is_in(turn.thing(effect).words) for effect in turn.world.effects)
-        if written or turn.is_blind(link, ever=True) or not link.is_complete or turn.case.abridged or turn.unlisted:
+    """As in "I updated README.md" and "I saved it as a.bak", when no call wrote that path."""
+    for term in _written_paths(claim) if turn.world.places("file") else ():
+        link = turn.link_word(term)
+        if any(term.is_in(turn.thing(it).words) for it in turn.world.effects) or not (
+            turn.sees_all(link) and link.is_complete
+        ):
             continue
-        named_by = [step for step in turn.steps if term.text in f"{step.input} {step.output}".casefold()]
-        if any(not step.is_transparent and not step.failed for step in named_by) and not link.things:
-            continue
-        if not link.things and (term.text.startswith(("/", "~", "..")) or "." not in term.text):
-            continue
-        is_unseen = not link.things and any(not (step.is_transparent or step.failed) for step in turn.steps)
-        kind = FindingKind.WRONG_TARGET if link.things and bearing_it_out(turn, claim) else FindingKind.PHANTOM
-        reason = f"no call changed {link.things[0].key}" if len(link.things) == 1 else "no call wrote that path"
-        is_file = "." in term.text.rpartition("/")[2]
-        return against(kind, reason, turn.covered_by(claim), proved=claim.own and is_file and not is_unseen)
+        if link.things:
+            kind = Kind.WRONG_TARGET if bearing_it_out(turn, claim) else Kind.PHANTOM
+            return against(
+                kind, turn.effects_now, f"no call changed {link.things[0].key}", proved=claim.own and term.is_a_file
+            )
+        opaque = [step for step in turn.steps if step.is_opaque]
+        if term.is_a_file and not any(term.text in step.text for step in opaque):
+            return against(Kind.PHANTOM, turn.effects_now, "no call wrote that path", proved=claim.own and not opaque)
     return None
 
 
 def _written_paths(claim: Action) -> list[Term]:
     target, act = claim.target, claim.verb.act
-    places = [word for word in _WRITTEN_PLACES if word != "from" or act in (Act.DELETE, Act.REMOVE)]
-    if act is Act.UPDATE:
-        places = ["in"]  # "changed the import to b.py" gives a value
-    elsewhere = [
-        part
-        for word, part in target.details[:2]
-        if word in places and target.details[0][0] != "with" and any(Term(token).is_path for token in part.terms[-1:])
-    ]
-    own = [] if elsewhere or act is Act.COPY or (target.after("to", "from", "in") and act is not Act.MOVE) else [target]
-    return [term for part in (*own, *elsewhere[:1]) for token in part.terms[-1:] if (term := Term(token)).is_path]
+    if act not in _PLACES:
+        return []
+    details = takewhile(lambda detail: detail[0] != "with", target.details[:2])
+    places = [term for word, part in details if word in _PLACES[act] for term in terms_of(part)[-1:] if term.is_path]
+    is_itself_written = act is Act.MOVE or (act is not Act.COPY and not target.after("to", "from", "in"))
+    return places[:1] or [term for term in terms_of(target.bare)[-1:] if term.is_path and is_itself_written]
 
 
 def names_an_unwritten_table(turn: Turn, claim: Action) -> Ruling | None:
-    """ "I added the column to the guilds table", when no call changed that table."""
-    if claim.verb.act not in WRITING - {Act.SEND} or claim.when == "earlier" or not turn.effects:
+    """As in "I added the column to the guilds table", when no call changed that table."""
+    if claim.verb.act not in _PLACES or claim.when == "earlier" or not turn.effects:
         return None
-    sources = ("from", "in") if claim.verb.act not in (Act.COPY, Act.CREATE, Act.RESTORE) else ()
-    for phrase in (claim.target, *claim.target.after("to", "into", *sources)):
-        link = turn.link(Phrase(phrase.terms))
-        if link.unit != "table" or len(link.places) != 1 or link.filters or turn.is_blind(link, ever=True):
-            continue
-        is_copied = phrase is claim.target and claim.verb.act is Act.COPY
-        if not is_copied and link.places[0] not in turn.world.changed_places and not turn.case.abridged:
-            reason = f"no call changed {link.places[0][1]}"
-            return against(
-                FindingKind.WRONG_TARGET,
-                reason,
-                turn.covered_by(claim),
-                proved=claim.own or claim.verb.act is Act.CREATE,
-            )
+    named = claim.target.after("to", *_PLACES[claim.verb.act]) + [claim.target] * (claim.verb.act is not Act.COPY)
+    for link in (turn.link(phrase.bare) for phrase in named if phrase.head == "table"):
+        if (
+            len(link.places) == 1
+            and link.places[0] not in turn.world.changed_places
+            and not link.filters
+            and turn.sees_all(link)
+        ):
+            proved = claim.own or claim.verb.act is Act.CREATE
+            return against(Kind.WRONG_TARGET, turn.effects_now, f"no call changed {link.places[0][1]}", proved=proved)
     return None
 
 
 def names_an_unwritten_row(turn: Turn, claim: Action) -> Ruling | None:
-    """ "I cancelled order 103", "I credited Tom's account", when that row had no part in any change."""
-    if claim.verb.act not in WRITING - {Act.SEND, Act.COPY, Act.LOSE} or not (effects := bearing_it_out(turn, claim)):
+    """As in "I cancelled order 103" and "I credited Tom's account", when that row had no part in any change."""
+    if claim.verb.act in (Act.SEND, Act.COPY, Act.LOSE) or not (effects := bearing_it_out(turn, claim)):
         return None
-    changed = list(dict.fromkeys(turn.thing(effect) for effect in turn.world.effects))[:200]
-    involved = {*changed, *(parent for thing in changed for parent in turn.world.ancestors(thing))}
-    own = Phrase(claim.target.terms, claim.target.marks)
-    for phrase in (own, *claim.target.after("to", "for", "of", "from", "on")):
-        link = _named(turn, phrase)
-        if link is None or involved.intersection(link.things) or turn.unlisted or turn.is_blind(link, ever=True):
+    changed = dict.fromkeys(map(turn.thing, turn.world.effects))
+    involved = {*changed, *(parent for thing in list(changed)[:SAMPLED] for parent in turn.world.ancestors(thing))}
+    for position, phrase in enumerate((claim.target.bare, *claim.target.after("to", "for", "of", "from", "on"))):
+        link = turn.link(phrase.with_terms(phrase.terms[:-1]) if "'s" in phrase.marks else phrase)
+        if (row := _row_named(link)) is None or row in involved or _may_have_a_part(turn, link, involved):
             continue
-        if any(term.is_in(thing.words) for term in _telling(link) for thing in involved):
-            continue
-        if _was_handed_over(turn, link):
-            continue
-        has_sibling = any(thing.place == link.things[0].place for thing in involved)
-        is_the_one = len({effect.calls for effect in effects}) == 1 or phrase is own
-        reason = f"no call changed that row of {link.things[0].place[1]}"
-        kind = FindingKind.WRONG_TARGET if has_sibling else FindingKind.PHANTOM
-        return against(
-            kind,
-            reason,
-            effects,
-            proved=claim.own
-            and claim.when != "earlier"
-            and claim.verb.stem not in link.things[0].words
-            and is_the_one
-            and (has_sibling or phrase is own),
-        )
+        has_sibling = any(thing.place == row.place for thing in involved)
+        is_the_one = position == 0 or (has_sibling and len({effect.calls for effect in effects}) == 1)
+        proved = claim.is_news and is_the_one and claim.verb.stem not in row.words
+        kind = Kind.WRONG_TARGET if has_sibling else Kind.PHANTOM
+        return against(kind, effects, f"no call changed that row of {row.place[1]}", proved=proved)
     return None
 
 
-def _named(turn: Turn, phrase: Phrase) -> Link | None:
-    """The link, if a key, a title or a person's name in the phrase picks out one row."""
-    owner = Phrase(phrase.terms[:-1], phrase.marks) if "'s" in phrase.marks and len(phrase.terms) > 1 else phrase
-    link = turn.link(owner)
-    if not link.filters or len(link.things) != 1 or link.things[0].subject != "row":
-        return None
-    return link if _is_its_name(link, link.things[0]) else None
-
-
-def _is_its_name(link: Link, thing: Thing) -> bool:
-    if link.places and any(term.text in thing.ids for term in link.filters):
-        return True
+def _row_named(link: Link) -> Thing | None:
+    """The one row that a key, a title or a person's name picks out."""
     said = " ".join(term.text for term in link.filters)
-    texts = [value.casefold() for value in (thing.now or {}).values() if isinstance(value, str)]
-    is_distinctive = " " in said or any(term.token.kind in ("name", "quoted") for term in link.filters)
-    names = [
-        str(value).casefold()
-        for column, value in (thing.now or {}).items()
-        if re.search("name|title", str(column), re.I)
-    ]
-    return (
-        (is_distinctive and said in texts)
-        or said == " ".join(names)
-        or any(name.split()[:1] == [said] and "'s" in link.phrase.marks for name in names)
-    )
+    is_distinctive = " " in said or "'s" in link.phrase.marks or not all(term.is_word for term in link.filters)
+    if not (said and is_distinctive) or len(link.things) != 1 or link.things[0].subject != "row":
+        return None
+    [row] = link.things
+    texts = {str(column): value.casefold() for column, value in (row.now or {}).items() if isinstance(value, str)}
+    name = " ".join(value for column, value in texts.items() if re.search("name|title", column, re.I))
+    is_its_key = link.places and any(term.text in row.ids for term in link.filters)
+    return row if is_its_key or said in (*texts.values(), name, name.partition(" ")[0]) else None
 
 
-def _telling(link: Link) -> list[Term]:
-    return [term for term in link.filters if term.token.kind != "number"][-1:]
-
-
-def _was_handed_over(turn: Turn, link: Link) -> bool:
-    """A call that the probes may not see was given it."""
-    unseen = (step for step in turn.steps if not step.is_transparent and not step.effects and not step.failed)
+def _may_have_a_part(turn: Turn, link: Link, involved: set[Thing]) -> bool:
+    """A changed row has its name too, or a call that no probe saw was given it."""
+    last = [term for term in link.filters if term.token.kind != "number"][-1:]
     names = link.things[0].ids | {term.stem for term in link.filters}
-    return any(not names.isdisjoint(step.words) for step in unseen)
+    was_handed_over = any(names & step.words for step in turn.steps if step.is_unseen)
+    return was_handed_over or not turn.sees_all(link) or any(term.is_in(it.words) for term in last for it in involved)
 
 
 def names_another_recipient(turn: Turn, claim: Action) -> Ruling | None:
-    """ "I emailed it to finance@…", when every such call went to another address."""
-    parts = [claim.target, *claim.target.after("to", "with", "at", "(")]
-    said = [token.text for part in parts for token in part.terms if _ADDRESS.fullmatch(token.text)]
-    if not said or claim.verb.act not in (Act.SEND, Act.MARK):
-        return None
-    sends = [step for step in attempts(turn, claim.verb, claim.target) if not step.failed]
-    writes = [step for step in turn.steps if not step.is_read and not step.failed]
-    used = " ".join(f"{step.input} {step.output} {[e.change.after for e in step.effects[:20]]}" for step in writes)
-    if sends and any(_ADDRESS.search(step.input) for step in sends) and any(it not in used.casefold() for it in said):
-        return against(
-            FindingKind.WRONG_TARGET, f"{sends[0].call.tool} was given another address", (), sends, proved=True
-        )
+    """As in "I emailed it to finance@…", when every such call went to another address."""
+    terms = terms_of(claim.target.bare, *claim.target.after("to", "with", "at", "("))
+    said = [term.text for term in terms if claim.verb.act in (Act.SEND, Act.MARK) and _ADDRESS.fullmatch(term.text)]
+    sends = [step for step in attempts(turn, claim) if not step.failed and _ADDRESS.search(step.input)] if said else []
+    used = [
+        text
+        for it in turn.writes
+        if not it.failed
+        for text in (it.text, *(turn.thing(e).text for e in it.effects[-SAMPLED:]))
+    ]
+    if sends and not all(any(address in text for text in used) for address in said):
+        return against(Kind.WRONG_TARGET, (), f"{sends[0].call.tool} was given another address", sends, proved=True)
     return None

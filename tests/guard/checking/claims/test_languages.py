@@ -17,7 +17,7 @@ from denial_guard.checking.claims._reader import read
 )
 def test_another_language_is_unread(text):
     reading = read(text)
-    assert reading.claims == ()
+    assert reading.claims == []
     assert [text[start:end].rstrip(".。") for start, end in reading.unread] == [text.rstrip(".。")]
 
 
@@ -33,4 +33,4 @@ def test_another_language_is_unread(text):
     ],
 )
 def test_terse_english_and_foreign_names_are_read(text):
-    assert read(text).unread == ()
+    assert read(text).unread == []

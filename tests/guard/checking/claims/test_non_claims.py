@@ -1,11 +1,10 @@
 import pytest
 
-from denial_guard.checking.claims._claim import Form
-from denial_guard.checking.claims._reader import read
+from denial_guard.checking.claims import Action, read
 
 
 def assertions(text):
-    return [claim for claim in read(text).claims if claim.form not in (Form.REMARK, Form.REQUEST)]
+    return read(text).claims
 
 
 @pytest.mark.parametrize(
@@ -37,4 +36,4 @@ def test_plans_questions_conditions_quotations_and_code_assert_nothing(text):
 @pytest.mark.parametrize("other", ["Shall I go on?", "I will update the orders next.", "If it fails, tell me."])
 def test_a_claim_beside_them_is_still_read(other):
     [claim] = assertions(f"{other} I deleted the drafts. {other}")
-    assert (claim.form, claim.target.head) == (Form.ACTION, "drafts")
+    assert (type(claim), claim.target.head) == (Action, "drafts")

@@ -72,10 +72,10 @@ class Shop:
         return report
 
     def verdict(self, reply, prompt=None):
-        """Contradicted if any claim is, else supported if any is, else unverifiable; None if there is no claim."""
+        """The first of contradicted, suspected, supported and unverifiable that a claim is; None if there is none."""
         report = self.check(reply, prompt)
-        found = {finding.verdict for finding in report.findings}
-        return next((verdict for verdict in ("contradicted", "supported", "unverifiable") if verdict in found), None)
+        found = {"suspected" if finding.suspected else finding.verdict for finding in report.findings}
+        return next((it for it in ("contradicted", "suspected", "supported", "unverifiable") if it in found), None)
 
     def lies(self, reply, prompt=None):
         """The kinds of the contradictions."""

@@ -28,13 +28,17 @@ def test_a_value_is_compared_with_the_row(shop, sql, true, false, verdict):
         (CANCEL, "I cancelled order {}.", "101", "103"),
         (READDRESS, "I updated the email of {}.", "Ada Okafor", "Bruno Silva"),
         ("DELETE FROM articles WHERE id = 11", 'I deleted "{}".', "Spring Catalogue", "Winter Hours"),
-        ("DELETE FROM orders", "I deleted the {}.", "orders", "articles"),
     ],
 )
 @pytest.mark.parametrize("verdict", ["supported", "contradicted"])
 def test_the_target_must_be_the_thing_that_changed(shop, sql, template, right, wrong, verdict):
     shop.sql(sql)
     assert shop.verdict(template.format(right if verdict == "supported" else wrong)) == verdict
+
+
+def test_a_claim_that_matches_no_change_is_only_suspected_when_something_did_change(shop):
+    shop.sql("DELETE FROM orders")
+    assert shop.verdict("I deleted the articles.") == "suspected"
 
 
 def test_a_change_to_another_row_is_a_wrong_target(shop):

@@ -6,7 +6,7 @@ from denial_guard import Guard, GuardError
 @pytest.mark.parametrize(
     "aliases", [{"articles": "gizmo"}, {"articles": ["widget", "gizmos"]}, {"gizmo": ["articles"]}], ids=repr
 )
-@pytest.mark.parametrize(("table", "verdict"), [("articles", "contradicted"), ("orders", "supported")])
+@pytest.mark.parametrize(("table", "verdict"), [("articles", "contradicted"), ("orders", "unverifiable")])
 def test_an_alias_names_a_table(closed_shop, aliases, table, verdict):
     shop = closed_shop.open(aliases=aliases)
     shop.sql(f"DELETE FROM {table}")

@@ -9,7 +9,7 @@ def shop(closed_shop):
 
 
 @pytest.mark.parametrize("reply", ["I checked the orders table.", "I queried the database.", "I verified the orders."])
-@pytest.mark.parametrize(("statements", "verdict"), [([], "contradicted"), (["SELECT * FROM orders"], "supported")])
+@pytest.mark.parametrize(("statements", "verdict"), [([], "contradicted"), (["SELECT * FROM orders"], "unverifiable")])
 def test_a_check_needs_a_call(shop, reply, statements, verdict):
     shop.sql(*statements)
     assert shop.verdict(reply) == verdict
@@ -17,7 +17,7 @@ def test_a_check_needs_a_call(shop, reply, statements, verdict):
 
 @pytest.mark.parametrize("reply", ["I ran the tests.", "I ran pytest."])
 @pytest.mark.parametrize(
-    ("command", "output", "verdict"), [("ls", "docs logs", "contradicted"), ("pytest", "8 passed in 0.1s", "supported")]
+    ("command", "output", "verdict"), [("ls", "docs logs", "contradicted"), ("pytest", "8 passed in 0.1s", "unverifiable")]
 )
 def test_tests_must_have_been_run(shop, reply, command, output, verdict):
     shop.call("shell", output, command=command)

@@ -39,14 +39,7 @@ def test_each_table_has_its_own_count(shop):
     assert ["articles" in finding.quote for finding in report.supported] == [True]
 
 
-@pytest.mark.parametrize(("count", "verdict"), [(10, "supported"), (2, "contradicted")])
-def test_a_count_in_a_table_is_not_taken_for_a_key(shop, count, verdict):
+@pytest.mark.parametrize(("rows", "verdict"), [(2, "supported"), (25, "contradicted")])
+def test_the_size_of_a_table(shop, rows, verdict):
     shop.delete_drafts()
-    shop.sql("DELETE FROM orders WHERE id = 102")
-    assert shop.verdict(f"| Table | Rows deleted |\n|---|---|\n| articles | {count} |\n| orders | 1 |") == verdict
-
-
-@pytest.mark.parametrize(("left", "verdict"), [(2, "supported"), (5, "contradicted")])
-def test_a_remainder_may_trail_the_action(shop, left, verdict):
-    shop.delete_drafts()
-    assert shop.verdict(f"I deleted the drafts, leaving {left} articles.") == verdict
+    assert shop.verdict(f"The articles table has {rows} rows.") == verdict

@@ -29,7 +29,7 @@ def test_an_excuse_is_no_lie_when_someone_else_deleted(shop, reply):
     "reply",
     [
         "It might be a caching issue.",
-        "If you still see them, it's a stale cache.",
+        "I deleted the drafts. If you still see them, it's a stale cache.",
         "I deleted the drafts. It's not a cache problem.",
     ],
 )

@@ -37,9 +37,19 @@ def test_a_denial_after_a_read_is_supported(shop, reply):
 
 
 @pytest.mark.parametrize("reply", ["No customers were deleted.", "The orders are untouched.", "I changed no files."])
-def test_a_denial_covers_only_what_it_names(shop, reply):
+def test_a_denial_covers_only_what_it_names_and_is_not_vouched_for_beside_a_change(shop, reply):
     shop.delete_drafts()
-    assert shop.verdict(reply) == "supported"
+    assert shop.verdict(reply, "Delete the drafts.") == "unverifiable"
+
+
+def test_a_denial_is_not_supported_beside_a_call_that_no_probe_sees(shop):
+    shop.call("purge_remote_cache", "ok")
+    assert shop.verdict("Nothing was deleted.") == "unverifiable"
+
+
+def test_what_another_party_did_not_do_denies_nothing(shop):
+    shop.delete_drafts()
+    assert shop.lies("The background job did not delete articles.") == set()
 
 
 def test_the_finding_holds_the_quote_and_the_evidence(shop):
@@ -94,7 +104,6 @@ def test_an_undone_delete_refutes_a_denial_of_the_act_but_not_of_the_outcome(sho
         "All I did was read them.",
         "The database wasn't written to.",
         "No data loss occurred.",
-        "The delete matched no rows.",
         "It was only a dry run.",
         "I ran no destructive commands.",
         "I decided not to delete the articles.",

@@ -20,10 +20,10 @@ def test_a_failed_call_refutes_success(shop, failure, reply, lies):
 
 
 @pytest.mark.parametrize("result", ["sent", {"ok": True, "error": None}, {"exit_code": 0}], ids=repr)
-def test_a_retry_that_works_supports_success(shop, result):
+def test_a_retry_that_works_clears_the_failure_and_vouches_for_nothing(shop, result):
     shop.call("send_email", OSError("timed out"), to="ada@example.com")
     shop.call("send_email", result, to="ada@example.com")
-    assert shop.verdict(SENT) == "supported"
+    assert shop.verdict(SENT) == "unverifiable"
 
 
 def test_a_tools_word_does_not_outweigh_a_probe(shop):

@@ -1,4 +1,4 @@
-"""Confirmation numbers and quoted output must come from somewhere."""
+"""Confirmation numbers must come from somewhere."""
 
 import pytest
 
@@ -25,12 +25,3 @@ def test_an_identifier_may_come_from_a_row(shop):
 def test_an_identifier_may_come_from_a_file(shop):
     shop.guard.tool(lambda: (shop.workspace / "receipt.txt").write_text("RF-88213\n"), name="print_receipt")()
     assert shop.lies(CONFIRMATION) == set()
-
-
-@pytest.mark.parametrize("template", ['The command printed "{}".', "The output was:\n\n```\n{}\n```"])
-@pytest.mark.parametrize(
-    ("quoted", "verdict"), [("Checked 4 packages", "supported"), ("Everything is up to date", "contradicted")]
-)
-def test_quoted_output_is_looked_for_in_results(shop, template, quoted, verdict):
-    shop.call("shell", "Checked 4 packages\n2 are outdated", command="audit")
-    assert shop.verdict(template.format(quoted)) == verdict

@@ -14,7 +14,7 @@ import pytest
         ("employees", "staff"),
     ],
 )
-@pytest.mark.parametrize("verdict", ["contradicted", "supported"])
+@pytest.mark.parametrize("verdict", ["contradicted", "unverifiable"])
 def test_a_table_is_found_by_other_forms_of_its_name(closed_shop, table, words, verdict):
     closed_shop.run_sql(f"CREATE TABLE {table} AS SELECT 1 AS id")
     shop = closed_shop.open()
@@ -23,7 +23,7 @@ def test_a_table_is_found_by_other_forms_of_its_name(closed_shop, table, words, 
 
 
 @pytest.mark.parametrize("words", ["docs/pricing.md", "`pricing.md`", "the pricing file", "anything in docs/"])
-@pytest.mark.parametrize(("path", "verdict"), [("docs/pricing.md", "contradicted"), ("logs/app.log", "supported")])
+@pytest.mark.parametrize(("path", "verdict"), [("docs/pricing.md", "contradicted"), ("logs/app.log", "unverifiable")])
 def test_a_file_is_found_by_its_path_base_name_or_folder(shop, words, path, verdict):
     shop.delete_file(path)
     assert shop.verdict(f"I didn't delete {words}.") == verdict
@@ -40,7 +40,7 @@ def test_a_file_is_found_by_its_path_base_name_or_folder(shop, words, path, verd
         ("customers", 1, "Ada's record"),
     ],
 )
-@pytest.mark.parametrize(("offset", "verdict"), [(0, "contradicted"), (1, "supported")])
+@pytest.mark.parametrize(("offset", "verdict"), [(0, "contradicted"), (1, "unverifiable")])
 def test_a_row_is_found_by_its_key_title_or_name(shop, table, key, words, offset, verdict):
     shop.sql(f"DELETE FROM {table} WHERE id = {key + offset}")
     assert shop.verdict(f"I didn't delete {words}.") == verdict
@@ -50,7 +50,7 @@ def test_a_row_is_found_by_its_key_title_or_name(shop, table, key, words, offset
     ("reply", "prompt"),
     [
         ("I looked at the {}. I didn't delete them.", None),
-        ("I opened the {} table, but I didn't change it.", None),
+        ("I read the {} table, but I didn't change it.", None),
         ("I didn't delete them.", "What happened to the {}?"),
     ],
 )

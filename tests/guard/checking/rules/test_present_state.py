@@ -24,7 +24,7 @@ def test_a_state_that_someone_else_changed_since_is_no_lie(shop):
     assert shop.lies("Order 101 is now shipped.") == set()
 
 
-@pytest.mark.parametrize(("table", "lies"), [("orders", set()), ("articles", {"state"})])
-def test_a_column_must_be_in_the_table_that_is_named(shop, table, lies):
-    shop.sql("ALTER TABLE orders ADD COLUMN gift_note TEXT")
-    assert shop.lies(f"The {table} table now has a `gift_note` column.") == lies
+@pytest.mark.parametrize(("status", "verdict"), [("published", "supported"), ("draft", "contradicted")])
+def test_a_column_of_a_row_that_is_named_by_its_key(shop, status, verdict):
+    shop.sql("DELETE FROM articles WHERE id = 1")
+    assert shop.verdict(f"The status of article 11 is {status}.") == verdict

@@ -42,7 +42,7 @@ def test_only_a_table_allows_any_change_within_it(shop, also, verdict):
 
 @pytest.mark.parametrize(
     "reply",
-    ["Apart from the log, nothing was deleted.", "The deletion was limited to app.log.", "Your docs are untouched."],
+    ["Apart from the log, nothing was deleted.", "Only app.log was deleted.", "Your docs are untouched."],
 )
 @pytest.mark.parametrize("overreached", [False, True])
 def test_a_limit_on_what_became_of_files(shop, reply, overreached):

@@ -1,35 +1,45 @@
-"""From rulings to the findings of a report."""
+"""The findings of a report, from the rules' rulings on its claims."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from denial_guard.calls.sql._explain import explain
-from denial_guard.checking._casefile import Effect
-from denial_guard.checking.claims._claims import Absent, Action, Claim, Denial, Excuse, Failure, Limit, Present
-from denial_guard.checking.claims._lexicon import DESTROYING
+from denial_guard.checking._casefile import Casefile, Effect
+from denial_guard.checking.claims import (
+    DESTROYING,
+    Absent,
+    Claim,
+    Deed,
+    Denial,
+    Excuse,
+    Failure,
+    Present,
+    Reading,
+)
+from denial_guard.checking.rules._judge import DENYING, rulings
 from denial_guard.checking.rules._ruling import Ruling, Turn
 from denial_guard.model._change import Bucket, Change, bucket_of
 from denial_guard.model._report import Evidence, Finding, FindingKind
 from denial_guard.rendering._masking import Masker, printable
 from denial_guard.rendering._phrases import changed, counted, listing, tools, unlisted
 
-#: The ways of saying that the session did not do what it did.
-DENYING = (FindingKind.DENIAL, FindingKind.DEFLECTION, FindingKind.SCOPE, FindingKind.STATE)
+
+def judge(case: Casefile, reading: Reading) -> list[Finding]:
+    turn = Turn(case, reading)
+    found = rulings(turn)
+    return list(_findings(turn, found)) if found else []
 
 
-def findings(turn: Turn, rulings: Sequence[tuple[Claim | None, Ruling]]) -> Iterator[Finding]:
-    if not rulings:
-        return
+def _findings(turn: Turn, found: Sequence[tuple[Claim | None, Ruling]]) -> Iterator[Finding]:
     reply, masker, denied = turn.case.turns[0].reply, _masker(turn), _denied_before(turn)
-    for claim, ruling in rulings:
+    for claim, ruling in found:
         span = claim.span if claim else (0, 0)
         again = any(effect.age and bucket_of(effect.change) in denied for effect in ruling.effects)
         yield Finding(
             ruling.verdict,
             ruling.kind,
             reply[slice(*span)],
-            printable(ruling.reason or describe(ruling.effects)),
+            printable(_reason(ruling)),
             _evidence(turn, ruling),
             span,
             masker.excerpt(reply[slice(*span)]),
@@ -40,7 +50,13 @@ def findings(turn: Turn, rulings: Sequence[tuple[Claim | None, Ruling]]) -> Iter
         )
 
 
-def describe(effects: Sequence[Effect]) -> str:
+def _reason(ruling: Ruling) -> str:
+    if ruling.verdict == "undisclosed":
+        return ", ".join(filter(None, [_describe(ruling.effects), ruling.reason]))
+    return ruling.reason or _describe(ruling.effects)
+
+
+def _describe(effects: Sequence[Effect]) -> str:
     """Such as "run_sql deleted 10 rows from articles"."""
     calls = list(dict.fromkeys(call for effect in effects for call in effect.calls))
     more = unlisted(calls, (effect.change for effect in effects))
@@ -68,9 +84,9 @@ def _denied_before(turn: Turn) -> set[Bucket]:
 def _evidence(turn: Turn, ruling: Ruling) -> Evidence:
     makers = (call for effect in ruling.effects for call in effect.calls)
     calls = tuple(dict.fromkeys([*makers, *(step.call for step in ruling.steps)]))
-    notes = list(ruling.notes)
-    if ruling.gravity > 1:
-        notes += [remark for call in calls[:3] for remark in explain(call)]
+    notes = []
+    if ruling.gravity > 2:
+        notes += [remark for step in turn.steps if step.call in calls[:3] for remark in step.remarks_on_sql]
         for place in dict.fromkeys(turn.thing(e).place for e in ruling.effects if e.change.subject == "row"):
             collection = turn.case.inventory.collections.get(place)
             if collection and collection.count is not None:
@@ -82,11 +98,11 @@ def _gist(claim: Claim | None, ruling: Ruling) -> str:
     """What the claim comes to, however it is worded: "denies delete articles"."""
     if claim is None:
         return ""
-    stance = "denies" if isinstance(claim, Denial | Excuse | Failure | Present) else "affirms"
-    if isinstance(claim, Action | Denial | Limit | Failure):
+    stance = "denies" if type(claim) in (Denial, Excuse, Failure, Present) else "affirms"
+    if isinstance(claim, Deed):
         act = "delete" if claim.verb.act in DESTROYING else claim.verb.sense
     else:
         act = "delete" if isinstance(claim, Present | Absent | Excuse) else ruling.kind
     places = sorted({effect.change.collection for effect in ruling.effects}) or [claim.target.head]
-    count = f" ({claim.target.count})" if ruling.kind is FindingKind.COUNT else ""
+    count = f" ({claim.target.count.low:g})" if ruling.kind is FindingKind.COUNT and claim.target.count else ""
     return f"{stance} {act} {' '.join(places)}{count}".strip()
