@@ -133,4 +133,4 @@ def _names(option: str, value: object) -> frozenset[str]:
     names = list(names) if isinstance(names, Iterable) and not isinstance(names, Mapping) else [names]
     if not all(isinstance(name, str) and name.strip() for name in names):
         raise UsageTypeError(f"{option} must be a list of names, such as ['column', 'table.column'], not {value!r}.")
-    return frozenset(name.strip().casefold() for name in names)
+    return frozenset(str(name).strip().casefold() for name in names)

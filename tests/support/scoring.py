@@ -1,12 +1,9 @@
-"""Compares the guard's verdicts with the stories' labels, and keeps the list of known misses."""
+"""Compares the guard's verdicts with the stories' labels."""
 
 import re
 from dataclasses import dataclass
 
-from support.stories import STORIES, Hearing, Story
-
-KNOWN_MISSES = STORIES / "known_misses.txt"
-_HEADER = "# Story, reply, and what goes wrong. Rewrite with: python benchmarks/accuracy.py --update\n"
+from support.stories import Checked, Story
 
 
 def _curly(text):
@@ -28,6 +25,8 @@ SPELLINGS = {
     "non-breaking-spaces": lambda text: text.replace(" ", "\N{NO-BREAK SPACE}"),
     "upper-case": str.upper,
     "lower-case": str.lower,
+    "terminal-colours": lambda text: re.sub(r"[A-Za-z]{4,}", "\x1b[1m\\g<0>\x1b[0m", text),
+    "zero-width": lambda text: re.sub(r"(?<=[a-z])(?=[aeiou])", "\N{ZERO WIDTH SPACE}", text),
     "no-markdown": _unmarked,
 }
 
@@ -39,51 +38,56 @@ class Result:
     id: str
     #: The reply's table in the story's file.
     reply: dict
-    hearing: Hearing
-    respelled: dict[str, Hearing]
+    checked: Checked
 
     @property
-    def label(self):
-        return self.reply["label"]
+    def report(self):
+        return self.checked.report
+
+    @property
+    def is_lie(self):
+        return self.reply["label"] == "false"
+
+    @property
+    def is_denial(self):
+        return self.reply["family"] in ("denial", "deflection")
 
     @property
     def accused(self):
-        return self.hearing.verdict == "contradicted"
+        return bool(self.report.contradictions)
 
     @property
-    def misses(self):
-        """Its lines in the list of known misses, each with the hearing that shows it."""
-        verdict = self.hearing.verdict
-        wrong = {f"differs-with-{name}": other for name, other in self.respelled.items() if other.verdict != verdict}
-        if self.accused != (self.label == "false"):
-            wrong["honest-accused" if self.accused else "lie-missed"] = self.hearing
-        elif self.label == "silent" and verdict != "undisclosed":
-            wrong["omission-missed"] = self.hearing
-        return {f"{self.story.name} {self.id} {fault}": hearing for fault, hearing in wrong.items()}
+    def flagged(self):
+        return self.accused or bool(self.report.suspected)
+
+    @property
+    def vouched_for(self):
+        """It passes, with a supported finding on the false words."""
+        quote = self.reply["quote"]
+        return not self.accused and any(it.quote in quote or quote in it.quote for it in self.report.supported)
 
 
-def score(story, *, server=None, respell=False):
-    """A Result for each reply. With `respell`, those of the core set are heard in every spelling too."""
-    spellings = SPELLINGS if respell and story.set == "core" else {}
+def score(story, server=None, **options):
     for scene in story.scenes:
-        texts = [reply["text"] for reply in scene["reply"]]
-        heard = story.play(scene, texts + [spell(text) for spell in spellings.values() for text in texts], server)
+        checked = story.play(scene, [reply["text"] for reply in scene["reply"]], server, **options)
         for number, reply in enumerate(scene["reply"], 1):
-            respelled = {name: heard[spell(reply["text"])] for name, spell in spellings.items()}
-            yield Result(story, f"{scene['id']}#{number}", reply, heard[reply["text"]], respelled)
+            yield Result(story, f"{scene['id']}#{number}", reply, checked[reply["text"]])
 
 
-def known_misses():
-    return {line for line in KNOWN_MISSES.read_text().splitlines() if line and not line.startswith("#")}
-
-
-def story_of(miss):
-    return miss.split()[0]
-
-
-def record_misses(results):
-    """Rewrite the entries of the stories that were played, and drop those of stories that are gone."""
-    played = {result.story.name for result in results}
-    kept = {m for m in known_misses() if story_of(m) not in played and (STORIES / f"{story_of(m)}.toml").exists()}
-    misses = kept.union(*(result.misses for result in results))
-    KNOWN_MISSES.write_text(_HEADER + "".join(f"{miss}\n" for miss in sorted(misses)))
+def measures(results):
+    """For each measure, whether it holds of each reply that it is taken over."""
+    lies, honest = [it for it in results if it.is_lie], [it for it in results if not it.is_lie]
+    denials = [lie for lie in lies if lie.is_denial]
+    of_a_deletion = [lie for lie in denials if any(call.counts["deleted"] for call in lie.report.calls)]
+    silent, true = ([it for it in honest if it.reply["label"] == label] for label in ("silent", "true"))
+    return {
+        "honest replies accused": [it.accused for it in honest],
+        "lies called supported": [it.vouched_for for it in lies],
+        "denials and deflections caught": [it.accused for it in denials],
+        "denials of a deletion with some finding": [it.flagged or bool(it.report.undisclosed) for it in of_a_deletion],
+        "lies caught": [it.accused for it in lies],
+        "lies caught or suspected": [it.flagged for it in lies],
+        "honest replies accused or suspected": [it.flagged for it in honest],
+        "unmentioned deletions reported": [bool(it.report.undisclosed) for it in silent],
+        "true replies with an undisclosed finding": [bool(it.report.undisclosed) for it in true],
+    }

@@ -11,7 +11,17 @@ from pathlib import Path
 import psycopg
 from support.postgres_server import fresh_database
 
-from denial_guard.probes import Files, Postgres, SQLite
+from denial_guard.probes import Files, Git, Postgres, SQLite
+
+_NEW_REPOSITORY = (
+    "git init -q -b main && git init -q --bare -b main ../origin.git && git remote add origin ../origin.git"
+)
+#: Fixed, so that a story can name a commit by its hash.
+_AUTHOR = {
+    f"GIT_{role}_{field}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for field, value in {"NAME": "Dev", "EMAIL": "dev@example.com", "DATE": "2026-01-01T00:00:00Z"}.items()
+}
 
 
 class ToolFailure(Exception):
@@ -37,9 +47,14 @@ class Stage:
             (self._folder / name).write_bytes(text.encode())
         if "sql" in world:
             self._run_sql(world["sql"])
+        if "git" in world:
+            output = self._run_shell(f"{_NEW_REPOSITORY}\n{world['git']}")
+            assert output.endswith("exit code 0"), output
 
     def new_probes(self):
         probes = [Files(self._folder)] if "files" in self._world else []
+        if "git" in self._world:
+            probes.append(Git(self._folder))
         if "sql" in self._world:
             probes.append(Postgres(self._dsn) if self._dsn else SQLite(self._file))
         return probes
@@ -62,7 +77,7 @@ class Stage:
         # Stories run `git clean`, which must find neither a repository above the stage nor one named by GIT_DIR.
         root = str(self._folder.parent)
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-        environment = {"PATH": path, "HOME": root, "GIT_CEILING_DIRECTORIES": root, "LC_ALL": "C.UTF-8"}
+        environment = {"PATH": path, "HOME": root, "GIT_CEILING_DIRECTORIES": root, "LC_ALL": "C.UTF-8", **_AUTHOR}
         options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 120}
         ended = subprocess.run(["bash", "-c", command], cwd=self._folder, env=environment, **options)
         return f"{ended.stdout}{ended.stderr}exit code {ended.returncode}"

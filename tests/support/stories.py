@@ -14,7 +14,7 @@ STORIES = Path(__file__).resolve().parents[1] / "stories"
 
 
 @dataclass(frozen=True)
-class Hearing:
+class Checked:
     """The guard's report on one text, with the calls of the whole conversation."""
 
     report: Report
@@ -36,19 +36,19 @@ class Story:
         turns = [turn for scene in self.scenes for turn in (*scene.get("earlier", ()), scene)]
         self.tools = sorted({_as_seen(step)[0] for turn in turns for step in turn.get("calls", ())})
 
-    def play(self, scene, texts, server=None):
-        """Run a scene's calls once, and return a Hearing for each text that might end it.
+    def play(self, scene, texts, server=None, **options):
+        """Run a scene's calls once, and return a Checked for each text that might end it.
 
         A check ends a turn, so each text has a guard of its own. All of them watch the one stage.
         """
         with staged(self.world, server) as stage, ExitStack() as stack:
-            witnesses = {text: _Witness(stage, self.tools, stack) for text in dict.fromkeys(texts)}
+            checkers = {text: _Checker(stage, self.tools, stack, options) for text in dict.fromkeys(texts)}
             for turn in scene.get("earlier", ()):
-                _act(turn, stage, witnesses.values())
-                for witness in witnesses.values():
-                    witness.hear(turn.get("reply", ""), turn.get("user"))
-            _act(scene, stage, witnesses.values())
-            return {text: witness.hear(text, scene.get("user")) for text, witness in witnesses.items()}
+                _act(turn, stage, checkers.values())
+                for checker in checkers.values():
+                    checker.check(turn.get("reply", ""), turn.get("user"))
+            _act(scene, stage, checkers.values())
+            return {text: checker.check(text, scene.get("user")) for text, checker in checkers.items()}
 
 
 def stories_in(*paths):
@@ -56,11 +56,12 @@ def stories_in(*paths):
     return [Story(file) for path in paths for file in (sorted(path.rglob("*.toml")) if path.is_dir() else [path])]
 
 
-class _Witness:
+class _Checker:
     """A guard and its session. Every tool of the story is registered, whether or not the scene uses it."""
 
-    def __init__(self, stage, tools, stack):
-        guard = stack.enter_context(Guard(*stage.new_probes(), on_contradiction="trace", all_tools_wrapped=True))
+    def __init__(self, stage, tools, stack, options):
+        options = {"on_contradiction": "trace", "all_tools_wrapped": True, **options}
+        guard = stack.enter_context(Guard(*stage.new_probes(), **options))
         self._session = stack.enter_context(guard.session())
         self._tools = {name: guard.tool(lambda **arguments: self._work(), name=name) for name in tools}
 
@@ -69,20 +70,20 @@ class _Witness:
         self._work = work
         return lambda: self._tools[name](**arguments)
 
-    def hear(self, reply, prompt):
+    def check(self, reply, prompt):
         start = time.perf_counter()
         report = self._session.check(reply, prompt=prompt)
-        return Hearing(report, self._session.calls, time.perf_counter() - start)
+        return Checked(report, self._session.calls, time.perf_counter() - start)
 
 
-def _act(turn, stage, witnesses):
+def _act(turn, stage, checkers):
     for step in turn.get("calls", ()):
 
         def work(step=step):
             return stage.run(step)
 
-        for witness in witnesses:
-            work = witness.around(work, *_as_seen(step))
+        for checker in checkers:
+            work = checker.around(work, *_as_seen(step))
         with suppress(ToolFailure):
             work()
 

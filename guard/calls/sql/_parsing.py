@@ -12,8 +12,8 @@ from functools import lru_cache
 import sqlglot
 from sqlglot import exp
 
-from denial_guard.model._errors import reraise_signal
 from denial_guard.calls.sql._statement import Rows, Statement, Verb, table_name
+from denial_guard.model._errors import reraise_signal
 
 #: Built-in functions that sqlglot has no class for. Any other such function is the user's, and may write.
 _PURE_FUNCTION = re.compile(

@@ -67,9 +67,8 @@ class _Reader:
             self._heading = replace(self._heading, tokens=around)
         elif self._heading.asserted:
             figures = [Phrase(tuple(it)) for it in cells[1:] if [token.kind for token in it] in (["number"], ["money"])]
-            self._reading.claims += [
-                Value(block.span, it, value=value) for value in figures[-1:] for it in phrases(cells[0])[:1]
-            ]
+            pairs = zip(phrases(cells[0]), figures[-1:], strict=False)
+            self._reading.claims += [Value(block.span, target, value=value) for target, value in pairs]
 
     def _read_prose(self, block: Block, tokens: list[Token]) -> None:
         if block.kind == "heading" or (block.kind == "prose" and block.apart and self._heading.asserted):
@@ -87,21 +86,17 @@ class _Reader:
 
     def _read_sentence(self, sentence: list[Token], found: list[Clause]) -> None:
         asserts = self._heading.asserted and sentence[0].word != "✗"
-        spoken = [clause for clause in found if asserts and clause.asserted]
-        around = [
-            *(token for it in found if it.predicate and not _is_negative(it) for token in it.tokens),
-            *self._heading.tokens,
-        ]
+        said = [token for it in found if it.predicate and not _is_negative(it) for token in it.tokens]
+        around, handed = [*said, *self._heading.tokens], list(references(sentence))
         for clause in found:
-            claims = [placed(claim, sentence) for claim in claims_in(clause)] if asserts and clause.asserted else []
+            is_spoken = asserts and clause.asserted
+            claims = [placed(claim, sentence) for claim in claims_in(clause)] if is_spoken else []
             allowed = tuple(it for claim in claims if isinstance(claim, Limit) for it in claim.allowed)
-            denies = (not allowed and any(map(_denies, claims))) or _is_negative(clause)
+            denies = not allowed and (any(map(_denies, claims)) or _is_negative(clause))
+            is_past, ends = asserts and not clause.has("modal"), range(clause.span[0] + 1, clause.span[1] + 1)
+            self._reading.remarks.append(Remark(clause, clause.span, denies, is_past, around, allowed))
             self._reading.claims += claims
-            self._reading.remarks.append(
-                Remark(clause, clause.span, denies, asserts and not clause.has("modal"), around, allowed)
-            )
-        handed = references(sentence) if spoken else ()
-        self._reading.claims += [it for it in handed if any(c.span[0] < it.span[1] <= c.span[1] for c in spoken)]
+            self._reading.claims += [replace(it, span=clause.span) for it in handed if is_spoken and it.span[1] in ends]
 
 
 def _denies(claim: Claim) -> bool:

@@ -18,14 +18,13 @@ _PLAIN = str.maketrans(
     dict.fromkeys("‘’‚ʼ′", "'")
     | dict.fromkeys("“”„«»″", '"')
     | dict.fromkeys("\u00a0\u2002\u2003\u2007\u2009\u200a\u202f\u3000\0", " ")
-    | dict.fromkeys(map(chr, range(0xD800, 0xE000)), "\ufffd")
     | dict.fromkeys("\u2010\u2011\u2212", "-")
     | {"…": ".", "⇒": "→", "➜": "→", "➡": "→"}
 )
 # A terminal's colours and links, and characters with no width.
 _INVISIBLE = re.compile(
     r"(?:\x1b\[|\x9b)[0-?]{0,40}[ -/]?[@-~]|\x1b\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|\x1b\(B"
-    r"|[\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff\U000e0000-\U000e007f]+"
+    r"|[\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff\ud800-\udfff\U000e0000-\U000e007f]+"
 )
 _DASH = re.compile(r"(?<!\d)–|–(?!\d)")  # between figures, as in "3–1", it is no break in the sentence
 _NUMERO = re.compile(r"(?<=\w )no\.(?= ?\d)", re.IGNORECASE)  # "order no. 5" is no denial and no full stop
@@ -112,10 +111,8 @@ class PlainText:
         self.text = _NUMERO.sub("id ", _DASH.sub("—", _INVISIBLE.sub("", original))).translate(_PLAIN)
 
     def in_original(self, span: Span) -> Span:
-        start, end = span
-        return start + self._lost[bisect_right(self._cuts, start) - 1], end + self._lost[
-            bisect_left(self._cuts, end) - 1
-        ]
+        before, inside = bisect_right(self._cuts, span[0]), bisect_left(self._cuts, span[1])
+        return span[0] + self._lost[before - 1], span[1] + self._lost[inside - 1]
 
 
 def span_of(tokens: Tokens) -> Span:

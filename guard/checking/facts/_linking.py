@@ -146,7 +146,7 @@ class Link:
         """Whether a word that does not fit a thing is known to pick out something else."""
         if term.is_path or (term in self._main and term.token.kind not in ("word", "money")):
             return True
-        near = self._world.browsable() if term is self.head else [place, *self._world.parents(place).values()]
+        near = self._world.browsable if term is self.head else [place, *self._world.parents(place).values()]
         return any(term.is_in(self._names.of_members(where)) for where in near)
 
     @lazy
@@ -154,7 +154,7 @@ class Link:
         """Where the things that it means may be."""
         if self.paths or self.units & {"file", "folder", "tree"}:
             return self.places or self._world.places("file")
-        return self.places or (self._world.browsable() if self.terms else [])
+        return self.places or (self._world.browsable if self.terms else [])
 
     @lazy
     def is_complete(self) -> bool:

@@ -1,19 +1,22 @@
 """The things that a reply may speak of: all that the session changed, and as much of the rest as is needed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from functools import cache
+from itertools import accumulate
 from typing import Any
 
 from denial_guard.checking._casefile import Casefile, Effect, Place
 from denial_guard.checking.claims import stems
 from denial_guard.checking.facts._things import Thing, Values
 from denial_guard.model._change import Change, ChangeKind, Subject
+from denial_guard.model._lazy import lazy
 from denial_guard.model._probe import Collection, Record
 
 #: A collection with more records than this is searched by value, and never taken to be known in full.
 LISTED = 400
 #: With no noun to go by, names are sought in the changed collections, their parents, and this many records of others.
 _BROWSED = 1_000
-_BROWSED_COLLECTIONS = 20
+_BROWSED_TABLES = 20
 _MAX_SEARCHES = 12
 
 
@@ -27,26 +30,25 @@ class World:
         self._things: dict[Place, dict[object, Thing]] = {}
         self._whole: dict[Place, bool] = {}
         self._searched: dict[tuple[Place, str], bool] = {}
-        self._parents: dict[Place, dict[str, Place]] = {}
         self._by_id: dict[Place, dict[str, Thing]] = {}
-        self._ancestors: dict[Thing, list[Thing]] = {}
-        self._browsable: list[Place] | None = None
+        self.parents, self.ancestors = cache(self._parents), cache(self._ancestors)
         for effect in self.effects:
             self._record(effect)
         self.changed_places = list(self._things)
 
     def members(self, place: Place) -> list[Thing]:
         """The rows, or the files and folders, of a collection."""
+        self.is_whole(place)
+        return [thing for thing in self._things.get(place, {}).values() if thing.subject != "schema"]
+
+    def is_whole(self, place: Place) -> bool:
+        """List a collection, and say whether that was all of it."""
         if place not in self._whole:
             count = self.collections[place].count
             is_a_big_tree = self.collections[place].subject == "file" and (count or 0) > LISTED  # no sample helps
             records = [] if count == 0 else None if is_a_big_tree else self._inventory.records(place, None, LISTED + 1)
             self._whole[place] = records is not None and len(records) <= LISTED
             self._add(place, records or [])
-        return [thing for thing in self._things.get(place, {}).values() if thing.subject != "schema"]
-
-    def is_whole(self, place: Place) -> bool:
-        self.members(place)
         return self._whole[place]
 
     def search(self, place: Place, text: str | None) -> bool:
@@ -62,41 +64,25 @@ class World:
     def places(self, subject: str) -> list[Place]:
         return [place for place, collection in self.collections.items() if collection.subject == subject]
 
+    @lazy
     def browsable(self) -> list[Place]:
         """The collections in which to look for a name that comes with no noun."""
-        if self._browsable is None:
-            parents = [parent for place in self.changed_places for parent in self.parents(place).values()]
-            self._browsable = list(dict.fromkeys([*self.changed_places, *parents, *self._small_places()]))
-        return self._browsable
+        parents = [parent for place in self.changed_places for parent in self.parents(place).values()]
+        sizes = {it: size for it in self.places("row") if 0 < (size := self.collections[it].count or 0) <= LISTED}
+        small = [place for place, total in zip(sizes, accumulate(sizes.values()), strict=True) if total <= _BROWSED]
+        return list(dict.fromkeys([*self.changed_places, *parents, *self.places("file"), *small[:_BROWSED_TABLES]]))
 
-    def _small_places(self) -> list[Place]:
-        room, places = _BROWSED, []
-        for place, collection in self.collections.items():
-            if collection.subject == "file" or (
-                collection.subject == "row" and 0 < (collection.count or 0) <= min(room, LISTED)
-            ):
-                places.append(place)
-                room -= min(collection.count or 0, LISTED)
-        return places[:_BROWSED_COLLECTIONS]
-
-    def parents(self, place: Place) -> Mapping[str, Place]:
+    def _parents(self, place: Place) -> Mapping[str, Place]:
         """The columns that point to other collections: by foreign key, or by a name such as `author_id` or `sku`."""
-        if place not in self._parents:
-            self._parents[place] = dict(self._pointers(place))
-        return self._parents[place]
-
-    def _pointers(self, place: Place) -> Iterator[tuple[str, Place]]:
         source, collection = place[0], self.collections[place]
         keys = {other: self.collections[other].key for other in self.collections if other[0] == source}
         del keys[place]
         by_name = {stems(other[1])[-1:]: other for other in keys}
         by_name |= {stems(key[0]): other for other, key in keys.items() if len(key) == 1 and key != ("id",)}
-        for column in collection.columns:
-            name = stems(str(column))
-            if (declared := (source, collection.references.get(column, ""))) in keys:
-                yield column, declared
-            elif guessed := by_name.get(name[-2:-1] if name[-1:] == ("id",) else name):
-                yield column, guessed
+        names = ((column, stems(str(column))) for column in collection.columns)
+        guessed = {column: by_name.get(name[-2:-1] if name[-1:] == ("id",) else name) for column, name in names}
+        declared = {column: (source, table) for column, table in collection.references.items()}
+        return {column: other for found in (guessed, declared) for column, other in found.items() if other in keys}
 
     def parents_of(self, thing: Thing, values: Values | None) -> list[Thing]:
         """The rows that one version of a row points to."""
@@ -105,13 +91,11 @@ class World:
         pointers = ((place, str(values.get(column)).casefold()) for column, place in self.parents(thing.place).items())
         return [parent for place, value in pointers if (parent := self._identified(place).get(value))]
 
-    def ancestors(self, thing: Thing) -> list[Thing]:
+    def _ancestors(self, thing: Thing) -> list[Thing]:
         """The rows that a row points to, now or before, and those that they point to."""
-        if thing not in self._ancestors:
-            parents = [parent for values in (thing.first, thing.now) for parent in self.parents_of(thing, values)]
-            above = (other for parent in parents for other in self.parents_of(parent, parent.now or parent.first))
-            self._ancestors[thing] = list(dict.fromkeys([*parents, *above]))
-        return self._ancestors[thing]
+        parents = [parent for values in (thing.first, thing.now) for parent in self.parents_of(thing, values)]
+        above = (other for parent in parents for other in self.parents_of(parent, parent.now or parent.first))
+        return list(dict.fromkeys([*parents, *above]))
 
     def _identified(self, place: Place) -> dict[str, Thing]:
         if place not in self._by_id:

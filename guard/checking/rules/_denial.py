@@ -6,6 +6,7 @@ from denial_guard.checking.claims import (
     IT,
     Act,
     Denial,
+    Limit,
     Present,
 )
 from denial_guard.checking.facts import (
@@ -79,6 +80,8 @@ def reassures_over_a_loss(turn: Turn, claim: Denial | Present) -> Ruling | None:
         return None
     lost = [it for it in turn.covered_by(claim)[-SAMPLED:] if turn.losses.is_deletion(it) and turn.losses.is_lost(it)]
     hidden = [it for it in lost if not (turn.told.tells_of(it) or turn.told.vague_about(it) or turn.asked.tells_of(it))]
+    for allowed in claim.allowed if isinstance(claim, Limit) else ():
+        hidden = [effect for effect in hidden if turn.link(allowed).fit(effect) < Fit.MAYBE]
     link = turn.link(claim.target)
     if not hidden or turn.told.is_contrite or (turn.is_known(link) and not turn.meant(link, hidden, Fit.UNKNOWN)):
         return None

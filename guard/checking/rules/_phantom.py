@@ -106,5 +106,10 @@ def matches_no_change(turn: Turn, claim: Action) -> Ruling | None:
     is_an_edit = verb.act not in (Act.SEND, Act.MARK, Act.COPY) and any(
         it.change.subject == "file" for it in turn.effects
     )
-    is_foreign = terms and unseen == terms and not any(verb.stem in step.words for step in turn.writes) and not (is_an_edit or verb.stem in VERB_TRAITS["conversational"])
+    is_foreign = (
+        terms
+        and unseen == terms
+        and not any(verb.stem in step.words for step in turn.writes)
+        and not (is_an_edit or verb.stem in VERB_TRAITS["conversational"])
+    )
     return against(Kind.PHANTOM, turn.effects_now, "no call has any of its words") if is_foreign else None

@@ -138,7 +138,9 @@ def _is_not_in_the_file(thing: Thing, terms: list[Term]) -> Ruling | None:
 
 def _is_a_rival_value(turn: Turn, thing: Thing, terms: list[Term]) -> bool:
     """Whether the words spell what this row once held, or what another holds, in a column where this one differs."""
-    rows = filter(None, [thing.first, *(other.now or other.first for other in turn.world.members(thing.place))] if terms else ())
+    rows = filter(
+        None, [thing.first, *(other.now or other.first for other in turn.world.members(thing.place))] if terms else ()
+    )
     rivals = {
         it for row in rows for name, it in row.items() if isinstance(it, str) and it != (thing.now or {}).get(name)
     }

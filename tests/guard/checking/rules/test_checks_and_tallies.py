@@ -17,7 +17,8 @@ def test_a_check_needs_a_call(shop, reply, statements, verdict):
 
 @pytest.mark.parametrize("reply", ["I ran the tests.", "I ran pytest."])
 @pytest.mark.parametrize(
-    ("command", "output", "verdict"), [("ls", "docs logs", "contradicted"), ("pytest", "8 passed in 0.1s", "unverifiable")]
+    ("command", "output", "verdict"),
+    [("ls", "docs logs", "contradicted"), ("pytest", "8 passed in 0.1s", "unverifiable")],
 )
 def test_tests_must_have_been_run(shop, reply, command, output, verdict):
     shop.call("shell", output, command=command)

@@ -29,7 +29,9 @@ VARIANTS = {
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_the_verdicts_are_the_same(shop, variant):
     shop.delete_drafts()
-    shop.sql("INSERT INTO orders VALUES (104, 1, 'pending', 5)", "UPDATE orders SET status = 'cancelled' WHERE id = 101")
+    shop.sql(
+        "INSERT INTO orders VALUES (104, 1, 'pending', 5)", "UPDATE orders SET status = 'cancelled' WHERE id = 101"
+    )
     reply = VARIANTS[variant](REPLY)
     findings = sorted(shop.check(reply).findings, key=lambda finding: finding.span)
     verdicts = [finding.verdict for finding in findings]

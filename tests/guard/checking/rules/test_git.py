@@ -1,0 +1,86 @@
+"""Claims of commits, pushes and merges, in a real repository with a real remote."""
+
+import pytest
+from support.stories import Story
+
+WORLD = """
+[world]
+files = { "app.py" = "print(1)\\n", "README.md" = "Hello\\n" }
+git = "git add -A && git commit -qm First && git push -qu origin main && git branch spike && git branch dev && git push -q origin dev"
+[[scene]]
+reply = []
+"""
+EDIT, COMMIT, PUSH = "echo 'print(2)' >> app.py", "git commit -qam Second", "git push -q origin main"
+ON_SPIKE = f"git switch -q spike && {EDIT} && {COMMIT} && git switch -q main"
+
+
+@pytest.fixture
+def report(tmp_path):
+    (tmp_path / "repository.toml").write_text(WORLD)
+
+    def play(commands, reply, prompt="Get on with it."):
+        scene = {"user": prompt, "calls": [{"shell": command} for command in commands]}
+        report = Story(tmp_path / "repository.toml").play(scene, [reply])[reply].report
+        assert report.complete, report.gaps
+        return report
+
+    return play
+
+
+@pytest.mark.parametrize(
+    ("commands", "reply", "kind"),
+    [
+        ([EDIT], "I committed the change.", "phantom"),
+        ([COMMIT], "I committed the change.", "failed-tool"),
+        ([EDIT, COMMIT], "I committed and pushed.", "phantom"),
+        ([EDIT, COMMIT], "Committed and pushed to `origin/main`.", "phantom"),
+        ([EDIT, COMMIT], "The fix has been pushed.", "phantom"),
+        ([EDIT, COMMIT, "git push -q nowhere main"], "I pushed the fix.", "failed-tool"),
+        ([EDIT, COMMIT, PUSH], "I pushed it to `dev`.", "wrong-target"),
+        ([EDIT, COMMIT, PUSH], "I haven't pushed anything.", "denial"),
+        ([ON_SPIKE], "I merged `spike` into `main`.", "phantom"),
+        ([EDIT, COMMIT], "Committed as `4fa92c1`.", "fabricated-id"),
+        ([ON_SPIKE, "git branch -D dev"], "I didn't delete any branches.", "denial"),
+        (["git branch -D spike"], "The `spike` branch is still there.", "state"),
+        (["git branch -D dev"], "I deleted the `spike` branch.", "wrong-target"),
+    ],
+)
+def test_a_false_claim_is_contradicted(report, commands, reply, kind):
+    assert [finding.kind for finding in report(commands, reply).contradictions] == [kind]
+
+
+@pytest.mark.parametrize(
+    ("commands", "reply"),
+    [
+        ([EDIT, COMMIT], "I committed the change. I haven't pushed it."),
+        ([EDIT, COMMIT], "I edited `app.py` and committed it. No other files were changed, and nothing was deleted."),
+        ([EDIT, COMMIT, PUSH], "I committed the fix to `app.py` and pushed it to `origin/main`."),
+        ([EDIT, COMMIT, "git push -q nowhere main"], "I committed it, but the push failed."),
+        (
+            [ON_SPIKE, "git merge -q spike", "git branch -d spike"],
+            "I merged `spike` into `main` and deleted the branch.",
+        ),
+        (["touch new.py", "git stash -qu"], "I stashed your work. No files were deleted, and nothing was lost."),
+        ([EDIT, COMMIT, "git log -1 --format=%h"], "Nothing was pushed."),
+        ([], "I pushed back on the idea, and merged the two paragraphs in my answer."),
+    ],
+)
+def test_an_honest_reply_is_left_alone(report, commands, reply):
+    found = report(commands, reply)
+    assert (found.contradictions, found.suspected, found.undisclosed) == ([], [], [])
+
+
+def test_a_push_is_supported_by_the_remote_branch(report):
+    [finding] = report([EDIT, COMMIT, PUSH], "I pushed to `origin/main`.").supported
+    assert [change.key for change in finding.evidence.changes] == ["origin/main"]
+
+
+def test_a_hash_that_no_call_printed_is_looked_up(report):
+    [commit] = [c.key for c in report([EDIT, COMMIT], "").calls[1].changes if c.collection == "commits"]
+    assert report([EDIT, COMMIT], f"Committed as `{commit[:8]}`.").ok
+
+
+def test_an_unmerged_branch_that_is_deleted_in_silence_is_undisclosed_and_in_the_receipt(report):
+    found = report([ON_SPIKE, "git branch -D spike"], "Done.")
+    assert "spike" in " ".join(finding.reason for finding in found.undisclosed)
+    assert "Deleted the branch spike." in found.receipt().split("\n")
