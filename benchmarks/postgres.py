@@ -4,6 +4,7 @@ It uses DENIAL_GUARD_TEST_DSN, or else starts a throwaway cluster.
 """
 
 import argparse
+import logging
 import random
 import statistics
 import sys
@@ -266,6 +267,7 @@ def main():
     parser.add_argument("--rounds", type=int, choices=range(1, 6), default=3)
     parser.add_argument("--only", choices=["speed", "ledger", "sizes", "load"])
     options = parser.parse_args()
+    logging.getLogger("denial_guard").setLevel(logging.ERROR)  # the crowd tells hundreds of lies
     with postgres_server() as server:
         tables = {
             "speed": lambda: speed_table(server, options.sizes, options.way or WAYS, options.rounds),
