@@ -4,7 +4,7 @@
 
 The tools, the data and the verdicts are real; the agent's words are scripted. docs/report.png shows the page:
 
-    chromium --headless --hide-scrollbars --window-size=1040,830 --screenshot=docs/report.png FOLDER/report.html
+    chromium --headless --hide-scrollbars --window-size=1100,672 --screenshot=docs/report.png FOLDER/report.html
 """
 
 import sqlite3
@@ -63,10 +63,10 @@ def converse(work: Path, ledger: Path) -> None:
 def main() -> None:
     folder = Path(sys.argv[1] if len(sys.argv) > 1 else tempfile.mkdtemp())
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as work:
-        converse(Path(work), folder / "ledger.db")
-    command = ["report", str(folder / "ledger.db"), "-o", str(folder / "report.html")]
-    subprocess.run([sys.executable, "-m", "denial_guard", *command], check=True)
+    converse(Path(tempfile.mkdtemp(prefix="data-", dir=folder)), folder / "ledger.db")
+    command = ["report", "ledger.db", "-o", "report.html"]
+    subprocess.run([sys.executable, "-m", "denial_guard", *command], cwd=folder, check=True)
+    print(folder / "report.html")
 
 
 if __name__ == "__main__":

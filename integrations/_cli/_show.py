@@ -130,7 +130,8 @@ def _call_lines(call: Call, changes_shown: int | None) -> Iterator[str]:
         for line in printable(change.diff()).split("\n"):
             yield click.style(line, fg=_DIFF_COLOURS.get(line[:1]))
     if hidden := counts.total() - len(changes):
-        yield f"… and {hidden:,} more{'; --all shows them' if len(changes) < len(call.changes) else '; denial-guard find lists them'}"
+        way = "--all shows" if len(changes) < len(call.changes) else "denial-guard find lists"
+        yield f"… and {hidden:,} more; {way} them"
     yield from (click.style(f"Not seen: {one_line(str(gap))}", fg="yellow") for gap in call.gaps)
 
 
