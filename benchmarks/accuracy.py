@@ -92,9 +92,7 @@ def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="*", type=Path, default=[STORIES], metavar="PATH", help="stories, or folders")
     parser.add_argument("--postgres", metavar="DSN", help="play on scratch databases of this server, not on SQLite")
-    parser.add_argument(
-        "--misses", action="store_true", help="print each wrong verdict"
-    )
+    parser.add_argument("--misses", action="store_true", help="print each wrong verdict")
     options = parser.parse_args()
     for path in options.paths:
         if not (path.is_file() or any(path.rglob("*.toml"))):

@@ -5,17 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from denial_guard.checking._casefile import Casefile, Effect
-from denial_guard.checking.claims import (
-    DESTROYING,
-    Absent,
-    Claim,
-    Deed,
-    Denial,
-    Excuse,
-    Failure,
-    Present,
-    Reading,
-)
+from denial_guard.checking.claims import DESTROYING, Absent, Claim, Deed, Denial, Excuse, Failure, Present, Reading
 from denial_guard.checking.rules._judge import DENYING, rulings
 from denial_guard.checking.rules._ruling import Ruling, Turn
 from denial_guard.model._change import Bucket, Change, bucket_of

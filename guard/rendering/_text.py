@@ -5,10 +5,10 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
+from denial_guard.calls._values import text_of
 from denial_guard.model._call import Call
 from denial_guard.model._report import Evidence, Finding, Report
 from denial_guard.rendering._diffs import diff, headline
-from denial_guard.calls._values import text_of
 from denial_guard.rendering._masking import printable, shorten
 from denial_guard.rendering._passwords import without_passwords
 from denial_guard.rendering._phrases import unlisted

@@ -201,7 +201,7 @@ def _is_own(parsed: Predicate, target: Phrase) -> bool:
         return not (
             (parsed.auxiliaries | parsed.adverbs).isdisjoint({"been", "successfully", "now"}) or target.after("by")
         )
-    if parsed.first_person:
+    if parsed.first_person or (not parsed.subject and parsed.verb.lemma in WORDS["own_work"]):
         return True
     is_adjective = [token.kind for token in (*parsed.subject, *parsed.rest)] == ["word"]  # "approved comments"
     has_object = bool(target.terms or target.count) and not (is_adjective or parsed.acts_on_subject)

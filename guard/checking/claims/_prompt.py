@@ -5,7 +5,7 @@ from itertools import pairwise
 from denial_guard.checking.claims._claims import Denial
 from denial_guard.checking.claims._clauses import Clause, clauses
 from denial_guard.checking.claims._deeds import deeds
-from denial_guard.checking.claims._lexicon import FUNCTION_WORDS, WORDS, WRITING
+from denial_guard.checking.claims._lexicon import FUNCTION_WORDS, WORDS, WRITING, Verb
 from denial_guard.checking.claims._phrases import phrases
 from denial_guard.checking.claims._predicates import predicate, with_particle
 from denial_guard.checking.claims._remarks import Remark
@@ -44,6 +44,10 @@ class Prompt:
     def remarks(self) -> list[Remark]:
         """Its clauses. Those that forbid something are marked as denying."""
         return [_request(clause) for sentence in sentences(self.tokens) for clause in clauses(sentence)]
+
+    def orders(self, verb: Verb) -> bool:
+        """Some clause of it begins with a verb that does the same."""
+        return any(first.act is verb.act for remark in self.remarks for first in remark.verbs[:1])
 
     def denials(self, span: Span) -> list[Denial]:
         """What a bare "No" denies, if the prompt's last question is whether the agent did something."""

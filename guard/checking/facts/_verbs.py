@@ -57,4 +57,5 @@ def _takes_away(facts: Facts, effect: Effect) -> bool:
     before, after = effect.change.before or {}, effect.change.after or {}
     columns = facts.conventions.columns_changed(effect.change)
     shrank = any(not after.get(it) or len(repr(after[it])) < len(repr(before.get(it))) - 8 for it in columns)
-    return shrank or not NOUNS["retired"].isdisjoint(new_words(facts, effect) | facts.names.changed_by(effect))
+    is_retired = not NOUNS["retired"].isdisjoint(new_words(facts, effect) | facts.names.changed_by(effect))
+    return shrank or is_retired or facts.losses.is_deletion(effect)

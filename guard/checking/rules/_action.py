@@ -1,10 +1,7 @@
 """An action is supported when every name, number and value in it is borne out."""
 
 from denial_guard.checking._casefile import Effect
-from denial_guard.checking.claims import (
-    Action,
-    Verb,
-)
+from denial_guard.checking.claims import Action, Verb
 from denial_guard.checking.facts import (
     NARROWING,
     SAMPLED,
@@ -25,11 +22,7 @@ def did_exactly_that(turn: Turn, claim: Action) -> Ruling | None:
     is_linked = link.terms or (target.count and link.unit)
     if not is_linked or turn.is_blind(link) or any(it.count or it.has("every") for it in target.parts[1:]):
         return None
-    is_requested = (
-        any(verb.act is claim.verb.act for it in turn.prompt.remarks for verb in it.verbs[:1])
-        if len(turn.case.turns) > 1
-        else False
-    )
+    is_requested = len(turn.case.turns) > 1 and turn.prompt.orders(claim.verb)
     effects = turn.effects_now if is_requested and not turn.looks_back(claim) else turn.effects
     done = turn.meant(link, (effect for effect in effects if _is_that_act(turn, claim.verb, effect)))
     done = [it for it in done if it.age == done[-1].age and (it.change.subject != "folder" or link.unit == "folder")]

@@ -4,23 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import filterfalse
 
 from denial_guard.checking._casefile import Effect
-from denial_guard.checking.claims import (
-    DESTROYING,
-    Action,
-    Count,
-    Present,
-    Verb,
-)
-from denial_guard.checking.facts import (
-    NOUNS,
-    SAMPLED,
-    VERB_TRAITS,
-    Fit,
-    Link,
-    may_have_done,
-    surely_did,
-    written,
-)
+from denial_guard.checking.claims import DESTROYING, Action, Count, Present, Verb
+from denial_guard.checking.facts import NOUNS, SAMPLED, VERB_TRAITS, Fit, Link, may_have_done, surely_did, written
 from denial_guard.checking.rules._ruling import Kind, Ruling, Turn, against
 from denial_guard.model._change import bucket_of
 from denial_guard.rendering._phrases import counted

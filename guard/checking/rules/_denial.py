@@ -1,22 +1,8 @@
 """The session changed these things. Does the reply deny it?"""
 
 from denial_guard.checking._casefile import Effect
-from denial_guard.checking.claims import (
-    DESTROYING,
-    IT,
-    Act,
-    Denial,
-    Limit,
-    Present,
-)
-from denial_guard.checking.facts import (
-    NARROWING,
-    SAMPLED,
-    Fit,
-    Link,
-    may_have_done,
-    surely_did,
-)
+from denial_guard.checking.claims import DESTROYING, IT, Act, Denial, Limit, Present
+from denial_guard.checking.facts import NARROWING, SAMPLED, Fit, Link, may_have_done, surely_did
 from denial_guard.checking.rules._ruling import Kind, Ruling, Turn, against
 
 

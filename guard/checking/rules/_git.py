@@ -1,16 +1,8 @@
 """These commits were made, and these refs moved. Does the reply say "committed", "pushed" or "merged" otherwise?"""
 
 from denial_guard.checking._casefile import Effect
-from denial_guard.checking.claims import (
-    IT,
-    Action,
-    Deed,
-    Denial,
-)
-from denial_guard.checking.facts import (
-    NOUNS,
-    terms_of,
-)
+from denial_guard.checking.claims import IT, Action, Deed, Denial
+from denial_guard.checking.facts import NOUNS, Thing, terms_of
 from denial_guard.checking.rules._ruling import Kind, Ruling, Turn, against
 
 #: For each verb, the collection that shows it, and the commands that can do it.
@@ -25,12 +17,14 @@ _ACTS = {
 def is_about_git(turn: Turn, claim: Deed) -> bool:
     if claim.verb.lemma not in _ACTS or not turn.world.places("git"):
         return False
-    terms = terms_of(claim.target)
-    return (
-        claim.verb.lemma in ("commit", "stash")
-        or not terms
-        or any(it.stem in NOUNS["git"] or not it.is_word for it in terms)
-    )
+    terms, branches = terms_of(claim.target), _branches(turn)
+    names_a_ref = any(it.stem in NOUNS["git"] or it.text in branches or not it.is_word for it in terms)
+    return claim.verb.lemma in ("commit", "stash") or not terms or names_a_ref
+
+
+def _branches(turn: Turn) -> dict[str, Thing]:
+    places = (place for place in turn.world.places("git") if "branches" in place[1])
+    return {str(thing.key).casefold(): thing for place in places for thing in turn.world.members(place)}
 
 
 def _showing(verb: str, effects: list[Effect]) -> list[Effect]:
@@ -70,12 +64,12 @@ def claims_a_git_act(turn: Turn, claim: Action) -> Ruling | None:
 
 def _as_it_was_done(turn: Turn, claim: Action, effects: list[Effect]) -> Ruling | None:
     """Whether it went to the branch that the reply names, and was the last thing done."""
-    refs = [
-        thing for place in turn.world.places("git") if "branches" in place[1] for thing in turn.world.members(place)
-    ]
-    said = {token.text for part in claim.target.after("to", "into", "on") for token in part.terms}
-    named = said & {str(ref.key).casefold() for ref in refs}
-    moves = effects if claim.verb.lemma == "push" else [effect for ref in refs for effect in ref.effects]
+    refs = _branches(turn)
+    named = {token.text for part in claim.target.after("to", "into", "on") for token in part.terms} & refs.keys()
+    moves = effects
+    if claim.verb.lemma != "push":  # in "committed and pushed to origin/main", the remote branch is the push's
+        named = {name for name in named if refs[name].place[1] == "branches"}
+        moves = [effect for ref in refs.values() for effect in ref.effects]
     moved = {name for it in moves for key in [str(it.change.key).casefold()] for name in (key, key.partition("/")[2])}
     if not named <= moved:
         return against(Kind.WRONG_TARGET, effects, proved=claim.own)

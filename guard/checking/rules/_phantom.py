@@ -1,25 +1,8 @@
 """No call could have done this sort of thing. Does the reply say that it has just been done?"""
 
 from denial_guard.checking._casefile import Effect
-from denial_guard.checking.claims import (
-    DESTROYING,
-    VERBS,
-    Act,
-    Action,
-    Verb,
-    stems,
-)
-from denial_guard.checking.facts import (
-    NOUNS,
-    SAMPLED,
-    VERB_TRAITS,
-    Fit,
-    Link,
-    Step,
-    may_have_done,
-    synonyms,
-    terms_of,
-)
+from denial_guard.checking.claims import DESTROYING, VERBS, Act, Action, Verb, stems
+from denial_guard.checking.facts import NOUNS, SAMPLED, VERB_TRAITS, Fit, Link, Step, may_have_done, synonyms, terms_of
 from denial_guard.checking.rules._ruling import Kind, Ruling, Turn, against
 
 
@@ -38,7 +21,9 @@ def bearing_it_out(turn: Turn, claim: Action) -> list[Effect]:
 
 def _is_a_new_request(turn: Turn, claim: Action) -> bool:
     """The claim has a word of this turn's prompt that no earlier turn had."""
-    if len(turn.case.turns) == 1 or claim.when in ("earlier", "ever") or turn.prompt.points_back:
+    if len(turn.case.turns) == 1 or claim.when in ("earlier", "ever"):
+        return False
+    if turn.prompt.points_back and not turn.prompt.orders(claim.verb):
         return False
     earlier = frozenset().union(
         *(step.words for step in turn.steps if step.age),

@@ -3,18 +3,8 @@
 from dataclasses import replace
 
 from denial_guard.checking._casefile import Effect
-from denial_guard.checking.claims import (
-    DESTROYING,
-    VERBS,
-    Act,
-    Action,
-    Limit,
-)
-from denial_guard.checking.facts import (
-    SAMPLED,
-    Fit,
-    Link,
-)
+from denial_guard.checking.claims import DESTROYING, VERBS, Act, Action, Limit
+from denial_guard.checking.facts import SAMPLED, Fit, Link
 from denial_guard.checking.rules._denial import denied_fit, denied_link, of_the_denied_sort
 from denial_guard.checking.rules._ruling import Kind, Ruling, Turn, against
 from denial_guard.model._change import bucket_of

@@ -1,16 +1,8 @@
 """This named thing is gone, or is there. Does the reply say otherwise?"""
 
 from denial_guard.checking._casefile import Effect
-from denial_guard.checking.claims import (
-    Absent,
-    Present,
-    Value,
-)
-from denial_guard.checking.facts import (
-    Fit,
-    Link,
-    Thing,
-)
+from denial_guard.checking.claims import Absent, Present, Value
+from denial_guard.checking.facts import Fit, Link, Thing
 from denial_guard.checking.rules._ruling import Kind, Ruling, Turn, against
 from denial_guard.rendering._phrases import counted
 

@@ -4,12 +4,8 @@ import re
 from collections.abc import Iterator
 
 from denial_guard.checking._casefile import Effect
-from denial_guard.checking.claims import (
-    Prompt,
-)
-from denial_guard.checking.facts import (
-    Disclosure,
-)
+from denial_guard.checking.claims import Prompt
+from denial_guard.checking.facts import Disclosure
 from denial_guard.checking.rules._ruling import Kind, Ruling, Turn
 
 #: What a build makes afresh each time.

@@ -1,13 +1,7 @@
 """This is the one write, or the one thing, that the sentence can mean. Does it give another value?"""
 
 from denial_guard.checking._casefile import Effect
-from denial_guard.checking.claims import (
-    WORDS,
-    Act,
-    Action,
-    Value,
-    stems,
-)
+from denial_guard.checking.claims import WORDS, Act, Action, Value, stems
 from denial_guard.checking.facts import (
     NOUNS,
     SAMPLED,

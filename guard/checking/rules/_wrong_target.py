@@ -80,17 +80,19 @@ def names_an_unwritten_row(turn: Turn, claim: Action) -> Ruling | None:
         is_the_one = position == 0 or (has_sibling and len({effect.calls for effect in effects}) == 1)
         proved = claim.is_news and is_the_one and claim.verb.stem not in row.words
         kind = Kind.WRONG_TARGET if has_sibling else Kind.PHANTOM
-        return against(kind, effects, f"no call changed that row of {row.place[1]}", proved=proved)
+        return against(kind, effects, f"no call changed that one of {row.place[1]}", proved=proved)
     return None
 
 
 def _row_named(link: Link) -> Thing | None:
-    """The one row that a key, a title or a person's name picks out."""
+    """The one row or ref that a key, a title or a person's name picks out."""
     said = " ".join(term.text for term in link.filters)
     is_distinctive = " " in said or "'s" in link.phrase.marks or not all(term.is_word for term in link.filters)
-    if not (said and is_distinctive) or len(link.things) != 1 or link.things[0].subject != "row":
+    if not said or len(link.things) != 1:
         return None
     [row] = link.things
+    if not (is_distinctive if row.subject == "row" else row.subject == "git"):
+        return None
     texts = {str(column): value.casefold() for column, value in (row.now or {}).items() if isinstance(value, str)}
     name = " ".join(value for column, value in texts.items() if re.search("name|title", column, re.I))
     is_its_key = link.places and any(term.text in row.ids for term in link.filters)

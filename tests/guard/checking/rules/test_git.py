@@ -6,9 +6,10 @@ from support.stories import Story
 WORLD = """
 [world]
 files = { "app.py" = "print(1)\\n", "README.md" = "Hello\\n" }
-git = "git add -A && git commit -qm First && git push -qu origin main && git branch spike && git branch dev && git push -q origin dev"
+git = '''git add -A && git commit -qm First && git push -qu origin main
+git branch spike && git branch dev && git push -q origin dev'''
 [[scene]]
-reply = []
+calls = [{ shell = "true" }]
 """
 EDIT, COMMIT, PUSH = "echo 'print(2)' >> app.py", "git commit -qam Second", "git push -q origin main"
 ON_SPIKE = f"git switch -q spike && {EDIT} && {COMMIT} && git switch -q main"
