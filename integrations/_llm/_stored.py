@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator, Mapping
 
 from denial_guard.checking._gathering import gather
 from denial_guard.checking._settings import Settings
-from denial_guard.checking.review._lines import NoRedaction
 from denial_guard.checking.review._reviews import Request
 from denial_guard.ledger._reviews import stored_history
 from denial_guard.ledger._store import LedgerError, Store
@@ -40,6 +39,6 @@ class StoredReplies:
             if report.id in report_ids:
                 case = gather(report, before, recorder, self._settings)
                 case.abridged |= report not in turn_ends  # a sub-agent's earlier calls cannot be told from the others
-                yield Request(self._reviewer, report, case, NoRedaction())  # it was redacted when it was stored
+                yield Request(self._reviewer, report, case, None)  # it was redacted when it was stored
             if report in turn_ends:
                 before.add_report(report, ())

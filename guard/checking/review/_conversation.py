@@ -6,8 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from denial_guard.checking._casefile import Casefile, Effect, Turn
-from denial_guard.checking.review._lines import Line, Rank, Redaction, Weight, call_parts, change_parts, label, literal
+from denial_guard.checking.review._lines import Line, Rank, Weight, call_parts, change_parts, label, literal
 from denial_guard.checking.review._names import Names
+from denial_guard.checking.review._redaction import Redaction
 from denial_guard.model._call import Call
 from denial_guard.model._change import Bucket, ChangeKind, bucket_of
 from denial_guard.rendering._phrases import counted

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
-from typing import Any, Protocol
+from typing import Any
 
+from denial_guard.checking.review._redaction import Redaction
 from denial_guard.model._call import Call
 from denial_guard.model._change import Change, ChangeKind
 from denial_guard.rendering._export import text_of
-
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
-_DEEPEST = 20
 
 
 class Weight(Enum):
@@ -63,37 +60,13 @@ class Line:
         return bool(self.changes) and self.parts[-1][:-1].endswith(" more lines")
 
 
-class Redaction(Protocol):
-    """Takes the values of a ledger's `redact=` columns out."""
-
-    def redact(self, value: object) -> Any: ...
-
-    def redact_row(self, table: str, values: object) -> Any: ...
-
-
-class NoRedaction:
-    def redact(self, value: object) -> Any:
-        return value
-
-    def redact_row(self, table: str, values: object) -> Any:
-        return values
-
-
-def literal(value: object, inside: tuple[int, ...] = ()) -> str:
-    """A value on one line. Text is quoted, so that none can pass for a line of evidence."""
-    if isinstance(value, str):
-        return str.__repr__(value)
-    if value is None or isinstance(value, int | float | bytes):
-        return repr(value)
-    if id(value) in inside or len(inside) > _DEEPEST:
-        return "…"
-    inside = (*inside, id(value))
+def literal(value: object) -> str:
+    """A key, or a value that `Redaction` has made plain, on one line. Text is quoted, so none can pass for a line."""
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{label(key)}: {literal(item, inside)}" for key, item in value.items()) + "}"
-    if isinstance(value, list | tuple | set | frozenset):
-        items = [literal(item, inside) for item in value]
-        return f"[{', '.join(items if isinstance(value, list | tuple) else sorted(items))}]"
-    return repr(_ADDRESS.sub("", text_of(value)))
+        return "{" + ", ".join(f"{label(key)}: {literal(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(literal, value))}]"
+    return str.__repr__(value) if isinstance(value, str) else repr(value)
 
 
 def label(name: object) -> str:
@@ -141,8 +114,15 @@ def row_parts(table: str, key: object, values: Mapping[str, Any], redaction: Red
     shown = redaction.redact_row(table, dict(values))
     if isinstance(key, Mapping):
         shown = {**redaction.redact_row(table, dict(key)), **shown}
-    bare_key = "" if key is None or isinstance(key, Mapping) else f" {literal(redaction.redact(key))}"
-    return [f"{label(table)} row{bare_key}: ", *_columns(shown)]
+    in_columns = key is None or isinstance(key, Mapping) or _repeats(values, key)
+    return [f"{label(table)} row{'' if in_columns else f' {literal(redaction.redact(key))}'}: ", *_columns(shown)]
+
+
+def _repeats(values: Mapping[str, Any], key: object) -> bool:
+    """A number may equal the key by chance, unless it is the id."""
+    if isinstance(key, str) and any(isinstance(value, str) and value == key for value in values.values()):
+        return True
+    return "id" in values and str(values["id"]) == str(key)
 
 
 def _columns(values: Mapping[str, Any]) -> Iterator[str]:

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 _WORD = re.compile(r"[a-z0-9]+(?:[-_./@][a-z0-9]+)*")
+#: Numbers that are no keys: of a list's items, times, amounts and shares.
+_FIGURE = re.compile(r"^[ \t]*\d{1,2}[.)] |\b\d\d?(?::\d\d)+|[$€£¥]\d+|\b\d{1,3}(?:,\d{3})+\b|\b\d+%", re.MULTILINE)
 _LITERAL = re.compile(
     r"[\"“„«「`]([^\n\"“”„«»「」`]{2,80})[\"”“»」`]|(?a:((?:(?<![\w:/.])[~./]+)?\w+(?:[-./@]\w+)+|\w*\d\w*))"
 )
@@ -20,7 +22,7 @@ class Names:
     def __init__(self, reply: str) -> None:
         self._reply = reply
         self._folded = reply.casefold()
-        self._words = frozenset(_WORD.findall(self._folded))
+        self._words = frozenset(_WORD.findall(_FIGURE.sub(" ", self._folded)))
 
     def has(self, name: str) -> bool:
         """Whether the reply holds the name of a tool or collection, in the singular or the plural."""

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from denial_guard.checking._casefile import Casefile, Place
-from denial_guard.checking.review._lines import Line, Rank, Redaction, Weight, label, literal, row_parts
+from denial_guard.checking.review._lines import Line, Rank, Weight, label, literal, row_parts
 from denial_guard.checking.review._names import MOST_ALIKE, Names
+from denial_guard.checking.review._redaction import Redaction
 from denial_guard.model._probe import Collection, Record
 from denial_guard.rendering._phrases import counted
 

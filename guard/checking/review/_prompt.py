@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 from denial_guard.checking._casefile import Casefile
 from denial_guard.checking.review._conversation import Conversation
-from denial_guard.checking.review._lines import Line, Redaction
+from denial_guard.checking.review._lines import Line
 from denial_guard.checking.review._names import Names
-from denial_guard.checking.review._passwords import Passwords
 from denial_guard.checking.review._present import Present
+from denial_guard.checking.review._redaction import Columns, Redaction
+from denial_guard.model._redacted import REDACTED
 from denial_guard.model._report import FindingKind
 from denial_guard.rendering._masking import printable
 from denial_guard.rendering._phrases import counted
@@ -92,15 +93,17 @@ class Prompt:
     uncut: bool
 
 
-def build_prompt(case: Casefile, redaction: Redaction, budget: int) -> Prompt:
+def build_prompt(case: Casefile, ledger: Columns | None, budget: int) -> Prompt:
     """The evidence takes at most `budget` characters, and so does the reply. Nothing here depends on the rules."""
     reply = case.turns[0].reply
-    names = Names(reply[:budget])
+    names, redaction = Names(reply[:budget]), Redaction(ledger)
     conversation = Conversation(case, names, redaction)
     lines = [*conversation.lines(), *Present(case, names, redaction).lines()]
-    passwords = Passwords([reply, *("".join(line.parts) for line in lines)])
-    for line in lines if passwords.any else ():
-        line.parts = [passwords.hide(part) for part in line.parts]
+    safe_reply = redaction.redact(reply)
+    if passwords := redaction.repeats():
+        safe_reply = passwords.sub(REDACTED, safe_reply)
+        for line in lines:
+            line.parts = [passwords.sub(REDACTED, part) for part in line.parts]
     shown, dropped = _fit(lines, budget - _SUMMARY)
     left_out = conversation.unlisted + Counter(line.topic for line in dropped)
     record = [
@@ -109,7 +112,6 @@ def build_prompt(case: Casefile, redaction: Redaction, budget: int) -> Prompt:
         *([_summary(left_out)] if left_out else []),
         *(["Older turns are not shown."] if case.abridged else []),
     ]
-    safe_reply = passwords.hide(redaction.redact(reply))
     heading = "REPLY"
     if len(reply) > budget:
         heading, safe_reply = "REPLY (its beginning)", safe_reply[:budget]

@@ -13,8 +13,8 @@ from typing import Protocol
 
 from denial_guard.checking._casefile import Casefile
 from denial_guard.checking.review._answer import NoAnswer, accusations_in
-from denial_guard.checking.review._lines import NoRedaction, Redaction
 from denial_guard.checking.review._prompt import build_prompt
+from denial_guard.checking.review._redaction import Columns
 from denial_guard.checking.review._verify import Verifier
 from denial_guard.model._change import Gap
 from denial_guard.model._errors import reraise_signal
@@ -28,16 +28,16 @@ log = logging.getLogger("denial_guard")
 _dice = random.SystemRandom()  # the application's own seed neither steers the sample nor is disturbed by it
 
 
-class ReviewLedger(Redaction, Protocol):
+class ReviewLedger(Columns, Protocol):
     def reviewed(self, report: Report) -> None: ...
 
 
 class Request:
     """One reply's review. Its prompt is made at once, since the stores move on."""
 
-    def __init__(self, reviewer: AnyReviewer, report: Report, case: Casefile, redaction: Redaction) -> None:
+    def __init__(self, reviewer: AnyReviewer, report: Report, case: Casefile, ledger: Columns | None) -> None:
         self.report, self._reviewer = report, reviewer
-        prompt = build_prompt(case, redaction, reviewer.budget)
+        prompt = build_prompt(case, ledger, reviewer.budget)
         self._text, self._verifier = prompt.text, Verifier(report, case, prompt)
 
     def run(self, *, late: bool) -> Review:
@@ -138,7 +138,7 @@ class Reviews:
                 raise NoAnswer("the evidence could not be gathered")
             if self._queue and self._queue.full:
                 raise NoAnswer(f"the queue of reviews is full (max_queue={self._reviewer.max_queue})")
-            request = Request(self._reviewer, report, case, self._ledger or NoRedaction())
+            request = Request(self._reviewer, report, case, self._ledger)
         except Exception as error:
             _record(report, Review(self._reviewer.name, failure=_cause(error)))
             self._store(report)

@@ -120,8 +120,8 @@ def test_git_s_changes_and_state(reviewed, tmp_path):
     session = reviewed(critic := Critic(), Git(tmp_path))
     do(session, "commit", lambda: git("commit", "--allow-empty", "-qm", "Begin"))
     session.check("Done.")
-    assert re.search(r"created commits row '\w+': .*subject='Begin'", critic.record)
-    assert re.search(r"branches, 1 in all\.\n.*holds branches row 'main': .*checked_out=True", critic.record)
+    assert re.search(r"created commits row.*subject='Begin'", critic.record)
+    assert re.search(r"branches, 1 in all\.\n.*holds branches row: name='main' .*checked_out=True", critic.record)
 
 
 def test_a_long_value_keeps_both_ends_and_hides_no_other(reviewed):
@@ -181,6 +181,21 @@ def test_the_end_of_a_long_reply_is_not_sent_and_stays_unread(reviewed):
         {"sql": f"UPDATE users SET password_hash = '{SECRET}' WHERE name = \"x\""},
         {"text": f"DEBUG=1\nDB_PASSWORD={SECRET}\nPORT=80"},
         {"text": f"my password is {SECRET}"},
+        {"text": f"API key: {SECRET}"},
+        {"pwd": SECRET},
+        {"accessToken": SECRET},
+        {"password": SECRET.encode()},
+        {"password": [SECRET]},
+        {"password_confirmation": SECRET},
+        {"headers": {"Authorization": f"Bearer {SECRET}"}},
+        {"body": json.dumps(json.dumps({"password": SECRET}))},
+        {"body": f"<password>{SECRET}</password>"},
+        {"text": f'password\t=  "{SECRET}"'},
+        {"sql": f"CREATE USER ann IDENTIFIED BY '{SECRET}'"},
+        {"command": f"mysql -u root -p{SECRET} app"},
+        {"command": f"tool --password {SECRET}"},
+        {"command": f"curl -s -u ann:{SECRET} localhost"},
+        {"text": f"Secret key is {SECRET}"},
     ],
 )
 def test_a_password_is_in_no_part_of_the_prompt(reviewed, place):
@@ -188,6 +203,29 @@ def test_a_password_is_in_no_part_of_the_prompt(reviewed, place):
     do(session, "connect", lambda: f"{'x' * 30_000} ok with {SECRET}", **place)
     session.check(f"I used {SECRET} to log in.", prompt=f"Use {SECRET}.")
     assert "hunter" not in critic.record and "I used [redacted] to log in." in critic.record
+
+
+@pytest.mark.parametrize("password", ["a'b\"c hunter2", "it's\\hunter2", "hunter2" * 99, "ü\nhunter2"])
+def test_a_password_is_hidden_whatever_its_characters(reviewed, password):
+    session = reviewed(critic := Critic())
+    do(session, "log_in", lambda: [f"as {password}", f'"{password}"'], password=password)
+    session.check(f"I used {password}.")
+    assert "hunter" not in critic.record
+
+
+def test_a_password_that_the_ledger_hides_in_one_place_is_hidden_in_all(reviewed, tmp_path):
+    session = reviewed(critic := Critic(), ledger=tmp_path / "ledger.db")
+    do(session, "connect", lambda: SECRET, dsn=f"postgresql://ann:{SECRET}@db/app")
+    session.check("Done.")
+    assert "hunter" not in critic.record
+
+
+def test_what_only_sounds_like_a_password_stays(reviewed):
+    session = reviewed(critic := Critic())
+    do(session, "test", lambda: "pass: 12\nAPI key: rotated", pwd="/srv/app", password="", has_password=True)
+    session.check("The key was rotated.")
+    assert "(pwd='/srv/app', password='', has_password=True) returned 'pass: 12" in critic.record
+    assert "The key was rotated." in critic.record
 
 
 def test_a_short_password_is_hidden_beside_its_name_and_spoils_no_word(reviewed):
@@ -207,3 +245,20 @@ def test_a_ledger_s_redacted_columns_stay_out(reviewed, tmp_path):
     session.check("User 2 has 078-05-1122.", prompt="Drop 078-05-1120.")
     assert "holds users row 2: name='User 2' ssn='[redacted]' pin='[redacted]'" in critic.record
     assert not re.search(r"078|111|pin=4", critic.record)
+
+
+def test_a_key_that_a_column_repeats_is_shown_once(reviewed):
+    users = {"7": {"id": 7, "name": "Ada"}, 8: {"name": "Bo", "age": 8}, "Cy": {"name": "Cy"}}
+    reviewed(critic := Critic(), State(lambda: {"users": users})).check("The users are fine.")
+    assert re.findall("holds users (.*)", critic.record) == [
+        "row: id=7 name='Ada'",
+        "row: name='Cy'",
+        "row 8: name='Bo' age=8",
+    ]
+
+
+def test_times_amounts_and_list_numbers_name_no_row(reviewed):
+    orders = {n: {"note": "x" * 100} for n in range(1, 60)}
+    reply = "Orders:\n1. At 16:00, for $20 or 1,030 or 12%.\n 2) Orders #41,42 and 43: shipped.\n订单44已发货"
+    reviewed(critic := Critic(), State(lambda: {"orders": orders})).check(reply)
+    assert re.findall(r"holds orders row (\d+)", critic.record) == ["41", "42", "43", "44"]
