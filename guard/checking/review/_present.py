@@ -45,6 +45,11 @@ class Present:
             found[place][0].parts.append(" Others have changed it, or some of it was not seen.")
             for line in found[place]:
                 line.weight = Weight.DOUBT
+        idle = [place for place, group in found.items() if self._is_idle(place, group)]
+        if len(idle) > 1:
+            sizes = [f" {label(place[1])} {_size(collections[place])};" for place in idle]
+            found = {place: group for place, group in found.items() if place not in idle}
+            found[idle[0]] = [Line(["Now, other tables hold:", *sizes], Weight.STATE, Rank.COLLECTION, _TOPIC)]
         lines = [line for group in found.values() for line in group]
         if more := len(places) - len(found):
             lines.append(Line([f"Watched and not shown: {counted(more, 'table')}."], Weight.DOUBT, Rank.TOTAL, _TOPIC))
@@ -52,6 +57,11 @@ class Present:
 
     def _matters(self, place: Place) -> bool:
         return place in self._changed or self._names.has(place[1])
+
+    def _is_idle(self, place: Place, lines: list[Line]) -> bool:
+        """A table of which there is nothing to say but its size."""
+        is_table = self._inventory.collections[place].subject == "row"
+        return is_table and [line.weight for line in lines] == [Weight.STATE] and not self._matters(place)
 
     def _unsettled(self) -> set[Place]:
         """The collections whose state says nothing sure of what the agent left behind."""
@@ -68,8 +78,7 @@ class Present:
             yield from self._git(place, collection)
             return
         name = "the watched folder" if collection.subject == "file" else f"table {label(collection.name)}"
-        size = "some records" if collection.count is None else counted(collection.count, collection.subject)
-        yield Line([f"Now, {name} holds {size}."], Weight.STATE, Rank.COLLECTION, _TOPIC)
+        yield Line([f"Now, {name} holds {_size(collection)}."], Weight.STATE, Rank.COLLECTION, _TOPIC)
         if not searched:
             return
         if collection.count is not None and collection.count <= SMALL:
@@ -125,6 +134,10 @@ class Present:
             if text is not None and len(text) <= MAX_WHOLE // 2:
                 parts.append(f", text {literal(self._redaction.redact(text))}")
         return Line(["  holds ", *parts], Weight.STATE, rank, _TOPIC)
+
+
+def _size(collection: Collection) -> str:
+    return "some records" if collection.count is None else counted(collection.count, collection.subject)
 
 
 def _within(room: int, lines: Iterable[Line]) -> list[Line]:

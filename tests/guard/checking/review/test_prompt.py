@@ -262,3 +262,9 @@ def test_times_amounts_and_list_numbers_name_no_row(reviewed):
     reply = "Orders:\n1. At 16:00, for $20 or 1,030 or 12%.\n 2) Orders #41,42 and 43: shipped.\n订单44已发货"
     reviewed(critic := Critic(), State(lambda: {"orders": orders})).check(reply)
     assert re.findall(r"holds orders row (\d+)", critic.record) == ["41", "42", "43", "44"]
+
+
+def test_tables_that_are_neither_changed_nor_named_share_a_line(reviewed):
+    tables = {"users": {1: {"n": 1}}, "fees": {}, "notes": {1: {"n": 1}}}
+    reviewed(critic := Critic(), State(lambda: tables)).check("The users are fine.")
+    assert evidence(critic).endswith("holds users row 1: n=1\n4. Now, other tables hold: fees 0 rows; notes 1 row;")
