@@ -51,7 +51,7 @@ class Present:
             found = {place: group for place, group in found.items() if place not in idle}
             found[idle[0]] = [Line(["Now, other tables hold:", *sizes], Weight.STATE, Rank.COLLECTION, _TOPIC)]
         lines = [line for group in found.values() for line in group]
-        if more := len(places) - len(found):
+        if more := len(places[MAX_COLLECTIONS:]):
             lines.append(Line([f"Watched and not shown: {counted(more, 'table')}."], Weight.DOUBT, Rank.TOTAL, _TOPIC))
         return lines
 
