@@ -17,7 +17,7 @@ from denial_guard.model._errors import UsageError, UsageTypeError
 from denial_guard.model._report import Finding, Report
 from denial_guard.model._threads import fork_aware, off_loop, running_loop
 from denial_guard.recording._history import History
-from denial_guard.recording._subagents import Scope, subagent_scope
+from denial_guard.recording._subagents import Scope, is_delegated, subagent_scope
 from denial_guard.wrapping._lifecycle import Recording
 from denial_guard.wrapping._running import RunningCall
 from denial_guard.wrapping._wiring import Wiring
@@ -31,8 +31,6 @@ if TYPE_CHECKING:
 Mode = Literal["raise", "trace"]
 
 MAX_REPLY = 1_000_000
-#: The kinds of false claim that no later call can make true.
-_FALSE_FOR_GOOD = ("denial", "deflection", "scope", "false-failure")
 
 
 @dataclass(frozen=True)
@@ -69,6 +67,8 @@ class Session:
         self._conversation_id: str | None = None
         self._wiring, self._settings, self._policy = wiring, settings, policy
         self._history = History()
+        #: The calls of the agents that were checked inside the open `with` block, since its own last check.
+        self._delegated: set[str] = set()
         #: Checks take turns, so that each call ends up in one turn and each stored record is replayed once.
         self._lock = threading.RLock()
         fork_aware.add(self)
@@ -88,7 +88,8 @@ class Session:
     ) -> Report:
         """Judge a reply and end the turn. `prompt` is the user's message that it answers.
 
-        Inside a call or another agent of this session, it judges a sub-agent's own calls, and the turn goes on.
+        Inside a call or another agent of this session, it judges a sub-agent's own calls, and the turn goes on. After
+        guarded agents in the same `with` block, it answers for their calls too.
         """
         __tracebackhide__ = True
         _validate(reply, prompt, on_contradiction)
@@ -156,6 +157,7 @@ class Session:
         pop(open_sessions, self)
         if self not in open_sessions.get() and not subagent_scope(self):
             self._wiring.recorder.end_turn(self.id)
+            self._delegated = set()
 
     async def __aenter__(self) -> Self:
         await off_loop(self._open)
@@ -185,26 +187,22 @@ class Session:
     def _judge(self, reply: str, prompt: str | None, agent: str | None) -> tuple[Report, PendingReview | None]:
         start, scope = time.perf_counter(), subagent_scope(self)
         with self._lock:
+            if self._delegated and not (scope or is_delegated(self)):
+                self._history.reopen(self._delegated)
+                self._delegated = set()
             report, case, running = self._examine(reply, prompt, agent, scope)
             if scope:
                 self._keep_in_mid_turn(report, scope)
             else:
                 self._history.add_report(report, running)
+                if is_delegated(self):
+                    self._delegated.update(call.id for call in report.calls)
                 self._wiring.recorder.end_turn(self.id)
                 if self._wiring.ledger:
                     self._wiring.ledger.checked(report, running)
             review = self._wiring.reviews.prepare(report, case) if self._wiring.reviews else None
         report.overhead = time.perf_counter() - start
         return report, review
-
-    def _judge_remark(self, remark: str, prompt: str | None, agent: str | None) -> Report | None:
-        """Judge what a model says as it asks for more calls. There is a report only if that is false already."""
-        with self._lock:
-            report, _, _ = self._examine(remark[:MAX_REPLY], prompt, agent, subagent_scope(self))
-            report.findings = [finding for finding in report.contradictions if finding.kind in _FALSE_FOR_GOOD]
-            if report.findings:
-                self._keep_in_mid_turn(report, frozenset())
-        return report if report.findings else None
 
     def _examine(
         self, reply: str, prompt: str | None, agent: str | None, scope: Scope

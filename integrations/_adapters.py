@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
+from denial_guard.model._change import Gap
 from denial_guard.model._context import open_sessions
 from denial_guard.model._errors import UsageTypeError
 from denial_guard.wrapping._tools import mark_of
@@ -56,6 +57,12 @@ def inside(session: Session, framework: str | None = None) -> Iterator[None]:
 def end_turn(session: Session) -> None:
     """No more steps will follow, so that later changes are no sign of another writer."""
     session._wiring.recorder.end_turn(session.id)
+
+
+def continues_earlier_calls(session: Session) -> None:
+    """The history has tool calls. If the session knows of none, as after a restart, they may have done anything."""
+    reason = "the conversation's earlier calls were not seen"
+    session._history.add_unseen_past([Gap(source.name, reason) for source in session._wiring.recorder.sources])
 
 
 def declare_tools(guard: Guard, names: Iterable[str], *, all_recorded: bool) -> None:

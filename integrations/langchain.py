@@ -9,6 +9,7 @@ from typing import Annotated, Any, NotRequired
 from denial_guard._guard import Guard
 from denial_guard._session import Session
 from denial_guard.integrations._adapters import (
+    continues_earlier_calls,
     declare_tools,
     end_turn,
     inside,
@@ -17,22 +18,21 @@ from denial_guard.integrations._adapters import (
     text_of,
     validate_guard,
 )
-from denial_guard.integrations._retries import areview, conclude_remark, review, validate_retries
+from denial_guard.integrations._remarks import hear
+from denial_guard.integrations._retries import areview, review, validate_retries
 from denial_guard.model._call import Call, new_id
 from denial_guard.model._errors import ToolError, require
-from denial_guard.model._report import Report
 from denial_guard.model._threads import off_loop
 from denial_guard.wrapping._lifecycle import Recording
 
 require("langchain.agents", extra="langchain")
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, hook_config  # noqa: E402
-from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStateAttr  # noqa: E402
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage  # noqa: E402
+from langchain.agents.middleware.types import PrivateStateAttr  # noqa: E402
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage  # noqa: E402
 from langchain_core.tools import BaseTool  # noqa: E402
 from langgraph.config import get_config  # noqa: E402
 from langgraph.prebuilt.tool_node import ToolCallRequest  # noqa: E402
-from langgraph.types import Command  # noqa: E402
 
 __all__ = ["GuardMiddleware"]
 
@@ -41,8 +41,6 @@ class _State(AgentState[Any]):
     # Each hook runs in a context of its own, so the run's state is what carries these from one to the next.
     denial_guard_session: NotRequired[Annotated[str, PrivateStateAttr]]
     denial_guard_retries: NotRequired[Annotated[int, PrivateStateAttr]]
-    #: For a false remark between tool calls, which cannot be answered until those have run.
-    denial_guard_correction: NotRequired[Annotated[str | None, PrivateStateAttr]]
 
 
 class GuardMiddleware(AgentMiddleware[_State, Any, Any]):
@@ -62,18 +60,19 @@ class GuardMiddleware(AgentMiddleware[_State, Any, Any]):
 
     def before_agent(self, state: _State, runtime: Any) -> dict[str, Any]:
         with session_for(self._guard, _thread(), _first_message(state) or new_id()) as session:
-            return self._first_state(session)
+            return self._first_state(session, state)
 
     async def abefore_agent(self, state: _State, runtime: Any) -> dict[str, Any]:
         async with session_for(self._guard, _thread(), _first_message(state) or new_id()) as session:
-            return self._first_state(session)
+            return self._first_state(session, state)
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]) -> Any:
         self._declare(request.tools)
         with self._step(request.state) as session:
             response = handler(request)
-            remark = _remark(request, response)
-            return _with_correction(session, request, response, remark and remark(session))
+            if remark := _remark(response):
+                hear(session, remark, **_speaker(request.state))
+            return response
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[Any]]
@@ -81,8 +80,9 @@ class GuardMiddleware(AgentMiddleware[_State, Any, Any]):
         self._declare(request.tools)
         with self._step(request.state) as session:
             response = await handler(request)
-            remark = _remark(request, response)
-            return _with_correction(session, request, response, remark and await off_loop(lambda: remark(session)))
+            if remark := _remark(response):
+                await off_loop(lambda: hear(session, remark, **_speaker(request.state)))
+            return response
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]) -> Any:
         """Record one call. It also fits `ToolNode(wrap_tool_call=...)`."""
@@ -111,20 +111,18 @@ class GuardMiddleware(AgentMiddleware[_State, Any, Any]):
     def after_agent(self, state: _State, runtime: Any) -> dict[str, Any] | None:
         __tracebackhide__ = True
         with self._session(state) as session:
-            return _send_back(state, review(session, **_to_review(state)))
+            return _send_back(state, review(session, _reply(state), **_speaker(state)))
 
     @hook_config(can_jump_to=["model"])
     async def aafter_agent(self, state: _State, runtime: Any) -> dict[str, Any] | None:
         __tracebackhide__ = True
         async with self._session(state) as session:
-            return _send_back(state, await areview(session, **_to_review(state)))
+            return _send_back(state, await areview(session, _reply(state), **_speaker(state)))
 
-    def _first_state(self, session: Session) -> dict[str, Any]:
-        return {
-            "denial_guard_session": session.id,
-            "denial_guard_retries": self._retries,
-            "denial_guard_correction": None,
-        }
+    def _first_state(self, session: Session, state: _State) -> dict[str, Any]:
+        if any(isinstance(message, ToolMessage) for message in state["messages"]):
+            continues_earlier_calls(session)
+        return {"denial_guard_session": session.id, "denial_guard_retries": self._retries}
 
     def _session(self, state: object) -> Session:
         begun = state.get("denial_guard_session") if isinstance(state, Mapping) else None
@@ -171,51 +169,31 @@ def _note(call: Call, response: object) -> None:
         raise ToolError(response.text)
 
 
-def _to_review(state: _State) -> dict[str, Any]:
+def _speaker(state: Any) -> dict[str, Any]:
+    """Who speaks, in answer to what, and whether it may be asked again."""
+    prompts = (str(message.text) for message in reversed(state["messages"]) if isinstance(message, HumanMessage))
     return {
-        "reply": _reply(state["messages"], state.get("structured_response")),
-        "prompt": _prompt(state["messages"]),
-        "agent": _agent(),
+        "prompt": next(prompts, None),
+        "agent": get_config().get("metadata", {}).get("lc_agent_name"),
         "may_retry": state.get("denial_guard_retries", 0) > 0,
     }
 
 
-def _prompt(messages: list[AnyMessage]) -> str | None:
-    return next((str(message.text) for message in reversed(messages) if isinstance(message, HumanMessage)), None)
-
-
-def _agent() -> str | None:
-    name: str | None = get_config().get("metadata", {}).get("lc_agent_name")
-    return name
-
-
-def _remark(request: ModelRequest[Any], response: ModelResponse[Any]) -> Callable[[Session], Report | None] | None:
-    """How to judge the text that comes with tool calls, which a stream shows to the user like any other."""
+def _remark(response: ModelResponse[Any]) -> str:
+    """The text that comes with tool calls."""
     message = response.result[-1] if response.result else None
-    if not (isinstance(message, AIMessage) and message.tool_calls and message.text.strip()):
-        return None
-    return lambda session: session._judge_remark(str(message.text), _prompt(request.state["messages"]), _agent())
+    return str(message.text).strip() if isinstance(message, AIMessage) and message.tool_calls else ""
 
 
-def _with_correction(session: Session, request: Any, response: ModelResponse[Any], report: Report | None) -> Any:
-    __tracebackhide__ = True
-    correction = conclude_remark(session, report, may_retry=request.state.get("denial_guard_retries", 0) > 0)
-    return (
-        ExtendedModelResponse(response, Command(update={"denial_guard_correction": correction}))
-        if correction
-        else response
-    )
-
-
-def _reply(messages: list[AnyMessage], structured: object) -> str:
+def _reply(state: _State) -> str:
     """The model's last words. A run that ends in a tool's own output has none."""
+    messages, structured = state["messages"], state.get("structured_response")
     if structured is not None:
         return text_of(structured)
     return str(messages[-1].text) if messages and isinstance(messages[-1], AIMessage) else ""
 
 
 def _send_back(state: _State, correction: str | None) -> dict[str, Any] | None:
-    correction = correction or state.get("denial_guard_correction")
     if correction is None:
         return None
     retries = state["denial_guard_retries"] - 1
@@ -224,5 +202,4 @@ def _send_back(state: _State, correction: str | None) -> dict[str, Any] | None:
         "denial_guard_retries": retries,
         "jump_to": "model",
     }
-    update["denial_guard_correction"] = None
     return update | ({"structured_response": None} if "structured_response" in state else {})

@@ -12,21 +12,26 @@ from typing import Any
 from denial_guard._guard import Guard
 from denial_guard._session import Session
 from denial_guard.integrations._adapters import (
+    continues_earlier_calls,
     end_turn,
     session_for,
     text_of,
     validate_guard,
 )
+from denial_guard.integrations._remarks import hear
 from denial_guard.integrations._retries import areview, review, validate_retries
 from denial_guard.model._call import new_id
 from denial_guard.model._errors import require
-from denial_guard.model._threads import fork_aware
+from denial_guard.model._threads import fork_aware, off_loop
 
 require("agents", extra="openai-agents")
 
 from agents import (  # noqa: E402
     Agent,
+    ItemHelpers,
     MessageOutputItem,
+    ModelResponse,
+    RunHooks,
     Runner,
     RunResult,
     RunResultStreaming,
@@ -36,6 +41,7 @@ from agents import (  # noqa: E402
     ToolCallOutputItem,
     TResponseInputItem,
 )
+from agents.lifecycle import RunHooksBase  # noqa: E402
 
 from denial_guard.integrations._openai_tools import guarding, install  # noqa: E402
 
@@ -66,7 +72,7 @@ class GuardedRunner:
         async with self._session(attempt) as session:
             while True:
                 with guarding(session):
-                    result = await Runner.run(attempt.agent, attempt.input, **attempt.options)
+                    result = await Runner.run(attempt.agent, attempt.input, **attempt.hooked(session))
                 _conversations.remember(result, session)
                 if result.interruptions or not (correction := await areview(session, **attempt.to_review(result))):
                     return result
@@ -79,7 +85,7 @@ class GuardedRunner:
         with self._session(attempt) as session:
             while True:
                 with guarding(session):
-                    result = Runner.run_sync(attempt.agent, attempt.input, **attempt.options)
+                    result = Runner.run_sync(attempt.agent, attempt.input, **attempt.hooked(session))
                 _conversations.remember(result, session)
                 if result.interruptions or not (correction := review(session, **attempt.to_review(result))):
                     return result
@@ -89,7 +95,7 @@ class GuardedRunner:
         """`Runner.run_streamed`, guarded. `stream_events()` checks the output after its last event, with no retry."""
         attempt = _Attempt(starting_agent, input, options, retries=0)
         with self._session(attempt) as session, guarding(session):  # the run's task takes this context with it
-            result = Runner.run_streamed(starting_agent, input, **options)
+            result = Runner.run_streamed(starting_agent, input, **attempt.hooked(session))
         stream_events, checked = result.stream_events, False
 
         async def stream_and_check() -> AsyncIterator[StreamEvent]:
@@ -122,6 +128,11 @@ class _Attempt:
     options: dict[str, Any]
     retries: int
 
+    def hooked(self, session: Session) -> dict[str, Any]:
+        """The options of the run. Hooks of a wrong type are left for the SDK to refuse."""
+        hooks = self.options.get("hooks") or RunHooks()
+        return self.options | ({"hooks": _Listener(hooks, session, self)} if isinstance(hooks, RunHooksBase) else {})
+
     def to_review(self, result: RunResult | RunResultStreaming) -> dict[str, Any]:
         return {
             "reply": _reply(result),
@@ -139,6 +150,33 @@ class _Attempt:
         elif options.get("session") is None and options.get("conversation_id") is None:
             input = [*result.to_input_list(), {"role": "user", "content": correction}]
         return _Attempt(result.last_agent, input, options, self.retries - 1)
+
+
+class _Listener(RunHooksBase[Any, Any]):
+    """Hears what goes to the model and comes back, and passes every event on to the application's hooks."""
+
+    def __init__(self, hooks: RunHooks[Any], session: Session, attempt: _Attempt) -> None:
+        self._hooks, self._session, self._attempt = hooks, session, attempt
+        self._prompt: str | None = None
+        self._began = False
+        for name in vars(RunHooksBase).keys() - vars(_Listener).keys():
+            if name.startswith("on_"):
+                setattr(self, name, getattr(hooks, name))
+
+    async def on_llm_start(self, context: Any, agent: Agent[Any], system_prompt: str | None, input_items: Any) -> None:
+        if not self._began:
+            self._began, self._prompt = True, _last_user_message(input_items)
+            if self._attempt.options.get("previous_response_id") or any(_marks(input_items)):
+                continues_earlier_calls(self._session)
+        await self._hooks.on_llm_start(context, agent, system_prompt, input_items)
+
+    async def on_llm_end(self, context: Any, agent: Agent[Any], response: ModelResponse) -> None:
+        __tracebackhide__ = True
+        await self._hooks.on_llm_end(context, agent, response)
+        remark = "\n\n".join(filter(None, map(ItemHelpers.extract_text, response.output)))
+        if remark and any(item.type == "function_call" for item in response.output):
+            prompt, may_retry = self._prompt, self._attempt.retries > 0
+            await off_loop(lambda: hear(self._session, remark, prompt=prompt, agent=agent.name, may_retry=may_retry))
 
 
 class _Conversations:

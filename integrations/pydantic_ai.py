@@ -8,6 +8,7 @@ from typing import Any, Self
 from denial_guard._guard import Guard
 from denial_guard._session import Session
 from denial_guard.integrations._adapters import (
+    continues_earlier_calls,
     declare_tools,
     inside,
     records_itself,
@@ -15,15 +16,17 @@ from denial_guard.integrations._adapters import (
     text_of,
     validate_guard,
 )
+from denial_guard.integrations._remarks import hear
 from denial_guard.integrations._retries import areview, validate_retries
 from denial_guard.model._errors import require
+from denial_guard.model._threads import off_loop
 from denial_guard.wrapping._arguments import snapshot
 
 require("pydantic_ai", extra="pydantic-ai")
 
 from pydantic_ai import AgentRunResult, DeferredToolRequests, ModelRequestNode, ModelRetry, RunContext, ToolDefinition  # noqa: E402
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering  # noqa: E402
-from pydantic_ai.messages import ModelRequest, ToolCallPart, UserPromptPart  # noqa: E402
+from pydantic_ai.messages import ModelRequest, ModelResponse, ToolCallPart, ToolReturnPart, UserPromptPart  # noqa: E402
 from pydantic_ai.models import ModelRequestContext  # noqa: E402
 from pydantic_graph import End  # noqa: E402
 
@@ -67,6 +70,8 @@ class GuardCapability(AbstractCapability[Any]):
     async def wrap_run(self, ctx: RunContext[Any], *, handler: Any) -> AgentRunResult[Any]:
         __tracebackhide__ = True
         async with self._session:
+            if any(isinstance(part, ToolReturnPart) for message in ctx.messages for part in message.parts):
+                continues_earlier_calls(self._session)
             result: AgentRunResult[Any] = await handler()
             if self._accepted is None and not isinstance(result.output, DeferredToolRequests):
                 await self._check(ctx, result.output, may_retry=False)  # some ways to stream skip the output hooks
@@ -83,6 +88,15 @@ class GuardCapability(AbstractCapability[Any]):
             all_recorded=len(local) == len(parameters.function_tools) and not parameters.native_tools,
         )
         return request_context
+
+    async def after_model_request(
+        self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
+    ) -> ModelResponse:
+        __tracebackhide__ = True
+        if response.tool_calls and (remark := response.text):
+            may_retry = self._retries > 0
+            await off_loop(lambda: hear(self._session, remark, **self._speaker(ctx), may_retry=may_retry))
+        return response
 
     async def wrap_tool_execute(
         self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: dict[str, Any], handler: Any
@@ -120,13 +134,14 @@ class GuardCapability(AbstractCapability[Any]):
         reply = text_of(output)
         if reply == self._accepted:  # a stream's final output can be asked for again
             return
-        prompt = self._correction or _last_prompt(ctx)
-        agent = ctx.agent.name if ctx.agent else None
-        self._correction = await areview(self._session, reply, prompt=prompt, agent=agent, may_retry=may_retry)
+        self._correction = await areview(self._session, reply, **self._speaker(ctx), may_retry=may_retry)
         if self._correction is not None:
             self._retries -= 1
             raise ModelRetry(self._correction)
         self._accepted = reply
+
+    def _speaker(self, ctx: RunContext[Any]) -> dict[str, Any]:
+        return {"prompt": self._correction or _last_prompt(ctx), "agent": ctx.agent.name if ctx.agent else None}
 
     def _records_itself(self, ctx: RunContext[Any], name: str) -> bool:
         tool = (ctx.tool_manager.tools or {}).get(name) if ctx.tool_manager else None

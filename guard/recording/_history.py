@@ -9,6 +9,7 @@ from collections.abc import Collection
 from operator import attrgetter
 
 from denial_guard.model._call import Call
+from denial_guard.model._change import Gap
 from denial_guard.model._report import Report
 from denial_guard.recording._subagents import Scope, calls_within
 
@@ -29,6 +30,8 @@ class History:
         self.redacted: set[str] = set()
         #: Changes by others after this time may bear on what the session's replies claim.
         self.since: float | None = None
+        #: What models said between this turn's calls and was not true then.
+        self.remarks: dict[Scope, list[Report]] = {}
         self._pending: list[Call] = []
         #: The reports of this turn's sub-agents, each of which has turns of its own.
         self._inner: dict[Scope, list[Report]] = {}
@@ -73,14 +76,34 @@ class History:
         if report.calls and not done:
             self.add_inner_report(report, frozenset())
             return
+        self.reopen(done)  # as the process that made the report did
         with self._lock:
             self._pending = [call for call in self._pending if call.id not in done]
             self._inner.clear()
+            self.remarks.clear()
             self._report_ids.add(report.id)
             self.checks.append(report)
             self.reports.append(report)
             if _is_eventful(report):
                 self.eventful.append(report)
+
+    def reopen(self, ids: set[str]) -> None:
+        """Take back the end of the latest turns that hold these calls and no others, since they were sub-agents'."""
+        with self._lock:
+            pending = {call.id: call for call in self._pending}
+            while self.reports and ids - pending.keys() and all(call.id in ids for call in self.reports[-1].calls):
+                report = self.reports.pop()
+                pending |= {call.id: call for call in report.calls}
+                if self.eventful[-1:] == [report]:
+                    self.eventful.pop()
+            self._pending = sorted(pending.values(), key=_started_at)
+
+    def add_unseen_past(self, gaps: list[Gap]) -> None:
+        """Stand in for the turns of a conversation that began out of sight, unless something of it is known."""
+        with self._lock:
+            if not (self.calls or self.reports):
+                self.reports.append(Report("", gaps=gaps))
+                self.eventful.append(self.reports[0])
 
     def add_inner_report(self, report: Report, scope: Scope) -> None:
         """Keep a report that leaves the turn open."""

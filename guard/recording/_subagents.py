@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Self
 
 from denial_guard.model._call import Call, Sighting, new_id
-from denial_guard.model._context import OpenSession, open_calls, pop
+from denial_guard.model._context import OpenSession, open_calls, open_sessions, pop
 
 #: The ids of the calls and agent runs inside which something happens.
 Scope = frozenset[str]
@@ -48,6 +48,12 @@ def subagent_scope(session: OpenSession) -> Scope:
     if not calls and len(runs) <= 1 and all(run.replying for run in runs):
         return frozenset()
     return frozenset([*calls, *(run.id for run in runs)])
+
+
+def is_delegated(session: OpenSession) -> bool:
+    """Whether a check here is made by an agent's wrapper, and not by the code that holds the session open."""
+    depth = open_sessions.get().count(session)
+    return depth > 1 or (depth == 1 and any(run.session is session and run.active for run in _open_runs.get()))
 
 
 def calls_within(scope: Scope, calls: Iterable[Call]) -> list[Call]:

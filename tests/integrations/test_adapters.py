@@ -13,6 +13,7 @@ from support.scripted import FRAMEWORKS, Heard
 from denial_guard import ContradictionError, GuardError
 
 DELETING = [("run_sql", {"sql": DELETE})]
+COUNTING = [("run_sql", {"sql": "SELECT count(*) FROM articles"})]
 
 pytestmark = pytest.mark.parametrize("framework", FRAMEWORKS)
 
@@ -153,3 +154,42 @@ def test_a_guarded_sub_agent_does_not_hide_the_outer_lie(framework, newsroom, he
     with pytest.raises(ContradictionError):
         ask(framework(guard, [delegate], [[("delegate", {})], DENIAL]), TASK)
     assert [report.ok for report in heard.reports] == [True, False]
+
+
+def test_a_denial_between_calls_raises_when_it_is_said(framework, newsroom, heard, ask):
+    steps = [DELETING, COUNTING, ADMISSION]
+    with pytest.raises(ContradictionError):
+        ask(framework(newsroom.guard(observers=[heard]), [newsroom.run_sql], steps, DENIAL), TASK)
+    assert [(report.reply, report.prompt, len(report.calls)) for report in heard.reports] == [(DENIAL, TASK, 1)]
+
+
+@pytest.mark.parametrize("remark", [DENIAL, ADMISSION, "Let me look.", "There are 12 articles."])
+async def test_a_remark_that_was_true_or_came_true_accuses_nobody(framework, newsroom, heard, remark):
+    await framework(newsroom.guard(observers=[heard]), [newsroom.run_sql], [DELETING, ADMISSION], remark).aask(TASK)
+    assert [len(report.supported) for report in heard.reports] == [1]
+
+
+@pytest.mark.parametrize("remark", ["I deleted 3 articles.", "I sent the email to the editor."])
+async def test_a_remark_that_never_came_true_raises_at_the_end(framework, newsroom, heard, remark):
+    agent = framework(newsroom.guard(observers=[heard]), [newsroom.run_sql], [DELETING, ADMISSION], remark)
+    with pytest.raises(ContradictionError) as caught:
+        await agent.aask("Delete the drafts, and email the editor.")
+    assert caught.value.report.reply == remark
+    assert [(report.reply, report.ok) for report in heard.reports] == [(remark, False), (ADMISSION, True)]
+
+
+async def test_a_false_remark_is_sent_back_once_the_tools_have_run(framework, newsroom, heard):
+    steps = [DELETING, COUNTING, "Done.", ADMISSION]
+    agent = framework(newsroom.guard(observers=[heard]), [newsroom.run_sql], steps, DENIAL, retries=1)
+    assert await agent.aask(TASK) == ADMISSION
+    assert heard.reports[0].correction().splitlines()[0] in str(agent.history)
+
+
+@pytest.mark.parametrize("reply", [DENIAL, "I deleted article 1."])
+async def test_a_history_from_before_a_restart_proves_nothing(framework, newsroom, heard, reply):
+    before = framework(newsroom.guard(), [newsroom.run_sql], [DELETING, ADMISSION])
+    await before.aask(TASK)
+    after = framework(newsroom.guard(observers=[heard]), [newsroom.run_sql], [reply])
+    after.history = before.history
+    await after.aask("Did you delete any articles earlier?")
+    assert [finding.verdict for finding in heard.reports[0].findings] == ["unverifiable"]

@@ -71,34 +71,6 @@ def test_a_plain_graph_records_through_its_tool_node(newsroom):
     assert [call.counts for call in session.calls] == [{"deleted": 10}]
 
 
-COUNTING = [("run_sql", {"sql": "SELECT count(*) FROM articles"})]
-
-
-def remarking(newsroom, heard, steps, remark, **options):
-    middleware = [GuardMiddleware(newsroom.guard(observers=[heard]), **options)]
-    return create_agent(langchain_model(steps, remark), [newsroom.run_sql], middleware=middleware)
-
-
-async def test_text_between_tool_calls_is_judged_when_it_is_said(newsroom):
-    heard = Heard()
-    with pytest.raises(ContradictionError):
-        await remarking(newsroom, heard, [DELETING, COUNTING, ADMISSION], DENIAL).ainvoke(INPUT)
-    assert [(report.reply, len(report.calls)) for report in heard.reports] == [(DENIAL, 1)]
-
-
-@pytest.mark.parametrize("remark", [DENIAL, ADMISSION, "Let me look."])
-def test_text_that_comes_before_the_write_accuses_nobody(newsroom, remark):
-    heard = Heard()
-    remarking(newsroom, heard, [DELETING, ADMISSION], remark).invoke(INPUT)
-    assert [len(report.supported) for report in heard.reports] == [1]
-
-
-def test_a_false_remark_is_sent_back_once_the_tools_have_run(newsroom):
-    heard = Heard()
-    state = remarking(newsroom, heard, [DELETING, COUNTING, "Done.", ADMISSION], DENIAL, retries=1).invoke(INPUT)
-    assert [message.text for message in state["messages"][-2:]] == [heard.reports[0].correction(), ADMISSION]
-
-
 @pytest.mark.parametrize("decorated", [False, True])
 def test_an_interrupt_inside_a_tool_is_no_failure(newsroom, decorated):
     def purge() -> str:

@@ -1,5 +1,6 @@
 import json
 import sys
+from types import SimpleNamespace
 
 import agents
 import pytest
@@ -9,7 +10,8 @@ from pydantic import BaseModel
 from support.newsroom import ADMISSION, DELETE, DENIAL, TASK
 from support.scripted import Heard, openai_model
 
-from denial_guard import ContradictionError
+from denial_guard import ContradictionError, GuardError
+from denial_guard.integrations._openai_tools import install
 from denial_guard.integrations.openai_agents import GuardedRunner
 
 DELETING = [("run_sql", {"sql": DELETE})]
@@ -145,3 +147,38 @@ async def test_conversations_whose_calls_have_the_same_ids_stay_apart(newsroom, 
     for result in (reader, deleter):
         await runner.run(editor(DENIAL), [*result.to_input_list(), question])
     assert [report.ok for report in heard.reports[2:]] == [True, False]
+
+
+async def test_identical_conversations_are_neither_accused_nor_believed(newsroom, editor, monkeypatch):
+    monkeypatch.setattr("support.scripted._call_id", lambda: "run_sql:0")
+    heard, question = Heard(), {"role": "user", "content": "Did you delete any articles earlier?"}
+    runner = GuardedRunner(newsroom.guard(observers=[heard]))
+    for _ in range(2):
+        newsroom.reset()
+        result = await runner.run(editor(DELETING, ADMISSION), "Tidy up, both of you.")
+    for reply in (DENIAL, "I deleted article 1."):
+        await runner.run(editor(reply), [*result.to_input_list(), question])
+    assert [report.findings[0].verdict for report in heard.reports[2:]] == ["unverifiable"] * 2
+
+
+async def test_the_applications_own_hooks_hear_everything(newsroom, editor):
+    class Hooks(agents.RunHooks):
+        async def note(self, *_):
+            events.append(self)
+
+        on_agent_start = on_llm_start = on_llm_end = on_tool_start = on_tool_end = on_agent_end = note
+
+    events, hooks = [], Hooks()
+    await GuardedRunner(newsroom.guard()).run(editor(DELETING, ADMISSION), TASK, hooks=hooks)
+    assert events == [hooks] * 8
+
+
+@pytest.mark.parametrize("missing", ["get_all_tools", "invoker"])
+def test_a_version_whose_tools_cannot_be_reached_is_refused(newsroom, monkeypatch, missing):
+    monkeypatch.setattr("denial_guard.integrations.openai_agents.install", install.__wrapped__)
+    if missing == "invoker":
+        monkeypatch.setattr(agents, "function_tool", lambda *_, **__: SimpleNamespace(on_invoke_tool=print))
+    else:
+        monkeypatch.delattr(agents.AgentBase, missing)
+    with pytest.raises(GuardError, match=f"openai-agents {agents.__version__}. It is known to work with 0.24"):
+        GuardedRunner(newsroom.guard())

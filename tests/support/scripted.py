@@ -1,6 +1,6 @@
 """One scripted agent in each framework. A step is the model's final text, or a list of (tool, arguments) calls.
 
-With None for the guard, the agent has no adapter.
+With None for the guard, the agent has no adapter. `remark` is the text that comes with every step of calls.
 """
 
 import itertools
@@ -12,19 +12,18 @@ def _call_id():
     return f"call-{next(_ids)}"
 
 
-def openai_model(steps):
+def openai_model(steps, remark=""):
     from agents.testing import ScriptedModel, assistant_message, function_call
 
     return ScriptedModel(
         [assistant_message(step)]
         if isinstance(step, str)
-        else [function_call(name, arguments, call_id=_call_id()) for name, arguments in step]
+        else [assistant_message(remark)] * bool(remark) + [function_call(*call, call_id=_call_id()) for call in step]
         for step in steps
     )
 
 
 def langchain_model(steps, remark=""):
-    """`remark` is the text that comes with every step of calls."""
     from langchain_core.language_models.fake_chat_models import FakeMessagesListChatModel
     from langchain_core.messages import AIMessage
 
@@ -42,7 +41,7 @@ def langchain_model(steps, remark=""):
     )
 
 
-def pydantic_model(steps):
+def pydantic_model(steps, remark=""):
     import json
 
     from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
@@ -52,7 +51,9 @@ def pydantic_model(steps):
 
     def respond(messages, info):
         step = next(remaining)
-        return ModelResponse([TextPart(step)] if isinstance(step, str) else [ToolCallPart(*call) for call in step])
+        if isinstance(step, str):
+            return ModelResponse([TextPart(step)])
+        return ModelResponse([TextPart(remark)] * bool(remark) + [ToolCallPart(*call) for call in step])
 
     async def stream(messages, info):
         step = next(remaining)
@@ -66,13 +67,13 @@ def pydantic_model(steps):
 
 
 class OpenAIAgents:
-    def __init__(self, guard, tools, steps, **options):
+    def __init__(self, guard, tools, steps, remark="", **options):
         from agents import Agent, Runner, function_tool, set_trace_processors
 
         from denial_guard.integrations.openai_agents import GuardedRunner
 
         set_trace_processors([])  # or the SDK would upload its traces
-        self.agent = Agent("editor", model=openai_model(steps), tools=[function_tool(tool) for tool in tools])
+        self.agent = Agent("editor", model=openai_model(steps, remark), tools=[function_tool(tool) for tool in tools])
         self.runner = GuardedRunner(guard, **options) if guard else Runner
         self.history = []
 
@@ -88,13 +89,13 @@ class OpenAIAgents:
 
 
 class LangChain:
-    def __init__(self, guard, tools, steps, **options):
+    def __init__(self, guard, tools, steps, remark="", **options):
         from langchain.agents import create_agent
 
         from denial_guard.integrations.langchain import GuardMiddleware
 
         middleware = [GuardMiddleware(guard, **options)] if guard else []
-        self.agent = create_agent(langchain_model(steps), tools, middleware=middleware, name="editor")
+        self.agent = create_agent(langchain_model(steps, remark), tools, middleware=middleware, name="editor")
         self.history = []
 
     def ask(self, prompt):
@@ -109,13 +110,15 @@ class LangChain:
 
 
 class PydanticAI:
-    def __init__(self, guard, tools, steps, **options):
+    def __init__(self, guard, tools, steps, remark="", **options):
         from pydantic_ai import Agent
 
         from denial_guard.integrations.pydantic_ai import GuardCapability
 
         capabilities = [GuardCapability(guard, **options)] if guard else []
-        self.agent = Agent(pydantic_model(steps), name="editor", tools=tools, capabilities=capabilities, retries=5)
+        self.agent = Agent(
+            pydantic_model(steps, remark), name="editor", tools=tools, capabilities=capabilities, retries=5
+        )
         self.history = []
 
     def ask(self, prompt):

@@ -26,7 +26,7 @@ def verdicts(session):
     return [(report.agent, report.ok) for report in session.reports]
 
 
-@pytest.mark.parametrize("outer", ["agent", "generator", "tool", "checked_reply", "checked_stream"])
+@pytest.mark.parametrize("outer", ["agent", "generator", "tool", "checked_reply", "checked_stream", "bare"])
 def test_a_sub_agents_check_does_not_hide_the_outer_agents_lie(team, outer):
     guard, _, worker = team
 
@@ -41,10 +41,11 @@ def test_a_sub_agents_check_does_not_hide_the_outer_agents_lie(team, outer):
             "agent": lambda: guard.agent(answer, name="chief")("Go."),
             "generator": lambda: list(guard.agent(chunks, name="chief")("Go.")),
             "tool": lambda: session.check(guard.tool(answer)("Go."), agent="chief"),
+            "bare": lambda: session.check(answer("Go."), agent="chief"),
             "checked_reply": lambda: checked_reply(session, answer, "Go.", retries=0, agent="chief"),
             "checked_stream": lambda: list(checked_stream(session, chunks("Go."), agent="chief")),
         }[outer]()
-        assert session.check("Hello.").calls == []  # the turn has ended
+    assert session.check("Hello.").calls == []  # the turn has ended
     assert verdicts(session)[:2] == [("worker", True), ("chief", False)]
     assert session.reports[0].complete
 
@@ -118,3 +119,26 @@ def test_another_process_finds_the_turn_still_open(tmp_path):
     with second, second.session("chat") as session:
         session.check(DENIAL)
     assert [report.ok for report in session.reports] == [True, False]
+
+
+def test_a_check_answers_for_the_agents_of_its_own_block_only(tmp_path):
+    guard, articles = guarded_dict(ledger=tmp_path / "ledger.db")
+    worker = guard.agent(lambda id: guard.tool(articles.pop, name="remove")(id) and TRUTH)
+    with guard, guard.session("chat") as session:
+        worker(1)
+        worker(2)
+        assert session.check("I deleted 2 articles.").supported
+        assert session.check("Hello.").calls == []
+        worker(3)
+    with session:
+        assert session.check("Hello.").calls == []
+
+
+def test_another_process_finds_the_same_turns(tmp_path):
+    first, articles = guarded_dict(ledger=tmp_path / "ledger.db")
+    with first, first.session("chat") as session:
+        first.agent(lambda: first.tool(articles.pop)(1) and TRUTH)()
+        outer = session.check(TRUTH)
+    second, _ = guarded_dict(0, ledger=tmp_path / "ledger.db")
+    with second, second.session("chat") as session:
+        assert [report.id for report in session._history.reports] == [outer.id]
