@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -36,8 +36,8 @@ class History:
         self.moves = new.moves_since(old)
         readable = new is not old and repository.exists()
         self._gained = repository.between(new.local_tips(), old.local_tips()) if readable else []
-        self._lost = repository.between(old.local_tips(), new.local_tips()) if readable else []
         self._created = repository.commits(self._gained[:MAX_PER_BUCKET])[::-1]
+        self._lost = self._between(old.local_tips(), new.local_tips()) if readable else []
         #: Commits that count as changes, but are too many to list.
         self.unlisted = {
             ChangeKind.CREATED: len(self._gained[MAX_PER_BUCKET:]),
@@ -45,9 +45,10 @@ class History:
         }
 
     def differences(self) -> Iterator[Difference]:
-        made = {hash for hash, message in self.moves if _MAKES_A_COMMIT.match(message)}
+        moves = self._all_moves()
+        made = {hash for hash, message in moves if _MAKES_A_COMMIT.match(message)}
         for commit in self._created:
-            values = describe(commit) | {"made_here": commit.hash in made}
+            values = describe(commit) | {"made_here": commit.hash in made if moves else None}
             yield Difference(ChangeKind.CREATED, COMMITS, commit.hash, None, values)
         for commit in self._repository.commits(self._lost[:MAX_PER_BUCKET]):
             values = describe(commit) | {"kept": self._keeper(commit)}
@@ -72,6 +73,24 @@ class History:
         old, new = self.old.named[STASHES], self.new.named[STASHES]
         these, others = (new, old) if kind is ChangeKind.CREATED else (old, new)
         return [values for hash, values in these.items() if hash not in others]
+
+    def _between(self, tips: Iterable[str], without: Iterable[str]) -> list[str]:
+        """As `Repository.between`, with no run of git where the commits that were just created give the answer."""
+        parents, stops = {commit.hash: commit.parents for commit in self._created}, set(without)
+        starts = set(tips) - stops
+        if starts <= {parent for stop in stops for parent in parents.get(stop, ())}:
+            return []
+        if len(starts) == len(stops) == 1 and all(parents.get(start) == tuple(stops) for start in starts):
+            return list(starts)
+        return self._repository.between(starts, stops)
+
+    def _all_moves(self) -> list[tuple[str, str]]:
+        """HEAD's, and those of the other branches that gained commits: one may be checked out in another worktree."""
+        created = {commit.hash for commit in self._created}
+        branches = self.new.named[BRANCHES].items()
+        others = [name for name, values in branches if values["commit"] in created and name != self.new.branch]
+        logs = (self._repository.reflog(f"refs/heads/{name}", len(created)) for name in others[:_MAX_DESCRIBED])
+        return [*self.moves, *((hash, message) for log in logs for hash, _, message in log)]
 
     def _of_refs(self, collection: str) -> Iterator[Difference]:
         old, new = dict(self.old.named[collection]), self.new.named[collection]
@@ -101,8 +120,8 @@ class History:
             others = self.new.local_tips() | self.new.tips(REMOTE_BRANCHES)
             before = before | {"lost": len(self._repository.between([before["commit"]], others))}
         elif before and after and collection != TAGS:
-            gained = len(self._repository.between([after["commit"]], [before["commit"]]))
-            dropped = self._repository.between([before["commit"]], [after["commit"]])
+            gained = len(self._between([after["commit"]], [before["commit"]]))
+            dropped = self._between([before["commit"]], [after["commit"]])
             after = after | {"fast_forward": not dropped, "gained": gained}
         if after and collection == REMOTE_BRANCHES:
             after = after | {"by": self._mover(name, before["commit"] if before else None)}

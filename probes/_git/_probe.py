@@ -133,7 +133,9 @@ class Git:
         refs = self._refs
         if collection == CHECKOUT:
             yield Record("HEAD", {"branch": refs.branch, "commit": refs.head})
-        upstreams = self._upstreams() if collection == BRANCHES else {}
+        if collection == BRANCHES and refs.upstreams is None:
+            refs.upstreams = self._upstreams()
+        upstreams = (refs.upstreams or {}) if collection == BRANCHES else {}
         for key, values in refs.named.get(collection, {}).items():
             yield Record(key, values | upstreams.get(key, {}))
 

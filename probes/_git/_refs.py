@@ -28,6 +28,8 @@ class Refs:
     head: str | None = None
     #: HEAD's reflog, the newest first.
     moves: list[tuple[str, str, str]] = field(default_factory=list)
+    #: How each branch stands to its upstream, once that has been asked.
+    upstreams: dict[str, Values] | None = None
 
     def tips(self, *collections: str) -> set[str]:
         return {values["commit"] for name in collections for values in self.named[name].values()}
@@ -83,7 +85,7 @@ def ref_files(repository: Repository) -> Iterator[str]:
     """What a move of any ref alters. Git renames a new file into place, so the folders alone would tell of its own."""
     yield from (os.path.join(repository.own, name) for name in ("HEAD", "logs/HEAD", "reftable"))
     yield from (os.path.join(repository.common, name) for name in ("packed-refs", "logs/refs/stash", "reftable"))
-    yield os.path.join(repository.common, "refs")
+    yield from (os.path.join(repository.common, name) for name in ("refs", "config"))
     for collection, prefix in PREFIXES.items():
         for folder, _, names in os.walk(os.path.join(repository.common, prefix)):
             yield folder

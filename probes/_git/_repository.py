@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from denial_guard.model._errors import UsageError
@@ -40,6 +41,11 @@ class Repository:
 
     def exists(self) -> bool:
         return os.path.exists(os.path.join(self.own, "HEAD"))
+
+    def is_nested(self, path: str) -> bool:
+        """Whether a file belongs to a submodule, or another repository within this one."""
+        folders = PurePosixPath(path).parents[:-1]
+        return any(os.path.lexists(os.path.join(self.folder, folder, ".git")) for folder in folders)
 
     def lines(self, *arguments: str, given: Iterable[str] = (), fine: tuple[int, ...] = (0,)) -> list[str]:
         """Give lines and get lines. With "-z" among the arguments, NUL ends each of them."""

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from io import BytesIO
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from denial_guard.model._change import FILES, MAX_PER_BUCKET, ChangeKind, Delta, Gap
@@ -48,7 +46,7 @@ class Work:
         self._repository, self._history, self._probe = repository, history, probe
         self._staged_before, self._staged = staged
         self._complete = not files._unlisted()
-        self._edits = {path: edit for path, edit in _edits(files) if not self._is_nested(path)}
+        self._edits = {path: edit for path, edit in _edits(files) if not repository.is_nested(path)}
         self._moved = {c.before["path"] for c in files.changes if c.kind is ChangeKind.MOVED and c.before}
         self._committed = history.committed_paths()
         self._stashed = {path for stash in history.stashes(ChangeKind.CREATED) for path in stash["paths"]}
@@ -164,11 +162,6 @@ class Work:
             for name in batch:
                 if (size := output.readline().strip()).isdigit():
                     self._digests[name] = _checked_out(output.read(int(size) + 1)[:-1])
-
-    def _is_nested(self, path: str) -> bool:
-        """Whether a file belongs to a submodule, or another repository within this one."""
-        folders = PurePosixPath(path).parents[:-1]
-        return any(os.path.lexists(os.path.join(self._repository.folder, folder, ".git")) for folder in folders)
 
 
 def _edits(files: Delta) -> Iterator[tuple[str, Edit]]:

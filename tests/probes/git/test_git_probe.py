@@ -159,6 +159,18 @@ def test_a_worktree(watch, tmp_path):
     assert list(found) == ["commits created", "uncommitted work deleted", "checkout updated"]
 
 
+@pytest.mark.parametrize(
+    ("setup", "place", "made_here"),
+    [
+        ("git worktree add -q ../linked", "../linked", True),
+        ("git config core.logAllRefUpdates 0; rm -r .git/logs", ".", None),
+    ],
+)
+def test_a_commit_that_is_not_in_the_reflog_of_head(watch, setup, place, made_here):
+    (commit,) = watch(setup, f"git -C {place} commit -q --allow-empty -m second")["commits created"]
+    assert commit.after["made_here"] is made_here
+
+
 def test_paths_are_relative_to_the_folder(watch, repo):
     setup = "mkdir sub; echo x >sub/x; echo y >sub/y; git add .; git commit -qm sub; echo 1 >sub/x; echo 1 >sub/y"
     found = watch(setup, "git commit -qm x x; git checkout -q y", repo / "sub")
@@ -184,6 +196,9 @@ def test_records(repo):
     (main,) = probe.records("branches", matching="MAIN", limit=5)
     expected = {"name": "main", "commit": head, "checked_out": True, "upstream": "origin/main", "ahead": 1, "behind": 0}
     assert main.values == expected
+    sh(repo, "git branch --unset-upstream")
+    probe.poll()
+    assert probe.records("branches", matching="main", limit=5)[0].values["upstream"] is None
     (commit,) = probe.records("commits", matching=first[:7].upper(), limit=5)
     assert (commit.values["branches"], commit.values["remote branches"]) == (["feature", "main"], ["origin/main"])
     assert len(probe.records("commits", limit=2)) == 2
