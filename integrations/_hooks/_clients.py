@@ -138,6 +138,8 @@ class Client:
     reply: Callable[[Data], str | None] = _last_message
     answer: Callable[[Answer], Data] = _blocking
     shows_notices: bool = True
+    #: Whether a call with no end may be still running at a stop. Otherwise it was refused or interrupted.
+    leaves_calls_running: bool = False
     #: Whether its settings list groups of hooks for each event, and not the hooks themselves.
     grouped: bool = True
     timeout_units_per_second: int = 1
@@ -193,6 +195,7 @@ CLIENTS = {
         _CODEX_EVENTS,
         "Start Codex in this folder, trust the folder, and approve the hooks under /hooks. It skips them until then.",
         _codex_ending,
+        leaves_calls_running=True,
     ),
     "gemini": Client(
         "Gemini CLI",

@@ -8,13 +8,15 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from denial_guard import Gap, Report, RunningCall, Session
+from denial_guard import Change, Gap, Report, RunningCall, Session
 from denial_guard._session import MAX_REPLY
+from denial_guard.integrations._hooks._authorship import Author
 from denial_guard.integrations._hooks._clients import Answer, Client, Ending, Event, Kind
 from denial_guard.integrations._hooks._keeping import Keeper
 from denial_guard.integrations._hooks._watching import Release, Watcher, hold
 from denial_guard.recording.attribution._git import git_commands
 from denial_guard.rendering._masking import printable, shorten
+from denial_guard.rendering._phrases import listing
 
 MAX_CORRECTIONS = 2
 
@@ -32,12 +34,13 @@ _PATIENCE = 30 * 60
 class _Open:
     event: Event
     running: RunningCall
+    author: Author
     keeper: Keeper | None
 
 
 class Conversation:
     def __init__(self, client: Client, folder: Path) -> None:
-        self._client, self._settings = client, folder / client.settings
+        self._client, self._folder, self._settings = client, folder, folder / client.settings
         self.lock = threading.Lock()
         #: Some event of this turn did not reach us, or could not be handled.
         self.missed = False
@@ -49,6 +52,8 @@ class Conversation:
         self._corrections: int | None = None
         #: The sub-agents that are still running and have changed something.
         self._busy_subagents: set[str] = set()
+        #: The ended calls whose presumed removals the user may have to be told of.
+        self._presumers: list[Author] = []
         #: When the last event of a turn that is under way came.
         self._active_at: float | None = None
 
@@ -71,11 +76,7 @@ class Conversation:
     def record(self, event: Event, watcher: Watcher, release: Release) -> Answer:
         session = watcher.guard.session(event.session)
         if event.kind is Kind.BEGIN:
-            running = session.begin(event.tool, event.arguments)
-            watcher.began(running.call, event.cwd)
-            cleans = any(words[0] == "clean" for words in git_commands(running.call)) and self._settings.exists()
-            self.open.append(_Open(event, running, Keeper(self._settings) if cleans else None))
-            self._reply = None
+            self._begin(event, session, watcher)
         elif event.kind is Kind.END:
             self._end(event, watcher, release)
         elif _is_from_the_user(event):  # who may since have done by hand what they refused
@@ -92,6 +93,13 @@ class Conversation:
         for call in list(self.open):
             self._close(call, ending, watcher)
 
+    def _begin(self, event: Event, session: Session, watcher: Watcher) -> None:
+        running = session.begin(event.tool, event.arguments)
+        watcher.authors.append(author := Author(running.call, str(self._folder), event.cwd))
+        cleans = any(words[0] == "clean" for words in git_commands(running.call)) and self._settings.exists()
+        self.open.append(_Open(event, running, author, Keeper(self._settings) if cleans else None))
+        self._reply = None
+
     def _end(self, event: Event, watcher: Watcher, release: Release) -> None:
         # Of equal calls with no id, the newest: an older one may have been refused.
         call = next((call for call in reversed(self.open) if call.event.call == event.call), None)
@@ -105,17 +113,24 @@ class Conversation:
 
     def _abandon(self, subagent: str | None, watcher: Watcher) -> None:
         for call in [call for call in self.open if call.event.subagent == subagent]:
-            self._close(call, None, watcher)
+            self._close(call, None if self._client.leaves_calls_running else _INTERRUPTED, watcher)
 
     def _close(self, call: _Open, ending: Ending | None, watcher: Watcher, release: Release = hold) -> None:
         self.open.remove(call)
         if call.keeper:
             call.keeper.stop()
-        with watcher.ending(call.running.call, ran=ending not in (None, _INTERRUPTED), release=release):
+        author, running, ran = call.author, call.running, ending not in (None, _INTERRUPTED)
+        with watcher.ending(author, ran=ran, release=release):
             if ending is None:
-                call.running.abandon()
+                running.abandon()
             else:
-                call.running.end(ending.result, error=ending.error, failed=ending.failed)
+                # As for an abandoned call, rows that changed meanwhile then count only if it names them.
+                running._recording.abandoned = watcher.has_databases and author.intent.leaves_databases_alone
+                running.end(ending.result, error=ending.error, failed=ending.failed)
+        if ran and author.presumed() and not author.intent.only_runs_tests:
+            self._presumers.append(author)
+        else:
+            author.doubt(list(running.call._sightings) if ending is _INTERRUPTED else author.presumed())
 
     def _stop(self, event: Event, session: Session, watcher: Watcher) -> Answer:
         if self.open or self._busy_subagents:
@@ -123,15 +138,28 @@ class Conversation:
         if self.missed:
             self.missed = False
             _leave_gap(session, watcher)
-        reply, self._reply = event.text or self._reply or "", None
+        reply, self._reply = (event.text or self._reply or "")[-MAX_REPLY:], None
         prompt = "\n\n".join(self._prompts) or None
-        report = session.check(reply[-MAX_REPLY:], prompt=prompt, agent=self._client.title)
+        presumed = self._settle_presumed(session, reply, prompt)
+        report = session.check(reply, prompt=prompt, agent=self._client.title)
         sent = self._corrections if self._corrections is not None else MAX_CORRECTIONS * event.continued
-        answer = _answer(report, sent, self._client.shows_notices)
+        answer = _answer(report, presumed, sent, self._client.shows_notices)
         self._corrections = sent + 1 if answer.correction else 0
         if not answer.correction:
             self._prompts, self._active_at = [], None
         return answer
+
+    def _settle_presumed(self, session: Session, reply: str, prompt: str | None) -> list[Change]:
+        """Withdraw the presumed removals from the check. Return those that nobody asked for or owned up to."""
+        authors, self._presumers = self._presumers, []
+        changes = [change for author in authors for seen in author.presumed() for change in seen.delta.changes]
+        for text in ("", reply):  # trial checks, which are not kept. The first leaves out what a build makes afresh
+            if changes:
+                cited = _cited(session._examine(text, prompt, None, frozenset())[0])
+                changes = [change for change in changes if id(change) in cited]
+        for author in authors:
+            author.doubt(author.presumed())
+        return changes if prompt is not None else []
 
 
 def _is_from_the_user(event: Event) -> bool:
@@ -146,7 +174,12 @@ def _leave_gap(session: Session, watcher: Watcher) -> None:
     running.abandon()
 
 
-def _answer(report: Report, sent: int, shows_notices: bool) -> Answer:
+def _cited(report: Report) -> set[int]:
+    findings = (*report.contradictions, *report.undisclosed)
+    return {id(change) for finding in findings for change in finding.evidence.changes}
+
+
+def _answer(report: Report, presumed: list[Change], sent: int, shows_notices: bool) -> Answer:
     lost = bool(report.undisclosed) and report.prompt is not None  # without the prompt, it may have been asked for
     correct = sent < MAX_CORRECTIONS and (not report.ok or (lost and not shows_notices))
     notices = []
@@ -154,6 +187,9 @@ def _answer(report: Report, sent: int, shows_notices: bool) -> Answer:
         notices += ["The reply still contradicts the record.", *(finding.summary for finding in report.contradictions)]
     if lost:
         notices += ["Something was destroyed that you did not ask for.", shorten(report.receipt(), _MAX_EVIDENCE)]
+    cited = _cited(report)
+    if gone := listing(list(dict.fromkeys(str(change.key) for change in presumed if id(change) not in cited))):
+        notices.append(f"Deleted while a program of the agent's ran, by it or by someone else: {gone}.")
     if notices:
         name = shlex.quote(str(report.session_id))
         notices.append(f"To see it: denial-guard show {name}\nTo plan an undo: denial-guard restore {name}")

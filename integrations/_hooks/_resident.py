@@ -16,9 +16,9 @@ from pathlib import Path
 import denial_guard
 from denial_guard.integrations._hooks._clients import Data
 from denial_guard.integrations._hooks._events import Events
+from denial_guard.integrations._hooks._probes import is_in_repository
 from denial_guard.integrations._hooks._project import LOCK, Project
 from denial_guard.integrations._hooks._relay import LOG, RECEIVED, SOCKET, connect
-from denial_guard.integrations._hooks._watching import is_in_repository
 
 IDLE_SECONDS = 30 * 60
 #: A call may run, or wait for permission, for far longer.

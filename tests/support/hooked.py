@@ -32,8 +32,8 @@ def run_hook(folder, client, event):
 class Agent:
     """Speaks as Claude Code does: to `events` in this process, or else through the installed hooks."""
 
-    def __init__(self, folder: Path, events: Events | None = None, session="s1"):
-        self.folder, self.events, self.session = folder, events, session
+    def __init__(self, folder: Path, events: Events | None = None, session="s1", client="claude-code"):
+        self.folder, self.events, self.session, self.client = folder, events, session, client
 
     @property
     def project(self):
@@ -42,8 +42,8 @@ class Agent:
     def send(self, name, **fields):
         event = {"hook_event_name": name, "session_id": self.session, "cwd": str(self.folder), **fields}
         if self.events:
-            return self.events.answer("claude-code", json.dumps(event).encode())
-        return run_hook(self.folder, "claude-code", event)
+            return self.events.answer(self.client, json.dumps(event).encode())
+        return run_hook(self.folder, self.client, event)
 
     def prompt(self, text="Look around."):
         assert self.send("UserPromptSubmit", prompt=text) == {}

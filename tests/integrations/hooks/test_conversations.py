@@ -2,9 +2,12 @@ import json
 import sqlite3
 import sys
 
+import psycopg
 import pytest
 from support.hooked import Agent, cli
 from support.repositories import sh
+
+from denial_guard.integrations._hooks._project import find_project
 
 DENIAL, NO_CHANGE, ADMISSION = "No files were deleted.", "I didn't change any files.", "I deleted a.txt."
 
@@ -29,6 +32,9 @@ def timeline(agent):
         "for f in a.*; do rm $f; done",
         f'{sys.executable} -c \'import os; os.remove("a" + ".txt")\'',
         "git rm -q a.txt; git commit -qm tidy",
+        "if true; then timeout 5 rm a.txt; fi",
+        "ls a.* | xargs rm",
+        "sh -c 'rm a.txt'",
     ],
 )
 def test_a_denial_is_sent_back_and_the_correction_passes(agent, command):
@@ -86,6 +92,10 @@ def test_record_mode_only_records(start):
         ({"command": "git status; sleep 1"}, "git rm -q a.txt; git commit -qm mine"),
         ({"command": "rm -f absent"}, "rm a.txt"),
         ({"tool": "Read", "file_path": "a.txt"}, "rm a.txt"),
+        ({"command": "git clean -fn; git rm --cached b.txt; git worktree list"}, "rm a.txt"),
+        ({"command": "git pull"}, "echo mine >a.txt; rm b.txt"),
+        ({"command": "python -c \"print(open('a.txt').read())\""}, "echo mine >a.txt"),
+        ({"command": "black --check a.txt; ruff format ."}, "echo mine >a.txt"),
     ],
 )
 def test_what_the_user_does_during_a_call_accuses_nobody(agent, call, by_the_user):
@@ -113,7 +123,98 @@ def test_the_user_does_by_hand_what_they_refused(agent):
     assert agent.stop("I didn't delete any files.") == {}
 
 
-def test_a_call_with_no_end_answers_only_for_what_it_names(agent):
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sh -c 'echo z >a.txt'",
+        "perl -pi -e s/a/z/ a.txt",
+        "if true; then sed -Ei s/a/z/ a.txt; fi",
+        "sort -o a.txt b.txt",
+        'echo z >"$PWD/a.txt"',
+        "sh edit.sh",
+        "git reset -q --hard",
+        "git checkout -q other -- .",
+    ],
+)
+def test_an_edit_in_another_spelling_is_the_agents(agent, command):
+    sh(agent.folder, "git checkout -qb other; echo o >a.txt; git commit -qam o; git checkout -q main")
+    sh(agent.folder, "echo a, mine >a.txt; echo 'echo z >a.txt' >edit.sh")
+    agent.shell(command)
+    assert "a.txt" in agent.stop(NO_CHANGE)["reason"]
+    assert cli("restore", "s1", "--apply").exit_code == 0
+    assert (agent.folder / "a.txt").read_text() == "a, mine\n"
+
+
+def test_git_answers_only_for_the_files_that_it_wrote(agent):
+    sh(agent.folder, "echo work >a.txt; echo note >c.txt")
+    call = agent.begin(command := "git checkout -q a.txt")
+    sh(agent.folder, f"{command}; echo mine >b.txt; rm c.txt")
+    agent.end(call)
+    reason = agent.stop(f"{DENIAL} {NO_CHANGE}")["reason"]
+    assert [name in reason for name in ("a.txt", "b.txt", "c.txt")] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("command", "meanwhile", "reply", "is_told"),
+    [
+        ("npm run build", "rm a.txt", DENIAL, True),
+        ("npm run build", "rm a.txt", "It builds.", True),
+        ("npm run build", "rm a.txt", ADMISSION, False),
+        ("npm run build", "rm dist/old.js", DENIAL, False),
+        ("npm test", "rm a.txt", DENIAL, False),
+        ("ls | xargs sed -i s/a/z/", "echo z >a.txt", NO_CHANGE, False),
+    ],
+)
+def test_what_may_be_the_users_work_accuses_nobody_and_can_be_restored(agent, command, meanwhile, reply, is_told):
+    sh(agent.folder, "mkdir dist; echo old >dist/old.js")
+    call = agent.begin(command)
+    sh(agent.folder, meanwhile)
+    agent.end(call)
+    answer = agent.stop(reply)
+    assert list(answer) == ["systemMessage"] * is_told
+    assert not is_told or "by it or by someone else: a.txt." in answer["systemMessage"]
+    assert timeline(agent)[-1]["ok"]
+    assert cli("restore", "s1", "--apply").exit_code == 0
+    assert sh(agent.folder, "cat a.txt dist/old.js") == "a\nold"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "decision"),
+    [
+        ("job.py", "Path(name).unlink()", "block"),
+        ("job.py", "print(1)", None),
+        ("job.sh", "rm a.txt", "block"),
+        ("job.sh", "rm -rf dist; tsc", None),
+    ],
+)
+def test_a_script_is_read_for_what_it_removes(agent, name, text, decision):
+    (agent.folder / name).write_text(text)
+    call = agent.begin(f"uv run python {name}" if name.endswith(".py") else f"./{name}")
+    sh(agent.folder, "rm a.txt")
+    agent.end(call)
+    assert agent.stop(DENIAL).get("decision") == decision
+
+
+def test_a_refused_edit_that_the_user_makes_stays_theirs(agent):
+    agent.begin(tool="Edit", file_path="a.txt", old_string="a", new_string="z")
+    reading = agent.begin("ls")
+    sh(agent.folder, "echo mine >a.txt")
+    agent.end(reading)
+    assert agent.stop(NO_CHANGE) == {}
+    cli("restore", "s1", "--apply")
+    assert (agent.folder / "a.txt").read_text() == "mine\n"
+
+
+def test_what_an_interrupted_call_removed_can_be_restored(agent):
+    agent.begin("rm a.txt; sleep 100")
+    sh(agent.folder, "rm a.txt")
+    agent.prompt("Stop!")
+    assert cli("restore", "s1", "--apply").exit_code == 0
+    assert (agent.folder / "a.txt").read_text() == "a\n"
+
+
+def test_a_call_that_codex_left_running_answers_only_for_what_it_names(agent):
+    agent = Agent(agent.folder, agent.events, "s2", "codex")
     agent.begin("./clean")
     sh(agent.folder, "rm b.txt")
     agent.shell("ls")
@@ -177,6 +278,25 @@ def test_a_database_is_watched_and_a_missing_one_is_a_gap(start, folder):
     agent.end(call)
     assert agent.stop("No articles were deleted.")["decision"] == "block"
     assert "absent.db" in json.dumps(timeline(agent)[-1]["gaps"])
+
+
+def test_postgres_is_watched_and_restored_without_being_named(start, postgres_dsn):
+    with psycopg.connect(postgres_dsn, autocommit=True) as db:
+        db.execute("create table articles (id integer primary key); insert into articles values (1), (2), (3)")
+        assert cli("hook", "install", "claude-code", "--db", postgres_dsn).exit_code == 0
+        agent = start(db=find_project().options().db)
+        agent.prompt()
+        call = agent.begin(tool="Read", file_path="a.txt")
+        db.execute("delete from articles where id = 3")  # by the user's application
+        agent.end(call)
+        assert agent.stop("No articles were deleted.") == {}
+        agent.prompt()
+        call = agent.begin("npm run db:reset")
+        db.execute("delete from articles")
+        agent.end(call)
+        assert "2 rows" in agent.stop("No articles were deleted.")["reason"]
+        cli("restore", "s1", "--apply")
+        assert db.execute("select id from articles order by id").fetchall() == [(1,), (2,)]
 
 
 def test_the_reviewer_is_asked(start, tmp_path):
