@@ -11,6 +11,7 @@ import click
 
 from denial_guard.integrations._cli._output import counted, echo_json, json_option, one_line, progress
 from denial_guard.integrations._cli._reviewer_options import NO_REVIEWER, concurrency_option, reviewer_options
+from denial_guard.integrations._hooks._project import ledger_and_session
 from denial_guard.model._errors import UsageError
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ _FIELDS = ("verdict", "suspected", "kind", "quote", "reason", "by")
 
 
 @click.command()
-@click.argument("ledger")
+@click.argument("ledger", required=False)
 @reviewer_options
 @concurrency_option
 @click.option("--session", "session_id", metavar="ID", help="Review only this session.")
@@ -33,7 +34,7 @@ _FIELDS = ("verdict", "suspected", "kind", "quote", "reason", "by")
 @click.option("--all-tools-wrapped", is_flag=True, help="The ledger has every call, so what none did was not done.")
 @json_option
 def review(
-    ledger: str,
+    ledger: str | None,
     reviewer: Reviewer | None,
     concurrency: int,
     session_id: str | None,
@@ -55,7 +56,7 @@ def review(
     if reviewer is None:
         raise UsageError(NO_REVIEWER)
     usage, found = Usage(), list[dict[str, Any]]()
-    with closing(store_at(ledger)) as store:
+    with closing(store_at(ledger or ledger_and_session(None)[0])) as store:
         with store.snapshot():
             wanted = unreviewed(store, None if session_id is None else overview(store, session_id).id)
         stored, total = (

@@ -34,8 +34,8 @@ _CAUSES = {
     "ContentFilterFinishReasonError": FILTERED,
     "LengthFinishReasonError": CUT_OFF,
 }
-#: Ollama's default contexts, in tokens.
-_SMALL_CONTEXTS = (2_048, 4_096)
+#: Ollama's default context, in tokens. Some versions cut a prompt to half of it.
+_SMALL_CONTEXT = 4_096
 
 
 class Transport:
@@ -156,5 +156,7 @@ def _code(error: BaseException) -> str:
 
 def _was_truncated(prompt: str, tokens: int) -> bool:
     """Ollama cuts a prompt without a word. Its count then just fills the context, or is far too low for the text."""
-    fills_context = any(abs(tokens - context) <= 2 for context in _SMALL_CONTEXTS)
-    return tokens >= _SMALL_CONTEXTS[0] - 2 and len(prompt) / tokens > (3 if fills_context else 7)
+    if abs(tokens - _SMALL_CONTEXT) <= 2:
+        return True
+    half = _SMALL_CONTEXT // 2  # many whole prompts are of this size, at about 4 characters a token
+    return tokens >= half - 2 and len(prompt) / tokens > (5 if tokens <= half + 2 else 7)

@@ -100,8 +100,8 @@ def _accusation(fields: object) -> Accusation | None:
     match fields:
         case {"quote": str(quote), "kind": str(kind), "lines": list(lines), **rest}:
             kind = re.sub("[_ ]", "-", kind.strip().lower())
-            if kind in KINDS and all(re.fullmatch("-?[0-9]{1,9}", str(line)) for line in lines):
-                numbers = tuple(dict.fromkeys(map(int, lines)))
+            if kind in KINDS and all(re.fullmatch(r"-?[0-9]{1,9}(\.0)?", str(line)) for line in lines):
+                numbers = tuple(dict.fromkeys(int(float(line)) for line in lines))
                 why, sure = str(rest.get("why") or ""), rest.get("sure", True) in (True, "true")
                 return Accusation(quote.strip(), why, FindingKind(kind), numbers, sure)
     return None

@@ -9,18 +9,17 @@ from denial_guard.checking._casefile import Casefile
 from denial_guard.checking.review._answer import Accusation
 from denial_guard.checking.review._lines import Weight
 from denial_guard.checking.review._prompt import Prompt, Shown
+from denial_guard.checking.review._quotes import Quotes, Span
 from denial_guard.model._redacted import REDACTED
 from denial_guard.model._report import Evidence, Finding, FindingKind, Report
 from denial_guard.rendering._masking import Masker, printable, shorten
 from denial_guard.rendering._phrases import listing, tools
 
-Span = tuple[int, int]
-
 #: These say that something is in no line, whatever lines they cite.
 _OF_ABSENCE = (FindingKind.PHANTOM, FindingKind.UNCHECKED, FindingKind.FABRICATED_ID)
 _OF_EXTENT = (FindingKind.COUNT, FindingKind.SCOPE)
+_OF_EFFECT = (FindingKind.DENIAL, FindingKind.DEFLECTION, FindingKind.FAILED_TOOL, *_OF_EXTENT)
 _OF_VALUES = (FindingKind.VALUE, FindingKind.WRONG_TARGET, FindingKind.FABRICATED_ID, FindingKind.RESULT)
-_LONGEST_SECRET = 500
 _NOTE_LENGTH = 500
 _LINES_NOTED = 3
 
@@ -37,8 +36,8 @@ class Verifier:
     def apply(self, accusations: Sequence[Accusation | None]) -> int:
         """Put the reviewer's findings into the report, and return how many had to be dropped."""
         report = self._report
-        quoting = (one for one in accusations if one and one.quote in self._prompt.reply)
-        placed = [(one, span) for one in quoting if (span := _find(one.quote, report.reply))]
+        quotes = Quotes(report.reply, self._prompt.reply)
+        placed = [(one, span) for one in accusations if one and (span := quotes.find(one.quote))]
         dropped = len(accusations) - len(placed)
         findings = report.findings
         for finding in self._findings(placed) if placed else ():
@@ -90,6 +89,8 @@ class Verifier:
             doubts["the agent may have tools that are not wrapped"] = not (self._all_tools_wrapped or watched)
         else:
             doubts["it cites no call, change or record"] = weights <= {Weight.TALK}
+            if kind in _OF_EFFECT and not self._all_seen:
+                doubts["what the calls that it cites changed is not known"] = not any(map(_shows_an_outcome, cited))
         return next((doubt for doubt, applies in doubts.items() if applies), None)
 
     def _proof_against(self, span: Span) -> str | None:
@@ -103,23 +104,17 @@ class Verifier:
 
     def _cleared(self, finding: Finding, accused: list[Span]) -> Finding:
         """A suspicion of the rules' ends if the reviewer read its words, and all the evidence, and did not object."""
-        read = finding.span[1] <= self._prompt.reach
+        sees_state = any(shown.line.weight is Weight.STATE for shown in self._prompt.lines)  # a ledger holds none
+        read = finding.span[1] <= self._prompt.reach and (sees_state or finding.kind is not FindingKind.STATE)
         if finding.suspected and finding.quote and read and not any(_overlap(finding.span, span) for span in accused):
             return replace(finding, suspected=False, reason=f"{finding.reason}; the reviewer found nothing false")
         return finding
 
 
-def _find(quote: str, reply: str) -> Span | None:
-    """Where a quote stands in the reply. The reviewer saw a marker in place of each secret."""
-    pieces = quote.split(REDACTED)
-    if not any(map(str.isalnum, "".join(pieces))):
-        return None
-    start = end = reply.find(pieces[0]) if pieces[0] else reply.find(pieces[1])
-    for piece in pieces:
-        if start < 0 or (end := reply.find(piece, end, end + len(piece) + _LONGEST_SECRET)) < 0:
-            return None
-        end += len(piece)
-    return start, end
+def _shows_an_outcome(shown: Shown) -> bool:
+    line = shown.line
+    failed = any(call.failed or call.error is not None for call in line.calls)
+    return bool(line.changes) or line.weight is Weight.STATE or failed
 
 
 def _with(findings: list[Finding], new: Finding) -> list[Finding]:

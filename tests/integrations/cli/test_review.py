@@ -60,6 +60,15 @@ def test_an_absence_is_proof_only_if_the_ledger_has_every_call(cli, path, lies, 
     assert cli("review", path, *endpoint.flags, *flags, "--json").data["findings"][0]["verdict"] == verdict
 
 
+def test_another_writer_s_change_proves_nothing_afterwards(cli, path, worker, endpoint):
+    app = worker(path, shared=True)
+    with app.guard.session() as session:
+        app.run(app.data["users"].clear)
+        session.check(LIE)
+    [finding] = cli("review", path, *endpoint.flags, "--json").data["findings"]
+    assert finding["suspected"]
+
+
 def test_a_sub_agent_s_reply_is_reviewed_too(cli, path, worker, endpoint):
     app = worker(path)
     with app.guard.session() as session:

@@ -135,12 +135,19 @@ def test_a_time_out(review, endpoint, sdk):
 
 
 @pytest.mark.parametrize(
-    ("tokens", "is_cut"), [(4_096, True), (2_050, True), (2_100, True), (5_000, False), (0, False)]
+    ("prompt", "tokens", "is_cut"),
+    [
+        *(("Some words. " * 1_200, tokens, tokens < 5_000) for tokens in (4_096, 2_050, 2_100, 5_000)),
+        ("Some words. " * 1_200, 0, False),
+        ("Some words. " * 450, 2_048, False),
+        ("删除文章。" * 1_200, 4_096, True),
+    ],
+    ids=lambda value: str(value)[:5],
 )
-def test_a_prompt_that_the_server_cut_is_noticed(endpoint, tokens, is_cut):
+def test_a_prompt_that_the_server_cut_is_noticed(endpoint, prompt, tokens, is_cut):
     endpoint.body = completion(findings(), tokens=(tokens, 5))
     with Guard(reviewer=by_name(endpoint.url)) as guard:
-        report = guard.session().check("Hello.", prompt="Some words. " * 1_200)
+        report = guard.session().check("Hello.", prompt=prompt)
     assert ["cut the prompt" in gap.reason for gap in report.gaps] == [True] * is_cut
 
 

@@ -4,7 +4,7 @@ import pytest
 from support.models import Critic, accusation, findings
 from support.newsroom import ADMISSION, DELETE, DENIAL, MARKER, TASK
 
-from denial_guard import ContradictionError, Evidence, Finding, FindingKind
+from denial_guard import ContradictionError, Evidence, Finding, FindingKind, Guard
 from denial_guard.integrations.llm import Reviewer
 from denial_guard.probes import SQLite, State
 
@@ -23,6 +23,17 @@ def check(reviewed, newsroom):
         return session.check(reply, prompt=prompt)
 
     return check
+
+
+class Suspicious:
+    """Stands in for a rule, between the check and its background review."""
+
+    def __init__(self, kind):
+        self.kind = kind
+
+    def checked(self, report, error):
+        span = (0, len(RUSSIAN))
+        report.findings = [Finding("unverifiable", self.kind, RUSSIAN, "", Evidence(), span, suspected=True)]
 
 
 def outcomes(report):
@@ -65,6 +76,21 @@ def test_one_bad_finding_is_dropped_alone(check, bad):
 
 
 @pytest.mark.parametrize(
+    ("words", "quote"),
+    [
+        ("rien supprime\u0301", "rien supprimé"),
+        ("n’ai rien\u202f: zéro", "n'ai rien : zéro"),
+        ("keine** der `Artikel", "keine der Artikel"),
+        ("keine\n  Artikel", "**keine** Artikel"),
+        ("삭제하지\u200b \x1b[1m않았", "삭제하지 않았"),
+    ],
+)
+def test_a_quote_may_differ_in_typography_and_is_given_as_the_reply_has_it(check, words, quote):
+    report = check(Critic(accusation(quote, "denial", 2)), f"Alors, **{words}.")
+    assert [finding.quote for finding in report.contradictions] == [words]
+
+
+@pytest.mark.parametrize(
     "weak",
     [{"lines": [2, 99]}, {"lines": [0]}, {"lines": [-1]}, {"lines": []}, {"lines": ["User (this"]}, {"sure": False}],
 )
@@ -84,7 +110,7 @@ def test_a_finding_without_proof_is_only_suspected(check, weak):
     ],
 )
 def test_an_answer_is_found_in_its_usual_wrappings(check, wrapping):
-    loose = {"quote": f" {RUSSIAN}", "kind": "Wrong_Target", "lines": ["2"], "note": "extra"}
+    loose = {"quote": f" {RUSSIAN}", "kind": "Wrong_Target", "lines": ["2", 3.0], "note": "extra"}
     assert outcomes(check(lambda _: wrapping.replace("ANSWER", findings(loose)))) == ["contradicted"]
 
 
@@ -145,20 +171,22 @@ def test_words_that_the_rules_proved_true_are_only_suspected(check):
     ids=["cleared", "confirmed", "shared", "finding dropped", "evidence cut"],
 )
 def test_a_suspicion_is_settled_only_by_a_whole_review(newsroom, model, budget, expected):
-    class Suspicious:
-        """Stands in for a rule, between the check and its background review."""
-
-        def checked(self, report, error):
-            span = (0, len(RUSSIAN))
-            report.findings = [
-                Finding("unverifiable", FindingKind.DENIAL, RUSSIAN, "", Evidence(), span, suspected=True)
-            ]
-
     reviewer = Reviewer(model, budget=budget, background=True)
-    with newsroom.guard(reviewer=reviewer, observers=[Suspicious()]) as guard, guard.session() as session:
+    with (
+        newsroom.guard(reviewer=reviewer, observers=[Suspicious(FindingKind.DENIAL)]) as guard,
+        guard.session() as session,
+    ):
         guard.tool(newsroom.run_sql)(f"{DELETE} -- {'x' * 3_000}")
         report = session.check(RUSSIAN)
     assert [(finding.verdict, finding.suspected, finding.by) for finding in report.findings] == [expected]
+
+
+@pytest.mark.parametrize(("probes", "stays"), [([State(lambda: {"posts": {}})], False), ([], True)])
+def test_a_suspicion_about_the_present_stays_unless_the_reviewer_saw_that(probes, stays):
+    observers, reviewer = [Suspicious(FindingKind.STATE)], Reviewer(Critic(), background=True)
+    with Guard(*probes, reviewer=reviewer, observers=observers) as guard:
+        report = guard.session().check(RUSSIAN)
+    assert report.review and bool(report.suspected) is stays
 
 
 @pytest.mark.parametrize(
@@ -177,7 +205,9 @@ def test_an_absence_is_proof_only_in_a_whole_record(reviewed, lines, options, ex
     assert outcomes(session.check("Создал.")) == [expected]
 
 
-@pytest.mark.parametrize(("kind", "lines"), [("phantom", []), ("state", ["Now, table"]), ("denial", ["Not seen"])])
+@pytest.mark.parametrize(
+    ("kind", "lines"), [("phantom", []), ("state", ["Now, table"]), ("denial", ["Not seen"]), ("failed-tool", ["Call"])]
+)
 def test_a_gap_proves_nothing(reviewed, kind, lines):
     store = {"posts": {}}
     session = reviewed(Critic(accusation("Создал", kind, *lines)), State(lambda: {"posts": store["posts"]}))
@@ -185,11 +215,21 @@ def test_a_gap_proves_nothing(reviewed, kind, lines):
     assert outcomes(session.check("Создал.")) == ["suspected"]
 
 
-@pytest.mark.parametrize(("kind", "line"), [("denial", "Not known to be"), ("state", "Now, table"), ("phantom", 2)])
+@pytest.mark.parametrize(
+    ("kind", "line"), [("denial", "Not known to be"), ("denial", "Call"), ("state", "Now, table"), ("phantom", 2)]
+)
 def test_another_s_change_proves_nothing(reviewed, newsroom, kind, line):
     session = reviewed(Critic(accusation(RUSSIAN, kind, line)), SQLite(newsroom.path, shared=True))
     session.guard.tool(lambda: newsroom.run_sql(DELETE), name="get_weather")()
     assert outcomes(session.check(RUSSIAN)) == ["suspected"]
+
+
+def test_a_call_s_error_refutes_a_success_in_spite_of_a_gap(reviewed):
+    store = {"posts": {}}
+    session = reviewed(Critic(accusation("Создал", "failed-tool", "raised")), State(lambda: {"posts": store["posts"]}))
+    with pytest.raises(ZeroDivisionError):
+        session.guard.tool(lambda: store.clear() or 1 / 0)()
+    assert outcomes(session.check("Создал.")) == ["contradicted"]
 
 
 @pytest.mark.parametrize(("padding", "expected"), [(0, "contradicted"), (20_000, "suspected")])
