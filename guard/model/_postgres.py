@@ -17,12 +17,12 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from denial_guard.model._errors import GuardError, MissingExtra, UsageError
+from denial_guard.model._redacted import SECRET_PARAMETERS
 
 #: Earlier versions report a socket as ready when a wait times out, so a silent server seems to answer.
 _OLDEST_PSYCOPG = (3, 2, 11)
 _SCHEME = re.compile(r"^postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
 _EXAMPLE = "postgresql://user:password@host:5432/dbname or 'host=... dbname=... user=...'"
-_SECRETS = ("password", "sslpassword", "oauth_client_secret")
 _STRAY_SECRET = re.compile(r"(?:password|pwd)\s*=|://", re.IGNORECASE)
 
 #: They bound the wait for a server that has vanished. The user's own values win.
@@ -112,7 +112,7 @@ class Dsn:
         raise Unreachable(f"Cannot connect to PostgreSQL: {cause}. Check the connection string and the server.")
 
     def _masked(self, message: str) -> str:
-        for secret in filter(None, map(self._parameters.get, _SECRETS)):
+        for secret in filter(None, map(self._parameters.get, SECRET_PARAMETERS)):
             message = message.replace(secret, "***")
         return message
 

@@ -4,6 +4,8 @@
 REDACTED = "[redacted]"
 #: Replaces the new value of an update, where the old one would otherwise read the same.
 REDACTED_CHANGED = f"{REDACTED} (changed)"
+#: The parameters of a connection string that are never shown.
+SECRET_PARAMETERS = ("password", "sslpassword", "oauth_client_secret")
 
 
 def is_redacted(value: object) -> bool:

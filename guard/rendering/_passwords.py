@@ -6,16 +6,19 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from denial_guard.model._redacted import REDACTED
+from denial_guard.model._redacted import REDACTED, SECRET_PARAMETERS
 
 Span = tuple[int, int]
 
 #: What follows a URL's scheme, if it has a colon: up to white space, the next URL, or the end of a quoted item.
 _URL = re.compile(r"://(?=[^\s:/\[]*+:)((?:(?!://|[\"'][,}\]]|[\"']:)\S)*+)")
 _KEYWORD = re.compile(r"(?:password|pwd)\s*+=[ \t]*+(?!=)", re.IGNORECASE)
+_FOR_LIBPQ = re.compile(r"postgres(?:ql)?://|(?=\s*+[a-z_]++\s*+=).*?(?:password|secret)\s*+=", re.DOTALL)
+_PARAMETER = "(?:user|port|service|sslmode|application_name)"
 #: Without one of these in the same text, `password=` is not part of a connection string.
 _CONNECTION_STRING = re.compile(
-    r"(?:\b|\\n|PG)(?:host|hostaddr|dbname|server|data source)\s*+=|\b(?:user|user id|uid|port|database|sslmode)="
+    r"(?:\b|\\n|PG)(?:host|hostaddr|dbname|server|data source)\s*+=|\b(?:user id|uid|database)="
+    rf"|\b{_PARAMETER}(?:=| *+= *+[^\s,]++ ++password *+=)|password *+= *+[^\s,]++ ++{_PARAMETER} *+="
     r"|(?:[?&]|\bpg)password=",
     re.IGNORECASE,
 )
@@ -34,7 +37,28 @@ def passwords_in(text: str) -> list[Span]:
     spans = [span for match in _URL.finditer(text) if (span := _in_url(match))] if "://" in text else []
     if "=" in text and _KEYWORD.search(text) and _CONNECTION_STRING.search(text):
         spans += _after_keywords(text)
+    if _FOR_LIBPQ.match(text) and _libpq_finds_more(text, merged(spans)):
+        return [(0, len(text))]
     return spans
+
+
+def _libpq_finds_more(text: str, found: list[Span]) -> bool:
+    """Whether the whole text is a connection string, and keeps some of a secret once those spans are blanked.
+
+    libpq tells no positions, and finds nothing inside other text, so it can only have the last word.
+    """
+    try:
+        from psycopg import Error
+        from psycopg.conninfo import conninfo_to_dict
+    except ImportError:  # the extra is not installed
+        return False
+    with suppress(Error, ValueError):
+        whole = conninfo_to_dict(text)
+        if secrets := list(filter(whole.get, SECRET_PARAMETERS)):
+            with suppress(Error):
+                return conninfo_to_dict(blank(text, found)) != whole | dict.fromkeys(secrets, REDACTED)
+            return True
+    return False
 
 
 def _in_url(match: re.Match[str]) -> Span | None:
@@ -45,7 +69,8 @@ def _in_url(match: re.Match[str]) -> Span | None:
         return None
     with suppress(ValueError):
         url = urlsplit(f"//{rest}")
-        well_formed = "@" not in url.path + url.fragment or match.string.endswith(("http", "https"), 0, match.start())
+        is_web = match.string.endswith(("http", "https"), 0, match.start())
+        well_formed = is_web or "@" not in (url.path or url.query) + url.fragment
         if well_formed and url.password is not None:
             return (start, start + len(url.password)) if url.password else None
         if well_formed and url.port is not None:
@@ -56,7 +81,6 @@ def _in_url(match: re.Match[str]) -> Span | None:
 
 
 def _after_keywords(text: str) -> Iterator[Span]:
-    """No parser of these forms tells positions, or finds one inside other text."""
     end = 0
     while keyword := _KEYWORD.search(text, end):
         before = text[max(keyword.start() - 2, 0) : keyword.start()].rstrip()[-1:]

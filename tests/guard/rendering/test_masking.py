@@ -1,6 +1,9 @@
 import json
+import random
 
+import psycopg
 import pytest
+from psycopg.conninfo import conninfo_to_dict
 from support.notebook import DENIAL, report_on
 
 from denial_guard import Change, ContradictionError
@@ -73,12 +76,33 @@ def test_an_excerpt_is_cut():
         ("redis://:secret@db", "redis://:@@@db"),
         ('{"url":"mysql://ada:pw@db","to":"kim@example.com"}', '{"url":"mysql://ada:@@@db","to":"kim@example.com"}'),
         ("https://example.com:8443/@kim and postgresql://ada@db:5432/app", None),
+        ("Use user = ada password = a&b now", "Use user = ada password = @@ now"),
+        ("Use postgresql://ada:12?a@db/app", "Use postgresql://ada:@@@db/app"),
+        ("postgresql://db:5432/app?user=ada@corp", None),
+        ("user = ask()\npassword = ask()", None),
         ("Set password = 8 characters or more", None),
     ],
     ids=lambda text: (text or "")[:30],
 )
 def test_exactly_the_password_is_blanked(text, shown):
     assert without_passwords(text) == (shown or text).replace("@@", "[redacted]", 1)
+
+
+def test_nothing_that_libpq_takes_for_a_password_is_left():
+    chance, parsed = random.Random(1), 0
+    pieces = ["Q", "Q", "Q", *" \t\n'\"\\&;=,:@/?#[]{}", "x=", "://", "%51"]
+    forms = ["host=db password={}", "password = {} user = ada", "service=x sslpassword='{}'", "password={}"]
+    forms += ["postgresql://ada:{}@db/app", "postgres://db/app?password={}&user=ada", "oauth_client_secret={} host=db"]
+    for _ in range(5_000):
+        text = chance.choice(forms).format("".join(chance.choices(pieces, k=chance.randint(1, 6))))
+        try:
+            read = conninfo_to_dict(text)
+        except (psycopg.Error, ValueError):
+            continue
+        elsewhere = sum(value.count("Q") for name, value in read.items() if not name.endswith(("password", "secret")))
+        assert without_passwords(text).count("Q") <= elsewhere, text
+        parsed += 1
+    assert parsed > 2_000
 
 
 def test_control_characters_are_spelled_out():
