@@ -37,17 +37,21 @@ def reraise_signal(error: BaseException) -> None:
     swallow it: one for Exception, or for OSError, of which TimeoutError is a kind.
     """
     for suspect in filter(None, (error, error.__cause__)):
-        entry = suspect.__traceback__
-        while entry and entry.tb_next:
-            if _is_handler(entry.tb_next.tb_frame, interrupted=entry.tb_frame):
+        entry, outer = suspect.__traceback__, set[int]()
+        while entry:
+            if outer and _is_handler(entry.tb_frame, outer):
                 raise suspect
+            outer.add(id(entry.tb_frame))
             entry = entry.tb_next
 
 
-def _is_handler(frame: FrameType, interrupted: FrameType) -> bool:
-    """A handler is called with a number and the frame that it interrupts, perhaps as `*args`."""
+def _is_handler(frame: FrameType, outer: set[int]) -> bool:
+    """A handler is called with a number and the frame that it interrupts, perhaps as `*args`.
+
+    That need not be the frame just above it in a traceback, to which Cython adds frames of its own making.
+    """
     given = [item for value in frame.f_locals.values() for item in (value[:3] if type(value) is tuple else [value])]
-    return any(item is interrupted for item in given) and any(type(item) is int for item in given)
+    return any(id(item) in outer for item in given) and any(type(item) is int for item in given)
 
 
 def require(module: str, *, extra: str) -> ModuleType:

@@ -2,12 +2,13 @@
 
 import os
 import signal
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import psycopg
 import pytest
 from support.postgres_changes import gaps, row_counts
 
+from denial_guard.model._errors import reraise_signal
 from denial_guard.model._postgres import Dsn
 from denial_guard.probes._postgres import _connection
 
@@ -74,3 +75,18 @@ def test_a_commands_connection_gives_up_too(postgres_dsn):
     with hung(connection.info.backend_pid), pytest.raises(psycopg.OperationalError, match="does not answer"):
         connection.execute("SELECT 1")
     assert connection.closed
+
+
+def test_an_alarm_that_lands_in_the_drivers_c_code_is_known_for_one(postgres_dsn):
+    def ring(*_):
+        raise TimeoutError
+
+    previous = signal.signal(signal.SIGALRM, ring)
+    try:
+        with closing(Dsn(postgres_dsn).connect()) as connection, pytest.raises(TimeoutError) as caught:
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            connection.execute("SELECT pg_sleep(5)")
+    finally:
+        signal.signal(signal.SIGALRM, previous)
+    with pytest.raises(TimeoutError):
+        reraise_signal(caught.value)
