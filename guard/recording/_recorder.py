@@ -106,10 +106,13 @@ class Recorder:
             log.warning("The probes could not be closed: %s", error)
 
     def _close(self) -> None:
-        if self._open:
-            self._poll_all()  # running calls keep what they have done so far
+        if self._expects_changes():
+            self._poll_all()  # calls keep what they have done so far
         for source in self.sources:
             source.close()
+
+    def _expects_changes(self) -> bool:
+        return bool(self._open) or any(source.awaits_commit for source in self.sources)
 
     def _add(self, call: Call, gaps: list[Gap]) -> None:
         add_gaps(call, gaps)
@@ -138,7 +141,7 @@ class Recorder:
         if self._follows_orm:
             _unflushed.watch()
             _unflushed.sample()
-        token = spooling.set(self.spool if self._open or self._mid_turn else None)
+        token = spooling.set(self.spool if self._mid_turn or self._expects_changes() else None)
         try:
             gaps = [gap for source in self.sources for gap in self._poll(source)]
         except BaseException as error:

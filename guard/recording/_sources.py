@@ -26,6 +26,8 @@ T = TypeVar("T")
 _MAX_EXAMINED = 500
 _UNFLUSHED = "an ORM session still held unflushed changes when the call ended"
 _UNCOMMITTED = "a write transaction was still open when the call ended"
+#: The base of a database's errors in any DB-API driver, SQLAlchemy and Django; and in asyncpg.
+_REFUSALS = ("DatabaseError", "PostgresError")
 _MEMBERS = ("name", "poll", "collections", "records", "close")
 
 
@@ -54,6 +56,11 @@ class Source:
         #: What polls returned. One that comes too late waits here for the next, as the probe will not repeat it.
         self._answers: list[Delta] = []
         self._closed = False
+
+    @property
+    def awaits_commit(self) -> bool:
+        """Whether a call that has ended may yet get changes."""
+        return bool(self.late_commits or getattr(self.probe, "_awaits_commit", False))
 
     def is_shared(self, collection: str) -> bool:
         return collection in self.learned_shared if self.shared is None else self.shared
@@ -213,11 +220,12 @@ def _validate(probe: object) -> None:
 
 
 def _may_have_written(call: Call) -> bool:
-    """A lone statement that raised wrote nothing. Any other call may have raised after it wrote."""
+    """A lone statement that its driver refused wrote nothing. Any other call may have raised after it wrote."""
     from denial_guard.calls.sql._intent import sql_of
 
     sql = sql_of(call)
-    if call.read_only or (call.error is not None and len(sql.statements) == 1):
+    refused = any(kind.__name__ in _REFUSALS for kind in type(call.error).__mro__)
+    if call.read_only or (refused and len(sql.statements) == 1):
         return False
     return sql.may_write or not sql.statements
 

@@ -26,10 +26,10 @@ SELECT json_build_array(
     array_agg(oid::regclass::text) FILTER (WHERE row_security_active(oid)))
 FROM pg_class WHERE oid = ANY ($1::oid[])
 """
-_JOURNAL = """
+_JOURNAL = f"""
 SELECT json_build_array(
     has_schema_privilege(s.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'), pg_total_relation_size(c.oid),
-    (SELECT count(*) = 2 FROM pg_event_trigger WHERE evtname ^@ 'denial_guard_' AND evtenabled = 'A'))
+    {_coverage.FOLLOWS_DDL})
 FROM pg_namespace s JOIN pg_class c ON relnamespace = s.oid WHERE nspname = 'denial_guard' AND relname = 'entries'
 UNION ALL SELECT NULL LIMIT 1
 """

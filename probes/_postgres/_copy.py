@@ -92,6 +92,9 @@ class Copy:
     def gaps_closed(self) -> Iterable[tuple[Call, Gap]]:
         return ()
 
+    def awaits_commit(self) -> bool:
+        return False
+
     def _blind_spot(self, table: Table) -> str | None:
         if table.id in self._failures:
             return str(self._failures[table.id])

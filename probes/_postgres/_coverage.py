@@ -8,6 +8,9 @@ from denial_guard.probes._postgres._catalog import FIRST_USER_OID, FOREIGN, Cata
 from denial_guard.probes._postgres._connection import Wire
 from denial_guard.probes._postgres._schema import matched_tables
 
+#: SQL for whether the event triggers are in place. A journal of version 0.1.0 has two of the four.
+FOLLOWS_DDL = """(SELECT count(*) >= 2 AND bool_and(evtenabled = 'A') FROM pg_catalog.pg_event_trigger
+    WHERE evtname ^@ 'denial_guard_')"""
 _OUTDATED = "SELECT pg_catalog.to_json(pg_catalog.to_regproc('denial_guard.note') IS NULL)"
 
 
@@ -26,15 +29,18 @@ def uncovered(wire: Wire, catalog: Catalog) -> Iterator[tuple[str, str]]:
             yield table.name, "the journal's triggers do not cover it; run `denial-guard journal install`"
 
 
-def unrecorded(old: Catalog, new: Catalog, *, follows_ddl: bool) -> Iterator[tuple[str, str]]:
-    """The tables whose rows may have changed, between two catalogs, with no trigger firing."""
+def unrecorded(old: Catalog, new: Catalog, whole: set[int], *, follows_ddl: bool) -> Iterator[tuple[str, str]]:
+    """The tables whose rows may have changed, between two catalogs, with no trigger firing.
+
+    `whole` has the dropped relations whose rows were all recorded.
+    """
     known = {part.oid for table in old.tables.values() for part in table.parts}
     retyped = not old.types <= new.types
     for before, after in matched_tables(old.tables.values(), new.tables.values()):
         if before and after and before.id == after.id:
             if reason := _alteration(before, after, retyped):
                 yield after.name, reason
-        elif before:
+        elif before and (after or not whole.issuperset(leaf.oid for leaf in before.leaves)):
             yield before.name, "it was dropped, and the journal may not hold all its rows"
         elif after and (not follows_ddl or after.parts[0].oid in known):
             yield after.name, "it is new, and may have had rows before the journal covered it"

@@ -55,6 +55,8 @@ class Window:
     groups: list[Group] = field(default_factory=list)
     #: The tag of each DDL statement: ":" from an agent role, None from anyone else.
     ddl: set[str | None] = field(default_factory=set)
+    #: The relations whose rows were recorded as they were dropped.
+    dropped: set[int] = field(default_factory=set)
     _descriptions: dict[str, str] = field(default_factory=dict)
     #: For each field of a layout's lines, whether it is a stored column's.
     _fields: dict[str, list[bool]] = field(default_factory=dict)
@@ -81,6 +83,8 @@ class Window:
             group = Group(*rest)
             if kind == "layout":
                 self._descriptions[group.layout] = description
+            elif kind == "drop":
+                self.dropped.add(int(group.layout))
             elif kind == "ddl":
                 self.ddl.add(group.calls)
             else:

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from denial_guard.calls._verbs import verb_of
+from denial_guard.calls._verbs import only_reads
 from denial_guard.calls.sql._intent import sql_of
 from denial_guard.model import _unflushed
 from denial_guard.model._call import ANOTHER_WORKER, Call
@@ -17,7 +17,7 @@ from denial_guard.model._errors import GuardError, UsageError
 from denial_guard.model._probe import Collection, Record
 from denial_guard.probes._postgres._catalog import Catalog, Selection, read_catalog
 from denial_guard.probes._postgres._connection import Link, QueryFailed, Wire
-from denial_guard.probes._postgres._coverage import is_outdated, uncovered, unrecorded
+from denial_guard.probes._postgres._coverage import FOLLOWS_DDL, is_outdated, uncovered, unrecorded
 from denial_guard.probes._postgres._entries import Garbled, Window
 from denial_guard.probes._postgres._lookups import count_rows, find_rows
 from denial_guard.probes._postgres._mirror import LOOKUPS_KEPT
@@ -40,15 +40,14 @@ _STILL_OPEN = "the call's write transaction is still open"
 _Found = dict[str | None, Delta]
 
 _ARRIVE = "SET TRANSACTION READ WRITE; SELECT pg_catalog.nextval('denial_guard.readers')"
-_MARKS = """
+_MARKS = f"""
 SELECT pg_catalog.json_build_array(
     (SELECT last_value + is_called::int FROM denial_guard.failures),
     (SELECT last_value FROM denial_guard.readers),
     extract(epoch FROM pg_catalog.clock_timestamp()),
     (SELECT last_value FROM denial_guard.pruned_until),
     pg_catalog.pg_relation_filenode('denial_guard.entries'),
-    (SELECT count(*) >= 2 AND bool_and(evtenabled = 'A') FROM pg_catalog.pg_event_trigger
-        WHERE evtname ^@ 'denial_guard_'))
+    {FOLLOWS_DDL})
 """
 
 
@@ -104,8 +103,8 @@ class Journal:
         else:
             self._snapshot = status.snapshot
         delta.gaps += self._losses(marks)
-        if delta.gaps or self._reconnection_after == self._polled_at:
-            self._awaited.clear()  # what was lost may be theirs, so their gaps stay
+        if not all(gap.collection for gap in delta.gaps) or self._reconnection_after == self._polled_at:
+            self._awaited.clear()
         self._settled = [call for call in ended if call in self._awaited]
         self._awaited -= set(ended)
         delta.gaps += self._standing_gaps
@@ -117,7 +116,7 @@ class Journal:
             if not self._outdated:
                 self._awaited.add(call)
             yield Gap(self._source, _STILL_OPEN)
-        if _may_write(call):
+        if not call.read_only and (sql_of(call).may_write or not sql_of(call).statements):
             for name in self._collections_named(unflushed.unsure):
                 yield Gap(self._source, "a SQLAlchemy session has unflushed work, which may be the call's", name)
             yield from self._untagged(call)
@@ -129,6 +128,9 @@ class Journal:
     def gaps_closed(self) -> Iterable[tuple[Call, Gap]]:
         settled, self._settled = self._settled, []
         return [(call, Gap(self._source, _STILL_OPEN)) for call in settled]
+
+    def awaits_commit(self) -> bool:
+        return bool(self._awaited)
 
     def collections(self) -> Iterable[Collection]:
         tables = self._catalog.tables.values()
@@ -183,21 +185,28 @@ class Journal:
         with wire.reading():
             snapshot = read_snapshot(wire)
             catalog = read_catalog(wire, self._selection, self._catalog)
-            same = catalog is self._catalog
+            same, whole, ddl = catalog is self._catalog, set[int](), ""
             try:
                 with wire.step():
                     window = Window(wire, self._snapshot, worker(), self._outdated if same else is_outdated(wire))
                 names = self._names if same else self._names | _names(catalog)
                 self._read_schema(window, catalog, found, alone=alone, follows_ddl=follows_ddl)
                 gaps = self._read_rows(window, catalog, names, found, alone=alone)
-                self._read_others(window, names, found)
+                written = self._read_others(window, names, found)
+                if window.dropped and written.isdisjoint(names.keys() - _names(catalog).keys()):
+                    whole = window.dropped  # since nobody else wrote to them just before
+                ddl = str(window.ddl)
             except (QueryFailed, Garbled) as error:
                 if isinstance(error, QueryFailed) and error.sqlstate != _TIMED_OUT:
                     raise GuardError(f"the journal cannot be read: {error}") from None
                 gaps = [Gap(self._source, "some of the journal's entries could not be read")]
+            if gaps:  # what was lost may be the awaited calls', so their gaps stay
+                self._awaited.clear()
             if not same:
-                gaps += self._gaps(unrecorded(self._catalog, catalog, follows_ddl=follows_ddl))
+                gaps += self._gaps(unrecorded(self._catalog, catalog, whole, follows_ddl=follows_ddl))
                 self._follow(wire, catalog)
+            if gaps:
+                self._awaited -= {call for call in self._awaited if call.id in ddl or not follows_ddl}
         self._snapshot = snapshot
         delta.gaps += gaps
         self._hand_over(found, delta)
@@ -237,27 +246,29 @@ class Journal:
                     gaps.append(Gap(self._source, str(error), layout.collection))
         return gaps
 
-    def _read_others(self, window: Window, names: dict[int, str], found: _Found) -> None:
-        """Count one change for each table and kind that others have written, whose rows are not read."""
-        writes = writes_since(window.wire, self._snapshot)
+    def _read_others(self, window: Window, names: dict[int, str], found: _Found) -> set[int]:
+        """Count one change for each table and kind that others have written, and return those relations."""
+        writes = [write for write in writes_since(window.wire, self._snapshot) if write.worker not in (worker(), "")]
         others = {
             (_NOBODY if write.worker is None else ANOTHER_WORKER, names[write.relation], write.kind)
             for write in writes
-            if write.relation in names and write.worker not in (worker(), "")
+            if write.relation in names
         }
         if window.outdated and not window.groups:  # someone has committed, and any table may have changed
             others = {(ANOTHER_WORKER, name, ChangeKind.UPDATED) for name in names.values()}
         for owner, name, kind in others:
             found.setdefault(owner, Delta())._count(Bucket(self._source, name, "row", kind), 1)
+        return {write.relation for write in writes}
 
     def _untagged(self, call: Call) -> Iterator[Gap]:
         """No connection says which process or thread it belongs to, so any untagged write may have been the call's."""
         reason = "the call may have written through a connection that is not tagged"
-        yield from (
-            Gap(self._source, reason, name) for name, at in self._untagged_after.items() if at >= call.started_at
-        )
-        if self._outdated and self._commit_after >= call.started_at and not call._sightings:
-            yield Gap(self._source, reason)
+        # A committed write casts doubt on a claim even with no gap, so there a name that only reads is trusted.
+        if sql_of(call).statements or not only_reads(call):
+            since = call.started_at
+            yield from (Gap(self._source, reason, name) for name, at in self._untagged_after.items() if at >= since)
+            if self._outdated and self._commit_after >= since and not call._sightings:
+                yield Gap(self._source, reason)
         for oid in sorted(self._uncommitted.untagged & {NEW_RELATION, *self._names}):
             yield Gap(self._source, "a write transaction, perhaps the call's, was still open", self._names.get(oid))
 
@@ -283,13 +294,3 @@ def _owner(tagger: str, calls: str, *, alone: bool) -> str | None:
     if not tagger:
         return None if alone else _NOBODY
     return calls if tagger == worker() else ANOTHER_WORKER
-
-
-def _may_write(call: Call) -> bool:
-    """Going by its SQL or, if it has none, its name."""
-    if call.read_only:
-        return False
-    if sql_of(call).statements:
-        return sql_of(call).may_write
-    verb, kinds = verb_of(call)
-    return bool(kinds) or not verb

@@ -36,6 +36,8 @@ class Capture(Protocol):
 
     def gaps_closed(self) -> Iterable[tuple[Call, Gap]]: ...
 
+    def awaits_commit(self) -> bool: ...
+
 
 class Postgres:
     """Watches the rows and schema of a PostgreSQL database, version 14 or later.
@@ -143,6 +145,10 @@ class Postgres:
 
     def _gaps_closed(self) -> Iterable[tuple[Call, Gap]]:
         return self._capture.gaps_closed() if self._capture else ()
+
+    @property
+    def _awaits_commit(self) -> bool:
+        return bool(self._capture and self._capture.awaits_commit())
 
     def _heirs(self) -> list[Table]:
         return [table for table in self._capture._catalog.tables.values() if table.ancestors] if self._capture else []

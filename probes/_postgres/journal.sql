@@ -12,7 +12,7 @@ CREATE UNLOGGED TABLE IF NOT EXISTS denial_guard.entries (
     at timestamptz DEFAULT clock_timestamp(),
     worker text,  -- the process that tagged the write; '' for an agent role; 'ddl' or 'writes' for what all must read
     calls text,
-    kind text,    -- 'row', 'more' (a number of further rows), 'layout' (how to read rows), 'ddl' or 'write'
+    kind text,    -- 'row', 'more' (a number of further rows), 'layout' (how to read rows), 'ddl', 'drop' or 'write'
     layout text,
     before text,
     after text
@@ -343,6 +343,8 @@ BEGIN
     LOOP
         first := nextval('denial_guard.entries_id_seq');
         PERFORM denial_guard.record_all(doomed, 'before');
+        INSERT INTO denial_guard.entries (worker, kind, layout) SELECT denial_guard.tag(1), 'drop', doomed
+        WHERE current_setting('transaction_isolation') = 'read committed';  -- or else newer rows may be out of view
         spans := spans || json_build_array(doomed::int8, first, currval('denial_guard.entries_id_seq'));
     END LOOP;
     PERFORM set_config('denial_guard.doomed', coalesce(spans::text, ''), true);
@@ -358,7 +360,7 @@ BEGIN
     ELSE
         DELETE FROM denial_guard.entries
         USING unnest(nullif(current_setting('denial_guard.doomed', true), '')::json[]) AS span
-        WHERE worker = denial_guard.tag(1) AND xid = pg_current_xact_id() AND kind IN ('row', 'more')
+        WHERE worker = denial_guard.tag(1) AND xid = pg_current_xact_id() AND kind IN ('row', 'more', 'drop')
             AND id BETWEEN (span ->> 1)::int8 AND (span ->> 2)::int8
             AND EXISTS (SELECT FROM pg_class WHERE oid = (span ->> 0)::oid);
     END IF;

@@ -44,7 +44,7 @@ class Keys:
         if change.subject != "row" or change.kind not in self._kinds:
             return Tie.NONE
         names = (change.collection, *self._ancestors.get(change.collection, ()))
-        table = next(filter(self._is_about, map(_stem, names)), None)
+        table = next(filter(self._is_about, map(_stem, names)), None) or self._model_of(_stem(change.collection))
         if table is None:  # in remove_tag(article_id=5), the key is an article's, but the verb is not
             return Tie.NONE
         keyed = self._names_key(change, table)
@@ -63,6 +63,15 @@ class Keys:
         return self._sole or (
             table in mentioned and not any(table != name and f"_{table}_" in f"_{name}_" for name in mentioned)
         )
+
+    def _model_of(self, table: str) -> str | None:
+        """Django keeps OrderItem in shop_orderitem. A tool's name has that table if it ends so, and fits no other."""
+        for words in (subject.partition("_by_")[0].split("_") for subject in self._subjects):
+            for start in range(len(words)):
+                model = "_".join(words[start:])
+                if fitting := {name for name in self._tables if _is_named_after(name, model)}:
+                    return model if fitting == {table} else None
+        return None
 
     def _names_key(self, change: Change, table: str) -> bool:
         key = lowered(change.key) if isinstance(change.key, Mapping) else {"id": change.key}
@@ -94,6 +103,10 @@ class Keys:
     def _implies(self, column: str) -> bool:
         """As publish_article implies `published_at` or `status`, and reset_user_password `password_hash`."""
         return any(_STATE.fullmatch(word) or word.startswith(self._implied) for word in words_of(column))
+
+
+def _is_named_after(table: str, model: str) -> bool:
+    return f"_{table}".endswith((f"_{model}", f"_{model.replace('_', '')}"))
 
 
 def _leaves(value: Any, name: str, depth: int) -> Iterator[tuple[str, Any]]:

@@ -306,6 +306,23 @@ def test_keys_in_arguments(call, change, expected):
     assert ties(call, change) == [expected]
 
 
+@pytest.mark.parametrize(
+    ("tool", "table", "expected"),
+    [
+        ("delete_order_item", "shop_orderitem", EXACT),
+        ("delete_order_by_id", "shop_order", EXACT),
+        ("delete_order_item", "shop_order", NONE),
+        ("remove_order_tag", "shop_order_tags", EXACT),
+        ("remove_order_tag", "shop_tag", NONE),
+        ("delete_user", "auth_user", NONE),
+    ],
+)
+def test_a_table_that_django_named_is_known_by_its_model_if_no_other_fits(tool, table, expected):
+    names = ("shop_order", "shop_orderitem", "shop_order_tags", "shop_tag", "auth_user", "shop_user")
+    (delta := Delta()).add(change := deleted(table, id=5))
+    assert tie(call_of(tool, id=5), change, Sighting(delta), {name: Collection(name) for name in names}) == expected
+
+
 def file(kind, path, origin=None):
     return Change(kind, "file", "files:work", "files", path, {"path": origin or path})
 

@@ -1,6 +1,7 @@
 """The commit comes after the tool returns, with real ORMs on real databases."""
 
 from contextlib import contextmanager
+from functools import cache
 
 import pytest
 import sqlalchemy
@@ -17,7 +18,7 @@ class Base(orm.DeclarativeBase):
 
 
 class Article(Base):
-    __tablename__ = "articles"
+    __tablename__ = "blog_article"  # as Django would name it
     id: orm.Mapped[int] = orm.mapped_column(primary_key=True)
     title: orm.Mapped[str]
 
@@ -36,10 +37,10 @@ def engine(request, tmp_path):
     engine.dispose()
 
 
-def guard_over(engine, shared=None):
+def guard_over(engine, shared=None, **options):
     sqlite = engine.name == "sqlite"
     probe = SQLite(engine.url.database, shared=shared) if sqlite else Postgres(engine, shared=shared)
-    return Guard(probe, on_contradiction="trace")
+    return Guard(probe, on_contradiction="trace", **options)
 
 
 @contextmanager
@@ -54,25 +55,40 @@ def sqlalchemy_request(engine, flush=False):
         yield delete_article
 
 
-@contextmanager
-def django_request(engine):
+@cache
+def django_model():
     import django
     from django.conf import settings
-    from django.db import ConnectionHandler, connections, transaction
+    from django.db import models
 
     if not settings.configured:
         settings.configure(LOGGING_CONFIG=None, DATABASES={"default": {"ENGINE": "django.db.backends.postgresql"}})
         django.setup(set_prefix=False)
-    url = engine.url
+
+    class Article(models.Model):
+        title = models.TextField()
+
+        class Meta:
+            app_label = "blog"
+
+    return Article
+
+
+@contextmanager
+def django_request(engine):
+    from django.db import ConnectionHandler, connections, transaction
+
+    articles, url = django_model().objects.using("late"), engine.url
     database = {"NAME": url.database, "USER": url.username, "PASSWORD": url.password, "HOST": url.host}
     backend = "sqlite3" if engine.name == "sqlite" else "postgresql"
     options = {"ENGINE": f"django.db.backends.{backend}", "PORT": url.port, "OPTIONS": dict(url.query), **database}
     connection = connections["late"] = ConnectionHandler({"default": options})["default"]
+    connection.alias = "late"
     try:
-        with transaction.atomic(using="late"), connection.cursor() as cursor:
+        with transaction.atomic(using="late"):
 
             def delete_article(id):
-                cursor.execute("DELETE FROM articles WHERE id = %s", [id])
+                articles.get(pk=id).delete()
 
             yield delete_article
     finally:
@@ -143,9 +159,9 @@ def test_a_tool_that_commits_some_or_raises_later_still_leaves_a_gap(engine):
         @guard.tool
         def tidy(fail):
             if not fail:
-                db.execute(sqlalchemy.text("UPDATE articles SET title = 'x'"))
+                db.execute(sqlalchemy.text("UPDATE blog_article SET title = 'x'"))
                 db.commit()
-            db.execute(sqlalchemy.text("DELETE FROM articles"))
+            db.execute(sqlalchemy.text("DELETE FROM blog_article"))
             return 1 / (not fail)
 
         with guard.session() as session:
@@ -163,3 +179,27 @@ def test_what_was_unflushed_before_a_call_is_no_gap_of_that_call(engine):
         db.add(Article(id=9, title="Draft"))
         guard.tool(len)("")
         assert session.check(DENIAL).complete
+
+
+@pytest.mark.parametrize(("sql", "complete"), [("DELETE FROM blog_article", False), ("DELETE FROM nothing", True)])
+def test_a_tool_that_raises_may_have_run_its_sql_unless_the_driver_refused_it(engine, sql, complete):
+    with guard_over(engine) as guard, guard.session() as session, engine.connect() as db:
+
+        @guard.tool
+        def run_sql(sql):
+            with db.begin_nested():
+                result = db.exec_driver_sql(sql)
+            return result.fetchall()
+
+        db.exec_driver_sql("UPDATE blog_article SET title = 'x'")
+        with pytest.raises(sqlalchemy.exc.SQLAlchemyError):
+            run_sql(sql)
+        assert session.check(DENIAL).complete == complete
+
+
+def test_a_commit_that_nothing_follows_is_seen_when_the_guard_closes(engine, tmp_path):
+    guard = guard_over(engine, ledger=tmp_path / "ledger.db")
+    with guard, sqlalchemy_request(engine) as delete_article, guard.session("chat"):
+        guard.tool(delete_article)(1)
+    with Guard(ledger=tmp_path / "ledger.db") as guard, guard.session("chat") as session:
+        assert (session.calls[0].counts, session.calls[0].gaps) == ({"deleted": 1}, [])

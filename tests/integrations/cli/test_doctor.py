@@ -71,6 +71,7 @@ def test_size_and_the_journals_coverage_and_their_fixes(db, reader, postgres_dsn
     run(*fixes(examine("--db", reader)[1], "problem", "journal"))
     code, found = examine("--db", reader)
     assert (code, ("note", "size") in found, ("ok", "journal") in found) == (0, True, True)
+    assert ("note", "new tables") not in found
     db.execute("ALTER EVENT TRIGGER denial_guard_ddl_command_end DISABLE; ALTER TABLE articles DISABLE TRIGGER ALL")
     db.execute("INSERT INTO denial_guard.entries (at) VALUES (now() - interval '2 days')")
     code, found = examine("--db", reader)

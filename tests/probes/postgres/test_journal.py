@@ -115,7 +115,7 @@ def test_ddl_is_attributed_and_what_it_hides_is_a_gap(db, guard, tool):
         ("ALTER TABLE u ALTER a TYPE int USING 0", set(), {}, ["u"]),
         ("ALTER TABLE u ADD b int DEFAULT 1", {"created"}, {}, ["u"]),
         ("ALTER TABLE u DROP a", {"deleted"}, {}, ["u"]),
-        ("DELETE FROM u WHERE id = 2; DROP TABLE u", {"deleted"}, {"deleted": 2}, ["u"]),
+        ("DELETE FROM u WHERE id = 2; DROP TABLE u", {"deleted"}, {"deleted": 2}, []),
     ]:
         call = run_sql(guard, tool, sql)
         assert {change[0] for change in schema_changes(call)} == schema, sql
@@ -294,3 +294,15 @@ def test_a_big_or_locked_table_is_not_counted(db, journal, connect):
     assert [collection.count for collection in journal.collections()] == [None, None]
     with pytest.raises(GuardError, match="exclusive lock"):
         journal.records("articles", limit=1)
+
+
+@pytest.mark.parametrize("how", ["stricter isolation", "no tag", "hidden in a function"])
+def test_a_dropped_table_is_a_gap_unless_all_its_rows_are_known(db, guard, tool, how):
+    db.execute("CREATE FUNCTION purge() RETURNS void LANGUAGE sql AS 'DROP TABLE articles'")
+    connection, sql = {
+        "stricter isolation": (tool, "BEGIN ISOLATION LEVEL REPEATABLE READ; DROP TABLE articles; COMMIT"),
+        "no tag": (db, "DROP TABLE articles"),
+        "hidden in a function": (tool, "SELECT purge()"),
+    }[how]
+    reasons = [gap.reason for gap in call_of(guard, lambda: connection.execute(sql)).gaps]
+    assert "it was dropped, and the journal may not hold all its rows" in reasons

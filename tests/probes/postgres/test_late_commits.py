@@ -134,3 +134,24 @@ async def test_an_async_session_that_flushes_only_at_its_commit(db, guard, journ
         report = await session.acheck(DENIAL)
     await engine.dispose()
     assert report.contradictions and report.complete
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_a_gap_in_the_poll_of_a_late_commit_stays_only_with_a_call_that_may_have_caused_it(
+    db, guard, journal, connect, own
+):
+    db.execute("CREATE TABLE notes AS SELECT 1 AS id, 2 AS size")
+    tool, alter = journal.tag(connect()), "ALTER TABLE notes DROP size"
+    with guard, guard.session() as session:
+        guard.tool(tool.execute)(f"DELETE FROM articles WHERE id = 1; {alter if own else ''}")
+        own or db.execute(alter)
+        tool.commit()
+    assert (session.calls[0].counts["deleted"] > 0, bool(session.calls[0].gaps)) == (True, own)
+
+
+def test_a_name_that_reads_does_not_vouch_for_an_open_transaction_with_no_tag(guard, connect):
+    tool = connect()
+    with guard.session() as session:
+        guard.tool(lambda id: tool.execute("DELETE FROM articles WHERE id = %s", [id]), name="get_article")(1)
+        report = session.check(DENIAL)
+    assert (report.supported, report.complete) == ([], False)
