@@ -6,7 +6,7 @@ import builtins
 import json
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from itertools import count, groupby
@@ -17,7 +17,7 @@ from denial_guard.ledger._change_encoding import MAX_BODY, encode_change, encode
 from denial_guard.ledger._redaction import Redactor
 from denial_guard.ledger._restore_command import Origins
 from denial_guard.model._call import Call, Sighting
-from denial_guard.model._change import Batch, Bucket, Change, Gap, bucket_of
+from denial_guard.model._change import Batch, Bucket, Change, Delta, Gap, bucket_of
 from denial_guard.model._errors import CallRefused, reraise_signal
 from denial_guard.model._redacted import REDACTED, is_redacted
 from denial_guard.model._report import Finding, Report
@@ -44,7 +44,10 @@ class Encoder:
         sources: Sequence[str] = (),
         is_shared: Callable[[str, str], bool] = lambda *_: False,
         origins: Callable[[], Origins] = dict,
+        sizes: Callable[[str], Mapping[str, int | None]] = lambda _: {},
     ) -> None:
+        """`sizes` gives the number of rows in each table of a source."""
+        self._sizes = sizes
         self.redactor = redactor
         self.origins = origins
         self._sources = list(sources)
@@ -159,7 +162,7 @@ class Encoder:
         }
 
     def _sighting(self, sighting: Sighting, peer_numbers: dict[str, int], *, content: bool) -> Data:
-        changes = sighting.delta.changes if content else []
+        changes, blanked = sighting.delta.changes if content else [], self.redactor.blanked
         exact = [change._exact and encode_exact(self.redactor, change) for change in changes]
         return {
             "id": sighting.id,
@@ -171,7 +174,16 @@ class Encoder:
             "tally": [[*bucket, number] for bucket, number in sighting.delta._tally.items()],
             "changes": [encode_change(self.redactor, change) for change in changes],
             "exact": exact if any(exact) else [],
+            "blanked": self.redactor.blanked != blanked or not content,
+            "sizes": self._keyless_sizes(sighting.delta),
         }
+
+    def _keyless_sizes(self, delta: Delta) -> dict[str, int]:
+        """By these a restore tells whether equal rows were left behind, or have been put back since."""
+        keyed = {bucket_of(change) for change in delta.changes if change.key is not None}
+        thinned = [bucket for bucket in delta._tally.keys() - keyed if bucket[2:] == ("row", "deleted")]
+        sizes = self._sizes(thinned[0].source) if thinned else {}
+        return {bucket.collection: size for bucket in thinned if (size := sizes.get(bucket.collection)) is not None}
 
     def _error(self, error: BaseException) -> Data:
         known = (kind for kind in type(error).__mro__ if kind in (CallRefused, getattr(builtins, kind.__name__, None)))

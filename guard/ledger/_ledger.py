@@ -63,14 +63,20 @@ def open_ledger(given: str | os.PathLike[str] | LedgerConfig, recorder: Recorder
     redactor = Redactor(config._redact)
     for name in redactor.learn_store(recorder.sources):
         log.warning("The ledger is to redact %s, but no probe sees such a column now. Check the spelling.", name)
-    sources = [source.name for source in recorder.sources]
     recorder.spool = DiskSpool()
-    return Ledger(store, Encoder(redactor, sources, recorder.is_shared, partial(origins_of, recorder)), sources)
+    return Ledger(store, encoder_for(recorder, redactor), [source.name for source in recorder.sources])
 
 
-def origins_of(recorder: Recorder) -> Origins:
-    """Which store each probe watches, for those that a restore can write to."""
-    return {source.name: origin for source in recorder.sources if (origin := getattr(source.probe, "_origin", None))}
+def encoder_for(recorder: Recorder, redactor: Redactor) -> Encoder:
+    sources = {source.name: source for source in recorder.sources}
+
+    def origins() -> Origins:
+        return {name: origin for name, each in sources.items() if (origin := getattr(each.probe, "_origin", None))}
+
+    def sizes(source: str) -> dict[str, int | None]:
+        return {table.name: table.count for table in sources[source].collections() or ()} if source in origins() else {}
+
+    return Encoder(redactor, list(sources), recorder.is_shared, origins, sizes)
 
 
 class Ledger:

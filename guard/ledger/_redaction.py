@@ -36,6 +36,8 @@ class Redactor:
         self._columns = frozenset(column for _, column in self._rules)
         self._secrets = Secrets()
         self._inherited: tuple[Secrets, ...] = ()
+        #: Grows with each value that is replaced, which tells that from text that only looks so.
+        self.blanked = 0
         columns = "|".join(map(re.escape, sorted(self._columns)))
         self._member = re.compile(rf'"(?:{columns})\\?" ?:', re.I)
         self._assignment = re.compile(
@@ -106,6 +108,7 @@ class Redactor:
             REDACTED if is_line and columns and self._member.search(value or "") else self._screen(columns, name, value)
             for name, value in zip(names, values, strict=False)
         ]
+        self.blanked += screened != values
         return row if screened == values else line_of(screened) if is_line else screened
 
     def spans_in(self, text: str) -> list[Span]:
@@ -129,8 +132,10 @@ class Redactor:
 
     def _screen(self, columns: frozenset[str], name: str | None, value: Any) -> Any:
         if columns and name is not None and value is not None and name.lower() in columns:
+            self.blanked += 1
             return REDACTED
         if isinstance(value, str) and (spans := self.spans_in(value)):
+            self.blanked += 1
             return blank(value, spans)
         return value
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from denial_guard.ledger._chain import Entry, chain_of, link, session_name
-from denial_guard.ledger._decoding import decode_call, decode_sighting, decode_tally, sightings_in
+from denial_guard.ledger._decoding import add_late, decode_call, decode_sighting, decode_tally, sightings_in
 from denial_guard.ledger._images import images_summary
 from denial_guard.ledger._reading import expecting_intact, stored_call
 from denial_guard.ledger._store import ENTRY_COLUMNS, LedgerError, Store
@@ -34,6 +34,8 @@ class StoredCall:
     seq: int
     finished: bool
     gaps: list[Gap]
+    #: The records of what was committed after it had ended.
+    late: list[int] = field(default_factory=list)
 
 
 @dataclass
@@ -49,6 +51,10 @@ class Poll:
     contested: bool
     #: What the probe said of its store. Empty if it said nothing, and None in the first release's records.
     origin: Mapping[str, Any] | None
+    #: Whether a value in its listed changes may have been redacted.
+    blanked: bool
+    #: How many rows were left in each table that lost rows with no key.
+    sizes: Mapping[str, int]
     #: This session's calls that it was given to, and the number of all calls that were open.
     calls: list[str] = field(default_factory=list)
     open_calls: int = 0
@@ -90,7 +96,10 @@ class SessionChanges:
             return stored_call(self._store, chain_of(session_id, peer_id), peer_id)
 
         with expecting_intact(self._store):
-            return decode_call(json.loads(self.body(self.calls[call_id].seq)), find_peer=find_peer)
+            call = decode_call(json.loads(self.body(self.calls[call_id].seq)), find_peer=find_peer)
+            for seq in self.calls[call_id].late:
+                add_late(call, json.loads(self.body(seq)))
+        return call
 
     def sighting(self, poll: Poll) -> Sighting:
         with expecting_intact(self._store):
@@ -124,12 +133,14 @@ class SessionChanges:
         gaps = [Gap(**decode(gap)) for gap in body.get("gaps", ())]
         if entry.kind in ("start", "finish"):
             self.calls[entry.id] = StoredCall(entry.id, body["tool"], seq, entry.kind == "finish", gaps)
-        elif entry.kind == "late" and "gaps" in body and body["call"] in self.calls:
-            self.calls[body["call"]].gaps = gaps
+        elif entry.kind == "late" and (call := self.calls.get(body["call"])):
+            call.late.append(seq)
+            call.gaps = gaps if "gaps" in body else call.gaps
         for data in sightings_in(body):
             if tally := decode_tally(data):
                 origin = body["origins"].get(next(iter(tally)).source, {}) if "origins" in body else None
-                poll = Poll(data["id"], data["at"], seq, tally, data["tagged"], data["contested"], origin)
+                newer = data.get("blanked", True), data.get("sizes", {})
+                poll = Poll(data["id"], data["at"], seq, tally, data["tagged"], data["contested"], origin, *newer)
                 poll = self._polls.setdefault(poll.id, poll)
                 poll.open_calls = len(data["overlapping"])
                 poll.calls.append(body.get("call", entry.id))

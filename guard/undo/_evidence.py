@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from denial_guard.ledger._images import Image, changes_in, holds_rows, load_rows
 from denial_guard.ledger._session_changes import Images, Poll, SessionChanges
 from denial_guard.model import _probe
-from denial_guard.model._change import Bucket, Change, Columns, Subject, bucket_of
+from denial_guard.model._change import Bucket, Change, Columns, Gap, Subject, bucket_of
 from denial_guard.model._redacted import is_redacted
 from denial_guard.rendering._phrases import counted
 from denial_guard.undo._ownership import Ownership
@@ -50,12 +50,12 @@ class Evidence:
 
     def rows(self) -> Iterator[Rows]:
         for owner, listed, images in self._parts(["row"]):
-            yield from _as_rows(owner.poll.id, listed)
+            yield from _as_rows(owner.poll.id, listed, owner.poll.blanked)
             for record in images:
                 if not owner.is_in_doubt(record.bucket) and holds_rows(body := self.session.body(record.seq)):
                     yield Rows(owner.poll.id, record.bucket, *load_rows(body))
                 else:
-                    yield from _as_rows(owner.poll.id, self._unlisted(owner, record))
+                    yield from _as_rows(owner.poll.id, self._unlisted(owner, record), blanked=True)
 
     def leave(self, bucket: Bucket, reason: str, number: int = 1) -> None:
         self._left[bucket, reason] += number
@@ -64,6 +64,15 @@ class Evidence:
         for poll in self.polls:
             for bucket, number in poll.tally.items():
                 self.leave(bucket, reason, number)
+
+    @property
+    def gaps(self) -> list[Gap]:
+        return [gap for call in self.calls for gap in self.session.calls[call].gaps]
+
+    @property
+    def leaves_losses(self) -> bool:
+        """Whether some values that the session destroyed cannot come back."""
+        return any(n > 0 and b.kind != "created" and why != UNOWNED for (b, why), n in self._left.items())
 
     def left(self) -> list[Step]:
         return [
@@ -106,7 +115,7 @@ def _told(bucket: Bucket, number: int) -> str:
     return f"{counted(number, noun)} {bucket.kind}"
 
 
-def _as_rows(poll: str, changes: Iterable[Change]) -> Iterator[Rows]:
+def _as_rows(poll: str, changes: Iterable[Change], blanked: bool) -> Iterator[Rows]:
     alike: defaultdict[tuple[Bucket, Columns], list[Any]] = defaultdict(list)
     for change in changes:
         before, after = change.before or {}, change.after or {}
@@ -114,4 +123,4 @@ def _as_rows(poll: str, changes: Iterable[Change]) -> Iterator[Rows]:
         alike[bucket_of(change), Columns(tuple(before), tuple(after), ())].append(pair)
     for (bucket, columns), pairs in alike.items():
         befores, afters = zip(*pairs, strict=True)
-        yield Rows(poll, bucket, columns, befores, afters, is_redacted(pairs))
+        yield Rows(poll, bucket, columns, befores, afters, blanked and is_redacted(pairs))

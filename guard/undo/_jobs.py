@@ -137,13 +137,14 @@ class DatabaseJob(Job):
         self.restore = DatabaseRestore(
             self._db, self.evidence, writing=self.options.apply, skip_conflicts=self.options.skip_conflicts
         )
-        self.restore.plan(record.earlier(), record.witnesses)
+        self.restore.plan(list(record.earlier()), record.witnesses)
         self.steps = self.restore.steps
 
     def prepare(self) -> None:
         self.record.start(self.restore.witnesses())
         try:
             self.restore.write(self.record.delta, self.place.source, resuming=self.record.resuming)
+            self.record.redacted, self.record.sizes = self.restore.borrowed, self.restore.sizes
             self._note_steps("ready")
             self.record.check_kept()
         except GuardError as error:

@@ -6,11 +6,9 @@ import tempfile
 import weakref
 from collections.abc import Sequence
 from contextlib import closing
-from functools import partial
 from typing import Any, TextIO
 
-from denial_guard.ledger._encoding import Encoder
-from denial_guard.ledger._ledger import Ledger, origins_of
+from denial_guard.ledger._ledger import Ledger, encoder_for
 from denial_guard.ledger._location import store_at
 from denial_guard.ledger._pruning import holds_session, remove_session
 from denial_guard.ledger._redaction import Redactor
@@ -61,8 +59,7 @@ def _scratch_ledger(recorder: Recorder, session_id: str, calls: Sequence[Call]) 
         _scratch[recorder] = folder = tempfile.TemporaryDirectory(prefix="denial-guard-")
         weakref.finalize(recorder, folder.cleanup)
     location = f"{_scratch[recorder].name}/ledger.db"
-    sources = [source.name for source in recorder.sources]
-    encoder = Encoder(Redactor(()), sources, recorder.is_shared, partial(origins_of, recorder))
+    encoder = encoder_for(recorder, Redactor(()))
     with closing(store_at(location, create=True)) as store:
         remove_session(store, session_id)
         for call in calls:

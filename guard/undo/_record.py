@@ -27,7 +27,10 @@ class Record:
     def __init__(self, store: Store, session_id: str, calls: list[str], source: str, origin: Origin) -> None:
         """`calls` is empty for the whole session. Call this, and `earlier`, inside `Store.snapshot`."""
         self._store, self.origin = store, origin
-        self._encoder = Encoder(Redactor(()), [source], origins=lambda: {source: origin})
+        self._source = source
+        #: The columns to leave out, and the number of rows that it leaves in each table with no key.
+        self.redacted: list[str] = []
+        self.sizes: dict[str, int] = {}
         self._history = list(_restores_of(store, session_id))
         self.call = Call("restore", {"calls": calls, "store": dict(origin)}, session_id=PREFIX + session_id)
         self.delta = Delta()
@@ -66,6 +69,11 @@ class Record:
         if not self.resuming:
             self.call.error = error
             self._store_end()
+
+    @property
+    def _encoder(self) -> Encoder:
+        origins = {self._source: self.origin}
+        return Encoder(Redactor(self.redacted), [self._source], origins=origins.copy, sizes=lambda _: self.sizes)
 
     def _store_end(self) -> None:
         self.call.ended_at = time.time()

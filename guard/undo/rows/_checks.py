@@ -8,6 +8,7 @@ from denial_guard.undo.rows._database import Link, Side, live
 from denial_guard.undo.rows._stage import Stage
 
 CHANGED, DELETED, TAKEN = "changed since", "deleted since", "another row has its key now"
+PUT_BACK = "the table has no key, and has an equal row, which may have been put back already"
 
 
 def against_the_table(stage: Stage) -> Iterator[str]:
@@ -68,13 +69,26 @@ def _without_key(stage: Stage) -> Iterator[str]:
     )
 
 
-def tangles(stage: Stage) -> Iterator[str]:
-    """Updates that pass a unique value among them succeed in no one order for sure."""
-    for columns in stage.table.uniques if "update" in stage.actions else ():
+def put_back(stage: Stage) -> str:
+    """For a table with no key, if it has gained rows that the ledger does not account for."""
+    return stage.marking("conflict", PUT_BACK, "p.action = 'insert'", "p.nth <= p.held - p.known")
+
+
+def tangles(stage: Stage, *, cascades: bool) -> Iterator[str]:
+    """Find the updates that take a delete and an insert, such as those that pass a unique value among them."""
+    table, replacing = stage.table, f"UPDATE {stage.name} AS p SET action = 'replace' WHERE p.state = 'ready'"
+    if "update" not in stage.actions:
+        return
+    fixed = {*table.insertable} - {*table.updatable, *table.key}
+    # Whether these collide cannot be worked out, so they are replaced only where that does no harm.
+    indexed = {c for c in table.updatable for sql in table.other_uniques if c.lower() in sql.lower() and not cascades}
+    if columns := sorted(fixed | indexed):
+        yield f"{replacing} AND p.action = 'update' AND {_changes(stage, columns)}"
+    for columns in map(list, table.uniques):
         was, now = stage.values("was", columns), stage.values("now", columns)
         moving = f"p.action IN ('update', 'replace') AND {stage.db.fingerprint(was)} <> {stage.db.fingerprint(now)}"
         wanted = stage.db.among(now, was, f"{stage.ready()} AND {moving}")
-        yield f"UPDATE {stage.name} AS p SET action = 'replace' WHERE p.state = 'ready' AND {moving} AND {wanted}"
+        yield f"{replacing} AND {moving} AND {wanted}"
 
 
 def against_constraints(stages: Mapping[str, Stage], links: Sequence[Link]) -> Iterator[str]:
@@ -84,7 +98,9 @@ def against_constraints(stages: Mapping[str, Stage], links: Sequence[Link]) -> I
             yield from (_unique(stage, columns) for columns in stage.table.uniques)
     for link in links:
         child, parent = stages.get(link.child), stages.get(link.parent)
-        if child and child.actions - {"delete"}:
+        if parent and not {*link.targets} <= {*parent.table.columns}:  # a computed key is not staged
+            continue
+        if child and child.actions - {"delete"} and {*link.columns} <= {*child.table.columns}:
             yield from _parents(link, child, parent)
         if parent and parent.actions - {"insert"}:
             yield _children(link, parent, child)
@@ -100,12 +116,12 @@ def _parents(link: Link, child: Stage, parent: Stage | None) -> Iterator[str]:
     db, refers = child.db, child.values("was", link.columns)
     needs = ["p.action <> 'delete'", *(f"{value} IS NOT NULL" for value in refers)]
     if parent:
-        needs.append(db.among(refers, parent.values("was", link.targets), parent.ready("was"), negated=True))
+        needs.append(db.among(refers, _targets(link, parent, "was"), parent.ready("was"), negated=True))
     there = f"EXISTS (SELECT 1 FROM {link.parent_sql} AS t WHERE {_equal(live(link.targets), refers)})"
     reason = f"the row of {link.parent} that it refers to is gone"
     yield child.marking("conflict", reason, *needs, _changes(child, link.columns), f"NOT {there}")
     if parent and parent.actions - {"insert"}:
-        going = db.among(refers, parent.values("now", link.targets), parent.ready("now"))
+        going = db.among(refers, _targets(link, parent, "now"), parent.ready("now"))
         yield child.marking("conflict", f"the row of {link.parent} that it refers to would go", *needs, going)
 
 
@@ -114,9 +130,19 @@ def _children(link: Link, parent: Stage, child: Stage | None) -> str:
     goes = ["p.action <> 'insert'", _changes(parent, link.targets)]
     if link.passive:
         goes.append(db.among(referred, parent.values("was", link.targets), parent.ready("was"), negated=True))
-    staying = [db.among(live(link.columns), referred, parent.ready("now")), *_untouched(child)]
-    needed = db.among(referred, live(link.columns), f"{link.child_sql} AS t WHERE {' AND '.join(staying)}")
+    targets = live(link.targets, "parent")  # they are compared by the parent's type and collation
+    staying = [
+        _equal(targets, live(link.columns)),
+        db.among(targets, referred, parent.ready("now")),
+        *_untouched(child),
+    ]
+    needed = db.among(referred, targets, f"{link.parent_sql} parent, {link.child_sql} t WHERE {' AND '.join(staying)}")
     return parent.marking("conflict", f"a row of {link.child} that is to stay refers to it", *goes, needed)
+
+
+def _targets(link: Link, parent: Stage, side: Side) -> list[str]:
+    values = zip(link.targets, parent.values(side, link.targets), strict=True)
+    return [f"CAST({value} AS numeric)" if name in link.numeric else value for name, value in values]
 
 
 def _changes(stage: Stage, columns: Sequence[str]) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -37,6 +37,9 @@ class Link(NamedTuple):
     targets: tuple[str, ...]
     #: Whether a parent can be deleted and put back without a child noticing.
     passive: bool
+    name: str = ""
+    #: The targets to which a child's text is compared as a number.
+    numeric: tuple[str, ...] = ()
 
 
 class Trigger(NamedTuple):
@@ -45,7 +48,7 @@ class Trigger(NamedTuple):
     events: frozenset[str]
     #: The statements that keep it from firing, if this role may run them, and that let it fire again.
     pause: str | None
-    resume: str
+    resume: Sequence[str]
 
 
 @dataclass
@@ -65,6 +68,8 @@ class Table:
     #: Columns that an image may have or lack.
     computed: tuple[str, ...] = ()
     uniques: list[tuple[str, ...]] = field(default_factory=list)
+    #: The definitions of its partial and computed unique indexes.
+    other_uniques: Sequence[str] = ()
     triggers: list[Trigger] = field(default_factory=list)
 
 
@@ -79,8 +84,8 @@ class Existing(NamedTuple):
     """A schema object that is there now."""
 
     drop: str | None
-    #: None where it cannot be compared with a change's.
-    definition: str | None
+    #: Whether it is what a change's `definition` says.
+    matches: Callable[[str], bool]
 
 
 class Database(ABC):
@@ -90,7 +95,6 @@ class Database(ABC):
     rowid: str
     update: str
     begin_script: str
-    end_script: str
     links: list[Link]
 
     @abstractmethod
@@ -118,6 +122,14 @@ class Database(ABC):
 
     @abstractmethod
     def existing(self, type: str, collection: str, name: str) -> Existing | None: ...
+
+    @abstractmethod
+    def dependents(self, table: str) -> list[str]:
+        """The names of the indexes, triggers and views that dropping a table would take along or break."""
+
+    @abstractmethod
+    def outline(self, collections: Collection[str]) -> str:
+        """A query for one text, which changes with these tables and views, and with what refers to them."""
 
     @abstractmethod
     def definition(self, change: Change) -> Definition | None:
@@ -183,6 +195,10 @@ class Database(ABC):
     @abstractmethod
     def assertion(self, faults: str, message: str) -> str:
         """A statement for a script. Unless the query `faults` finds nothing, the script commits nothing."""
+
+    def end_script(self, made: Iterable[tuple[str, bool]]) -> str:
+        """`made` names the schema objects that should be there by then, and those that should not."""
+        return "COMMIT"
 
     def locks(self, table: Table, stage: str | None) -> list[str]:
         """Keep others from the staged rows, or with no `stage` from the whole table."""

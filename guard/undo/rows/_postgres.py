@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from importlib.resources import files
 from typing import Any
@@ -78,7 +79,6 @@ class PostgresDatabase(Database):
     rowid = "ctid"
     update = "UPDATE"
     begin_script = _BEGIN
-    end_script = "COMMIT"
 
     def __init__(self, dsn: Dsn, schema: str) -> None:
         self._dsn, self._schema = dsn, schema
@@ -108,8 +108,8 @@ class PostgresDatabase(Database):
     def read_links(self) -> None:
         found = self._catalog("links")
         self.links = [
-            Link(a, a_sql, tuple(columns), b, b_sql, tuple(targets), passive)
-            for a, a_sql, columns, b, b_sql, targets, passive in found
+            Link(a, a_sql, tuple(columns), b, b_sql, tuple(targets), *rest)
+            for a, a_sql, columns, b, b_sql, targets, *rest in found
         ]
 
     def table(self, name: str) -> Table | None:
@@ -129,12 +129,26 @@ class PostgresDatabase(Database):
             locator=("t.tableoid", "t.ctid"),
             computed=tuple(column["name"] for column in columns if column["virtual"]),
             uniques=list(map(tuple, details["uniques"] or ())),
+            other_uniques=details["other_uniques"] or (),
             triggers=[Trigger(name, frozenset(events), *rest) for name, events, *rest in details["triggers"] or ()],
         )
 
     def existing(self, type: str, collection: str, name: str) -> Existing | None:
+        """Definitions are printed as the probe prints them. Of a table's, only the columns are compared."""
+        self.run("SAVEPOINT restore_path; SET LOCAL search_path = pg_catalog, pg_temp")
         found = self._catalog("existing", type=type, collection=collection, name=name)
-        return Existing(found[0][0], None) if found else None
+        self.run("ROLLBACK TO restore_path; RELEASE restore_path")
+        if not found:
+            return None
+        drop, parts = found[0]
+        return Existing(drop, lambda definition: all(_gist(part) in _gist(definition) for part in parts or ()))
+
+    def dependents(self, table: str) -> list[str]:
+        return [name for (name,) in self._catalog("dependents", name=table)]
+
+    def outline(self, collections: Collection[str]) -> str:
+        values = {"schema": self._schema, "names": list(collections)}
+        return psycopg.ClientCursor(self._connection).mogrify(_query("outline"), values)
 
     def definition(self, change: Change) -> Definition | None:
         return Definition(change._exact["create"], change._exact["finish"]) if change._exact else None
@@ -250,15 +264,25 @@ class PostgresDatabase(Database):
         return sql.quote(text.replace("\0", ""), self._connection).strip() if text.isprintable() else _escaped(text)
 
     def _catalog(self, query: str, **values: str) -> list[tuple[Any, ...]]:
-        common, *parts = files(__package__).joinpath("postgres.sql").read_text().split("\n-- query: ")
-        text = next(part for part in parts if part.startswith(f"{query}\n")).partition("\n")[2]
-        return self._connection.execute(f"{common}\n{text}".encode(), {"schema": self._schema, **values}).fetchall()
+        return self._connection.execute(_query(query), {"schema": self._schema, **values}).fetchall()
 
     def _batches(self, columns: Sequence[str], source: str) -> Iterator[list[Any]]:
         self.run(f"DECLARE restore_rows NO SCROLL CURSOR FOR SELECT {', '.join(columns)} FROM {source}")
         while rows := self.rows(f"FETCH {BATCH} FROM restore_rows"):
             yield rows
         self.run("CLOSE restore_rows")
+
+
+def _query(name: str) -> bytes:
+    common, *parts = files(__package__).joinpath("postgres.sql").read_text().split("\n-- query: ")
+    text = next(part for part in parts if part.startswith(f"{name}\n")).partition("\n")[2]
+    return f"{common[common.index('WITH') :]}\n{text}".encode()
+
+
+def _gist(definition: str) -> str:
+    """Its words. The server may print other casts and parentheses for an object that was made from its own text."""
+    words = re.findall(r"\w+|[^\w\s(),;]", re.sub(r"::[a-z_ .]+(?:\[\])?", " ", definition))
+    return f" {' '.join(words)} "
 
 
 def _escaped(text: str) -> str:

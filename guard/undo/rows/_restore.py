@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from denial_guard.ledger._images import line_of, named
+from denial_guard.ledger._session_changes import Poll
 from denial_guard.model._call import new_id
 from denial_guard.model._change import Bucket, ChangeKind, Columns, Delta
 from denial_guard.model._probe import Collection
-from denial_guard.model._redacted import REDACTED
 from denial_guard.rendering._phrases import counted
 from denial_guard.undo._evidence import Evidence, Rows
 from denial_guard.undo._plan import Status, Step
@@ -20,6 +19,7 @@ from denial_guard.undo.rows._schema import SchemaPlan
 from denial_guard.undo.rows._stage import Stage
 
 _UNFINISHED = "an interrupted restore of other calls wrote to the table; run that one again first"
+_LAST_COPY = "it may hold the last copy of rows that cannot be restored"
 _KEYS_SHOWN = 10
 _CONFLICTS_NAMED = 1_000
 _RECORDED: dict[ChangeKind, tuple[str, tuple[Side, ...]]] = {
@@ -44,9 +44,14 @@ class DatabaseRestore:
         self._mode: list[str] = []
         self._row_steps: list[Step] = []
         self._counters: list[str] = []
+        #: The number of rows that it leaves in each table with no key.
+        self.sizes: dict[str, int] = {}
         evidence.tables = self._collections
         db.read_links()
         self.schema = SchemaPlan(db, evidence.changes("schema"))
+        query = db.outline(sorted({bucket.collection for poll in evidence.polls for bucket in poll.tally}))
+        #: A query, and its answer for as long as the schema is the one that was planned for.
+        self.outline: tuple[str, str] = query, db.rows(query)[0][0]
 
     @property
     def steps(self) -> list[Step]:
@@ -57,16 +62,22 @@ class DatabaseRestore:
         return [*self.schema.steps, *self._row_steps, *misfits]
 
     @property
+    def borrowed(self) -> list[str]:
+        """The redacted columns, whose values it took from the live rows."""
+        return [f"{name}.{column}" for name, stage in self.stages.items() for column in stage.borrowed]
+
+    @property
     def has_other_conflicts(self) -> bool:
         """Whether more than single rows are in conflict."""
         return any(step.status == "conflict" for step in self.schema.steps) or any(
             status == "conflict" for _, status, _ in self._misfits
         )
 
-    def plan(self, earlier: Iterable[Evidence], witnesses: Iterable[tuple[Mapping[str, Any], bool]]) -> None:
+    def plan(self, earlier: list[Evidence], witnesses: Iterable[tuple[Mapping[str, Any], bool]]) -> None:
         """`earlier` has what restores have written before, and `witnesses` are those of interrupted ones."""
         self._run(self.schema.ahead)
         self.db.read_links()
+        self.db.links = [link for link in self.db.links if not self.schema.drops("constraint", link.child, link.name)]
         self._stage(earlier)
         self._run(self.locks() if self._writing else ())
         for tables, of_the_same_calls in witnesses:
@@ -75,11 +86,14 @@ class DatabaseRestore:
                     self.db.run(stage.marking(*(("done", "") if of_the_same_calls else ("left", _UNFINISHED))))
         for stage in self.stages.values():
             self._run(_checks.against_the_table(stage))
+            if not stage.table.key and self._may_have_gained(stage, earlier):
+                self.db.run(_checks.put_back(stage))
             self._untangle(stage)
             if any(trigger.pause is None for trigger in _writes.triggers(stage)):
                 self.db.run(stage.marking("left", "its triggers would fire again, and only its owner can pause them"))
         while self._run(_checks.against_constraints(self.stages, self.db.links)) and self._skip_conflicts:
             pass
+        self._keep_last_copies()
         self._keep_tables_in_use()
         for stage in self.stages.values():  # a statement's triggers fire even if it writes no row
             stage.count_actions(self.pending)
@@ -96,7 +110,7 @@ class DatabaseRestore:
             trigger
             for name, stage in self.stages.items()
             for trigger in _writes.triggers(stage)
-            if trigger.pause and not self.schema.drops_trigger(name, trigger.name)
+            if trigger.pause and not self.schema.drops("trigger", name, trigger.name)
         ]
         statements = _writes.writes(self.stages.values())
         return [
@@ -104,7 +118,7 @@ class DatabaseRestore:
             *self.schema.making_way(),
             *(trigger.pause for trigger in triggers if trigger.pause),
             *(self.db.together(statements) if statements else ()),
-            *(trigger.resume for trigger in triggers),
+            *(statement for trigger in triggers for statement in trigger.resume),
         ]
 
     def faults(self) -> Iterator[str]:
@@ -133,6 +147,7 @@ class DatabaseRestore:
         self._run(self.writes())
         if any(self.db.rows(f"{query} LIMIT 1") for query in self.faults()):
             raise Refused("the rows did not read back as they had been written")
+        self.sizes = {name: stage.size() for name, stage in self.stages.items() if not stage.table.key}
         for stage in self.stages.values():
             _record(stage, delta, source, "'ready', 'done'" if resuming else "'ready'")
         self._run(self.last_writes())
@@ -184,16 +199,46 @@ class DatabaseRestore:
         return None
 
     def _untangle(self, stage: Stage) -> None:
-        if self._run(_checks.tangles(stage)):
+        cascades = any(link.parent == stage.table.name and not link.passive for link in self.db.links)
+        if self._run(_checks.tangles(stage, cascades=cascades and not self.db.without_cascades())):
             stage.actions.add("replace")
-            cascades = any(link.parent == stage.table.name and not link.passive for link in self.db.links)
             if cascades and (statement := self.db.without_cascades()):
                 self._mode = [statement]
                 self.db.links = [link._replace(passive=True) for link in self.db.links]
 
+    def _may_have_gained(self, stage: Stage, earlier: list[Evidence]) -> bool:
+        """Whether a table may have more rows than the session and its restores have left in it."""
+        name, evidence = stage.table.name, self._evidence
+        first = next((poll for poll in evidence.polls if name in poll.sizes), None)
+        if first is None:
+            return True
+        polls = [
+            *(p for p in evidence.session.polls if p.source == first.source),
+            *(p for e in earlier for p in e.polls),
+        ]
+        return stage.size() > first.sizes[name] + sum(_growth(poll, name) for poll in polls if poll.at > first.at)
+
+    def _keep_last_copies(self) -> None:
+        """While rows are lost, those in a table that the session made or altered may be what is left of them."""
+        stuck = "SELECT 1 FROM {} WHERE action <> 'delete' AND state IN ('conflict', 'left') LIMIT 1"
+        gone = {gap.collection for gap in self._evidence.gaps} & (self.schema.collections - self.schema.unwanted)
+        if not (self._misfits or gone or self._evidence.leaves_losses) and not (
+            self._skip_conflicts and any(self.db.rows(stuck.format(stage.name)) for stage in self.stages.values())
+        ):
+            return
+        for name in self.stages.keys() & {*self.schema.doomed, *self.schema.altered}:
+            stage = self.stages[name]  # without a key, an update is a delete and an insert, which stay together
+            marked = self.db.run(stage.marking("left", _LAST_COPY, *["p.action = 'delete'"] * bool(stage.table.key)))
+            if marked and name in self.schema.doomed:
+                self.schema.keep_table(name, _LAST_COPY, "left")
+        while self._run(_checks.against_constraints(self.stages, self.db.links)):
+            pass
+
     def _keep_tables_in_use(self) -> None:
         for name in self.schema.doomed:
             stage = self.stages[name]
+            if dependent := self.schema.foreign_dependent(name):
+                self.schema.keep_table(name, f"{dependent} depends on it")
             query = f"SELECT (SELECT count(*) FROM {stage.table.source}) - count(*) FROM {stage.ready('now')}"
             if self.db.rows(query)[0][0]:
                 self.schema.keep_table(name, "it holds rows that are to stay")
@@ -258,11 +303,9 @@ def _record(stage: Stage, delta: Delta, source: str, states: str) -> None:
         columns = Columns(table.columns * ("now" in sides), table.columns * ("was" in sides), table.key)
         rows = f"{stage.name} AS p WHERE p.state IN ({states}) AND p.action IN ({actions})"
         for pairs in stage.db.images(table, sides, rows):
-            if stage.borrowed and kind is ChangeKind.UPDATED:
-                pairs = [tuple(_hiding(stage, row) for row in pair) for pair in pairs]
             delta._add_unlisted(Bucket(source, table.name, "row", kind), columns, pairs)
 
 
-def _hiding(stage: Stage, row: Any) -> Any:
-    values = [REDACTED if name in stage.borrowed else value for name, value in named(stage.table.columns, row).items()]
-    return line_of(values) if isinstance(row, str) else values
+def _growth(poll: Poll, table: str) -> int:
+    signs = {(table, "row", "created"): 1, (table, "row", "deleted"): -1}
+    return sum(number * signs.get(bucket[1:], 0) for bucket, number in poll.tally.items())

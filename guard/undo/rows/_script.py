@@ -9,7 +9,8 @@ from denial_guard.undo.rows._restore import DatabaseRestore
 from denial_guard.undo.rows._stage import INTERLEAVED, Stage
 
 _HEADER = """\
--- Undoes an agent's changes, in one transaction. It commits nothing if a row has changed since.
+-- Undoes an agent's changes, in one transaction. It commits nothing if a row or a table has changed since.
+-- Run it with `psql -X -v ON_ERROR_STOP=1 -f FILE URL`, or `sqlite3 -bail DATABASE < FILE`.
 -- The rows are first put in temporary tables: "was" is a row before the session, and "now" as the session left it.
 """
 
@@ -17,7 +18,9 @@ _HEADER = """\
 def script(restore: DatabaseRestore, *, skip_conflicts: bool) -> Iterator[str]:
     db, stages = restore.db, restore.stages
     yield _HEADER
-    yield from _statements(db.begin_script, *restore.schema.ahead)
+    outline, as_planned = restore.outline
+    altered = db.assertion(f"SELECT 1 WHERE ({outline}) <> {db.text(as_planned)}", "The schema has changed since")
+    yield from _statements(db.begin_script, altered, *restore.schema.ahead)
     for stage in stages.values():
         yield "\n"
         yield from _statements(stage.creation())
@@ -34,13 +37,14 @@ def script(restore: DatabaseRestore, *, skip_conflicts: bool) -> Iterator[str]:
     yield "\n-- Write, and read back.\n"
     yield from _statements(*restore.writes())
     yield from _statements(*(db.assertion(query, "Rows did not read back as written") for query in restore.faults()))
-    yield from _statements(*restore.last_writes(), db.end_script)
+    yield from _statements(*restore.last_writes(), db.end_script(restore.schema.made()))
 
 
 def _staged(stage: Stage, states: str) -> Iterator[str]:
     """A conflict that no check can find again, because it lies in the past, stays marked."""
     columns = ["action", "nth", "held", *stage.stored("was", "now")]
-    lasting = f"CASE p.reason WHEN {stage.db.text(INTERLEAVED)} THEN 'conflict' ELSE 'ready' END"
+    reasons = ", ".join(map(stage.db.text, (INTERLEAVED, _checks.PUT_BACK)))
+    lasting = f"CASE WHEN p.reason IN ({reasons}) THEN 'conflict' ELSE 'ready' END"
     selected = [lasting, *(f"p.{column}" for column in columns)]
     for rows in stage.db.literals(selected, f"{stage.name} AS p WHERE p.state IN ({states})"):
         values = ",\n".join(f"({', '.join(row)})" for row in rows)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from itertools import groupby
+from itertools import compress, groupby
 from typing import Any
 
 from denial_guard.ledger._images import Image, named
@@ -31,7 +31,12 @@ _PATIENCE = 10
 _EVENTS = frozenset({"insert", "update", "delete"})
 _VIRTUAL = re.compile(r"\s*CREATE\s+VIRTUAL\b.*?\bUSING\s+(\w+)", re.I | re.S)
 _WRITTEN = re.compile(r"\b(?:INTO|DELETE\s+FROM|UPDATE(?:\s+OR\s+\w+)?)\s+[\"'`\[]?(\w+)", re.I)
-_CHECKS = "restore_faults"
+_EXTERNAL = re.compile(r"\bcontent\s*=\s*(''|\"\")?", re.I)
+_CHECKS = "restore_checks"
+_OTHER_UNIQUES = """
+SELECT m.sql FROM pragma_index_list({}) i JOIN main.sqlite_master m ON m.name = i.name AND m.type = 'index'
+WHERE i."unique" AND (i.partial OR EXISTS (SELECT 1 FROM pragma_index_info(i.name, 'main') WHERE name IS NULL))
+"""
 
 
 class SQLiteDatabase(Database):
@@ -39,31 +44,22 @@ class SQLiteDatabase(Database):
 
     rowid = "rowid"
     update = "UPDATE OR ABORT"
-    # The shell goes on after an error, so a failed check is noted, and the last statement but one rolls back.
     begin_script = f"PRAGMA foreign_keys = OFF;\nBEGIN;\nCREATE TEMP TABLE {_CHECKS} (fault text)"
-    end_script = (
-        f"SELECT fault || ', so nothing was restored.' FROM {_CHECKS};\n"
-        f"CREATE TEMP TABLE restore_gate (faults, CONSTRAINT nothing_was_restored CHECK (faults = 0));\n"
-        f"INSERT OR ROLLBACK INTO restore_gate SELECT count(*) FROM {_CHECKS};\n"
-        f"DROP TABLE IF EXISTS restore_gate;\nDROP TABLE IF EXISTS temp.{_CHECKS};\nCOMMIT"
-    )
 
     def __init__(self, database: str | sqlite3.Connection, *, missing: bool = False) -> None:
         """With `missing`, the file is not there. It is put together elsewhere, and appears on commit."""
         self._given, self._missing = database, missing
+        self._assertions = 0
 
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[None]:
-        try:
-            with self._connected() as self._connection:
-                self.run("BEGIN IMMEDIATE" if writing else "BEGIN")
-                self._encoding = self.rows("PRAGMA encoding")[0][0]
-                try:
-                    yield
-                finally:
-                    self.rollback()
-        except sqlite3.Error as error:
-            raise RestoreError(f"The database cannot be used: {error}.") from None
+        with _translating(), self._connected() as self._connection:
+            self.run("BEGIN IMMEDIATE" if writing else "BEGIN")
+            self._encoding = self.rows("PRAGMA encoding")[0][0]
+            try:
+                yield
+            finally:
+                self.rollback()
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
@@ -86,13 +82,12 @@ class SQLiteDatabase(Database):
             connection.text_factory, connection.row_factory = settings
 
     def run(self, statement: str) -> int:
-        try:
+        with _translating():
             return self._connection.execute(statement).rowcount
-        except sqlite3.IntegrityError as error:
-            raise Refused(str(error)) from None
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
-        return self._connection.execute(query).fetchall()
+        with _translating():
+            return self._connection.execute(query).fetchall()
 
     def commit(self) -> None:
         self.run("COMMIT")
@@ -105,28 +100,28 @@ class SQLiteDatabase(Database):
 
     def read_links(self) -> None:
         keys = self.rows("""
-            SELECT m.name, k.id, parent.name, k."from",
-                coalesce(k."to", (SELECT name FROM pragma_table_info(parent.name, 'main') WHERE pk = k.seq + 1))
+            SELECT m.name, k.id, parent.name, k."from", target.name, target.type LIKE '%INT%'
             FROM main.sqlite_master m, pragma_foreign_key_list(m.name, 'main') k, main.sqlite_master parent
+                LEFT JOIN pragma_table_xinfo(parent.name, 'main') target
+                    ON coalesce(target.name = k."to" COLLATE NOCASE, target.pk = k.seq + 1)
             WHERE m.type = 'table' AND parent.type = 'table' AND parent.name = k."table" COLLATE NOCASE
             ORDER BY 1, 2, k.seq
         """)
         self.links = []
         for (child, _, parent), parts in groupby(keys, lambda row: row[:3]):
-            columns, targets = zip(*(row[3:] for row in parts), strict=True)
+            columns, targets, is_numeric = zip(*(row[3:] for row in parts), strict=True)
             if None not in targets:
-                self.links.append(
-                    Link(child, quoted("main", child), columns, parent, quoted("main", parent), targets, True)
-                )
+                link = Link(child, quoted("main", child), columns, parent, quoted("main", parent), targets, True)
+                self.links.append(link._replace(numeric=tuple(compress(targets, is_numeric))))
 
     def table(self, name: str) -> Table | None:
-        if (there := self.existing("table", name, name)) is None:
+        if (definition := self._definition("table", name)) is None:
             return None
         sql, argument = quoted("main", name), f"{self.text(name)}, 'main'"
         info = self.rows(f'SELECT name, pk, hidden, "notnull" FROM pragma_table_xinfo({argument}) WHERE hidden <> 1')
         columns = tuple(column for column, _, hidden, _ in info if not hidden)
         key = tuple(column for column, position, *_ in sorted(info, key=lambda row: row[1]) if position)
-        if module := _VIRTUAL.match(there.definition or ""):
+        if module := _VIRTUAL.match(definition):
             columns = ("rowid", *columns) if module[1].lower().startswith("fts") else columns
             key = columns[:1]
         computed = tuple(column for column, _, hidden, _ in info if hidden)
@@ -144,6 +139,7 @@ class SQLiteDatabase(Database):
             may_lack_key=key in uniques and not all(required for _, position, _, required in info if position),
             computed=computed,
             uniques=uniques,
+            other_uniques=[sql for (sql,) in self.rows(_OTHER_UNIQUES.format(argument))],
             triggers=self._triggers(name),
         )
 
@@ -155,24 +151,40 @@ class SQLiteDatabase(Database):
         return [tuple(row[1] for row in index) for _, index in groupby(parts, lambda row: row[0])]
 
     def _triggers(self, table: str) -> list[Trigger]:
-        """A trigger that keeps a full-text index of the table stays on: such an index has no rows to restore."""
+        """A full-text index over the table has no rows to restore. Its trigger stays on, or else it is rebuilt."""
         objects = self.rows("SELECT type, name, tbl_name, sql FROM main.sqlite_master WHERE sql NOT NULL")
         indexes = {
-            name.lower() for _, name, _, sql in objects if _VIRTUAL.match(sql) and re.search(r"(?i)\bcontent\s*=", sql)
+            name.lower(): [] if content[1] else [f"INSERT INTO {quoted(name)} ({quoted(name)}) VALUES ('rebuild')"]
+            for _, name, _, sql in objects
+            if _VIRTUAL.match(sql) and (content := _EXTERNAL.search(sql))
         }
         return [
-            Trigger(name, _EVENTS, f"DROP TRIGGER {quoted('main', name)}", sql)
+            Trigger(name, _EVENTS, f"DROP TRIGGER {quoted('main', name)}", [sql, *rebuilds])
             for type, name, owner, sql in objects
             if type == "trigger" and owner.lower() == table.lower()
             if not (written := set(_WRITTEN.findall(re.split(r"(?i)\bBEGIN\b", sql, maxsplit=1)[-1].lower())))
-            or written - indexes
+            or written - indexes.keys()
+            for rebuilds in [[statement for index in sorted(written) for statement in indexes.get(index, ())]]
         ]
 
     def existing(self, type: str, collection: str, name: str) -> Existing | None:
-        found = self.rows(
-            f"SELECT sql FROM main.sqlite_master WHERE type = {self.text(type)} AND name = {self.text(name)}"
-        )
-        return Existing(f"DROP {type.upper()} {quoted('main', name)}", found[0][0]) if found else None
+        sql = self._definition(type, name)
+        return Existing(f"DROP {type.upper()} {quoted('main', name)}", sql.__eq__) if sql else None
+
+    def _definition(self, type: str, name: str) -> str | None:
+        query = f"SELECT max(sql) FROM main.sqlite_master WHERE type = {self.text(type)} AND name = {self.text(name)}"
+        return self.rows(query)[0][0] or None
+
+    def dependents(self, table: str) -> list[str]:
+        objects = self.rows("SELECT name, tbl_name, sql FROM main.sqlite_master WHERE type <> 'table' AND sql NOT NULL")
+        reads = re.compile(rf"\b(?:FROM|JOIN|INTO|UPDATE)\W+{re.escape(table)}(?!\w)", re.I)
+        return [name for name, owner, sql in objects if owner.lower() == table.lower() or reads.search(sql)]
+
+    def outline(self, collections: Collection[str]) -> str:
+        """Each definition that mentions one of them."""
+        mentions = " OR ".join(f"instr(lower(sql), lower({self.text(name)}))" for name in collections) or "0"
+        ordered = f"SELECT sql FROM main.sqlite_master WHERE {mentions} ORDER BY sql"
+        return f"SELECT coalesce(group_concat(sql, '; '), '') FROM ({ordered})"
 
     def definition(self, change: Change) -> Definition | None:
         sql = (change.before or change.after or {})["definition"]
@@ -223,7 +235,8 @@ class SQLiteDatabase(Database):
         rows = [[*was, *now] for was, now in zip(first, *other, strict=True)] if other else first
         written = self._connection.total_changes
         try:
-            self._connection.executemany(f"{start}{', ?' * len(columns)})", rows)
+            with _translating():
+                self._connection.executemany(f"{start}{', ?' * len(columns)})", rows)
         except UnicodeEncodeError:  # text that is not UTF-8, which the driver cannot pass
             for row in rows[self._connection.total_changes - written :]:
                 self.run(f"{start}, {', '.join(map(self._literal, row))})")
@@ -251,7 +264,25 @@ class SQLiteDatabase(Database):
         return list(statements)
 
     def assertion(self, faults: str, message: str) -> str:
-        return f"INSERT INTO {_CHECKS} SELECT {self.text(message)} WHERE EXISTS ({faults})"
+        self._assertions += 1
+        return f"INSERT INTO {_CHECKS} SELECT CASE WHEN EXISTS ({faults}) THEN {self.text(message)} END"
+
+    def end_script(self, made: Iterable[tuple[str, bool]]) -> str:
+        """The shell goes on after an error. So it rolls back here, unless every check has run and passed."""
+        unmade = [
+            self.assertion(
+                f"SELECT 1 WHERE {'NOT ' * wanted}EXISTS (SELECT 1 FROM sqlite_master WHERE name = {self.text(name)})",
+                f"{name} could not be {'made' if wanted else 'dropped'}",
+            )
+            for name, wanted in made
+        ]
+        gate = [
+            f"SELECT fault || ', so nothing was restored.' FROM {_CHECKS} WHERE fault NOT NULL",
+            f"CREATE TEMP TABLE restore_gate (n, CONSTRAINT nothing_was_restored CHECK (n = {self._assertions}))",
+            f"INSERT OR ROLLBACK INTO restore_gate SELECT count(*) FROM {_CHECKS} WHERE fault IS NULL",
+            *(f"DROP TABLE IF EXISTS temp.{name}" for name in ("restore_gate", _CHECKS)),
+        ]
+        return ";\n".join([*unmade, *gate, "COMMIT"])
 
     def text(self, text: str) -> str:
         if text.isprintable():
@@ -281,6 +312,17 @@ class SQLiteDatabase(Database):
         cursor = self._connection.execute(f"SELECT {', '.join(columns)} FROM {source}")
         while rows := cursor.fetchmany(BATCH):
             yield rows
+
+
+@contextmanager
+def _translating() -> Iterator[None]:
+    """Close to each statement, or the ledger's own connection would take the error for its own."""
+    try:
+        yield
+    except sqlite3.IntegrityError as error:
+        raise Refused(str(error)) from None
+    except sqlite3.Error as error:
+        raise RestoreError(f"The database cannot be used: {error}.") from None
 
 
 def _text(data: bytes) -> str:

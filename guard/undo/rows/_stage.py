@@ -12,8 +12,9 @@ from denial_guard.undo._evidence import Rows
 from denial_guard.undo.rows._database import Database, Side, Table
 
 #: "replace" is an update that is made by a delete and an insert. `state` is a Step's status. For rows with no key,
-#: `nth` counts equal ones, and `held` is how many such the table had. `own` is 0 for an earlier restore's rows.
-_COLUMNS = "action text, state text DEFAULT 'ready', reason text DEFAULT '', own int, nth bigint, held bigint"
+#: `nth` counts equal ones, and `held` is how many such the table had, of which the session is `known` to have
+#: made some. `own` is 0 for an earlier restore's rows.
+_COLUMNS = "action text, state text DEFAULT 'ready', reason text DEFAULT '', own int, nth int, held int, known int"
 _ACTIONS: dict[ChangeKind, tuple[str, tuple[Side, ...]]] = {
     ChangeKind.DELETED: ("insert", ("was",)),
     ChangeKind.UPDATED: ("update", ("was", "now")),
@@ -48,6 +49,10 @@ class Stage:
     def ready(self, side: Side = "either") -> str:
         """What to select from: the rows that are to be written and have this side."""
         return f"{self.name} AS p WHERE p.state = 'ready' AND {_HAS[side]}"
+
+    def size(self) -> int:
+        """The number of rows in the table itself."""
+        return int(self.db.rows(f"SELECT count(*) FROM {self.table.source}")[0][0])
 
     def marking(self, state: str, reason: str, *conditions: str) -> str:
         where = " AND ".join(("p.state = 'ready'", *conditions))
@@ -119,19 +124,24 @@ class Stage:
             f"FROM {log} AS p WHERE {_HAS[side]}"
             for side, sign in signs
         )
+        made_since = "0" if self.table.key else "-sum(sign) OVER (PARTITION BY print ORDER BY id DESC)"
         was, now = [f"w.{name}" for name in self.stored("was")], [f"n.{name}" for name in self.stored("now")]
         return f"""
-            INSERT INTO {self.name} (action, state, reason, nth, {", ".join(self.stored("was", "now"))})
+            INSERT INTO {self.name} (action, state, reason, nth, known, {", ".join(self.stored("was", "now"))})
             SELECT CASE WHEN g.n IS NULL THEN 'insert' WHEN g.w IS NULL THEN 'delete' ELSE 'update' END,
                 CASE WHEN g.twice THEN 'conflict' ELSE 'ready' END,
-                CASE WHEN g.twice THEN {self.db.text(INTERLEAVED)} ELSE '' END, g.nth, {", ".join([*was, *now])}
+                CASE WHEN g.twice THEN {self.db.text(INTERLEAVED)} ELSE '' END, g.nth, g.known,
+                {", ".join([*was, *now])}
             FROM (
                 SELECT min(id) FILTER (WHERE sign = 1) AS w, min(id) FILTER (WHERE sign = -1) AS n, min(nth) AS nth,
-                    count(*) FILTER (WHERE sign = 1) > 1 OR count(*) FILTER (WHERE sign = -1) > 1 AS twice
+                    min(known) AS known, count(*) FILTER (WHERE sign = 1) > 1
+                        OR count(*) FILTER (WHERE sign = -1) > 1 AS twice
                 FROM (
                     SELECT id, sign, k, row_number() OVER (PARTITION BY print, sign ORDER BY id) AS nth,
-                        sum(sign) OVER alike * sign AS total, sum(sign * own) OVER alike * sign AS own_total
-                    FROM ({sides}) sides WINDOW alike AS (PARTITION BY print)
+                        sum(sign) OVER alike * sign AS total, sum(sign * own) OVER alike * sign AS own_total,
+                        max(CASE WHEN made_since > 0 THEN made_since ELSE 0 END) OVER alike AS known
+                    FROM (SELECT *, {made_since} AS made_since FROM ({sides}) sides) sides
+                    WINDOW alike AS (PARTITION BY print)
                 ) counted WHERE nth <= total AND nth <= own_total GROUP BY {"k" if self.table.key else "id, sign"}
             ) g LEFT JOIN {log} w ON w.{rowid} = g.w LEFT JOIN {log} n ON n.{rowid} = g.n ORDER BY coalesce(g.w, g.n)
         """

@@ -2,13 +2,14 @@
 
 import secrets
 import sqlite3
+from contextlib import closing
 
 import pytest
 from support.ledgers import problems, stored_text
 from support.postgres_server import url_of
 from support.undo import ARTICLES, reasons, run_script
 
-from denial_guard import Guard, LedgerConfig
+from denial_guard import Guard, GuardError, LedgerConfig
 from denial_guard.ledger import _encoding
 from denial_guard.model import _change
 from denial_guard.probes import SQLite
@@ -113,9 +114,10 @@ def test_what_the_session_created_is_dropped_unless_others_use_it(app):
     app.sql("INSERT INTO scratch VALUES (2)")
     assert "it holds rows that are to stay" in reasons(app.restore(), "conflict")
     app.sql("DELETE FROM scratch WHERE n = 2")
+    damaged, result = app.state(), app.restore()
+    assert (result.ok, app.state()) == (True, first)
     assert app.restore().ok
-    assert app.state() == first
-    assert app.restore().ok
+    assert (result.undo(apply=True).ok, app.state()) == (True, damaged)
 
 
 def test_triggers_do_not_fire_again_and_still_work_afterwards(app):
@@ -242,6 +244,8 @@ def test_a_redacted_value_is_never_written_or_stored(app, cap, monkeypatch):
         (6, "x", "ssn-0007"),
     ]
     assert (result.ok, result.count("left")) == (False, 3)
+    assert result.undo(apply=True).restored == 3
+    assert app.rows("SELECT * FROM users WHERE id = 4") == [(4, "x", "ssn-0004")]
     assert not any(secret in stored_text(app.ledger) + str(result) for secret in ("ssn-000", "hunter2"))
 
 
@@ -279,3 +283,85 @@ def test_a_virtual_column_is_left_to_the_server(every_app):
     result = app.restore()
     assert app.rows("SELECT * FROM t ORDER BY id") == [(1, 2, 1), (2, 4, 2)]
     assert result.undo(apply=True).restored == 2
+
+
+def test_what_is_committed_after_its_call_comes_back(app):
+    first = app.watch(ARTICLES).state()
+    with closing(app.connect()) as db, app.guard.session("s") as session:
+        db.execute("BEGIN")
+        app.guard.tool(lambda sql: db.execute(sql).rowcount, name="run")("DELETE FROM articles")
+        db.execute("COMMIT")
+        session.check("I deleted 3 articles and 1 comment.")
+    assert (app.restore().ok, app.state()) == (True, first)
+
+
+@pytest.mark.parametrize("index", ["(current) WHERE current = 'y'", "(nullif(current, 'n'))"])
+def test_a_value_that_a_partial_or_computed_index_keeps_unique_moves_back(app, index):
+    app.watch(f"""
+        CREATE TABLE t (id int PRIMARY KEY, current text); CREATE UNIQUE INDEX one ON t {index};
+        INSERT INTO t VALUES (1, 'y'), (2, 'n')
+    """)
+    first = app.state()
+    app.agent("UPDATE t SET current = 'n'; UPDATE t SET current = 'y' WHERE id = 2")
+    damaged, result = app.state(), app.restore()
+    assert (result.ok, app.state()) == (True, first)
+    assert (result.undo(apply=True).ok, app.state()) == (True, damaged)
+
+
+def test_an_identity_that_is_no_key_comes_back_and_no_rule_fires(postgres):
+    postgres.watch("""
+        CREATE TABLE t (k text PRIMARY KEY, n int GENERATED ALWAYS AS IDENTITY); INSERT INTO t VALUES ('a');
+        CREATE TABLE log (n int); CREATE RULE noted AS ON INSERT TO t DO ALSO INSERT INTO log VALUES (1)
+    """)
+    first = postgres.state()
+    postgres.agent("UPDATE t SET n = DEFAULT")
+    assert (postgres.restore().ok, postgres.state()) == (True, first)
+    postgres.sql("INSERT INTO t VALUES ('b')")
+    assert postgres.rows("SELECT * FROM log") == [(1,)]
+
+
+def test_a_foreign_key_that_goes_too_holds_nothing_back(postgres):
+    first = postgres.watch(ARTICLES).state()
+    postgres.agent("DROP TABLE articles CASCADE")
+    damaged, result = postgres.state(), postgres.restore()
+    assert postgres.state() == first
+    assert (result.undo(apply=True).ok, postgres.state()) == (True, damaged)
+
+
+@pytest.mark.parametrize("column", ["a text", "n, a AS (n + 0) STORED"])
+def test_a_foreign_key_of_another_type_or_a_computed_one_is_followed(sqlite, column):
+    sqlite.watch(
+        f"{ARTICLES} CREATE TABLE b ({column} REFERENCES articles ON DELETE CASCADE); INSERT INTO b VALUES (1)"
+    )
+    first = sqlite.state()
+    sqlite.agent("DELETE FROM articles")
+    assert (sqlite.restore().ok, sqlite.state()) == (True, first)
+
+
+def test_a_full_text_index_follows_though_its_trigger_does_more(sqlite):
+    sqlite.watch(f"""
+        {ARTICLES} CREATE TABLE audit (n);
+        CREATE VIRTUAL TABLE words USING fts5(title, content=articles, content_rowid=id);
+        CREATE TRIGGER i AFTER INSERT ON articles
+            BEGIN INSERT INTO words (rowid, title) VALUES (new.id, new.title); INSERT INTO audit VALUES (1); END;
+    """)
+    sqlite.agent("DELETE FROM articles")
+    assert sqlite.restore().ok
+    assert sqlite.rows("SELECT rowid FROM words('two') UNION ALL SELECT n FROM audit") == [(2,)]
+
+
+def test_text_that_only_looks_redacted_comes_back(app):
+    first = app.watch("CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, 'Mr [redacted]')").state()
+    app.agent("DELETE FROM t")
+    assert (app.restore().ok, app.state()) == (True, first)
+
+
+def test_an_error_of_the_database_is_not_blamed_on_the_ledger(sqlite):
+    with closing(sqlite.connect()) as db:
+        db.create_collation("mine", lambda a, b: (a > b) - (a < b))
+        db.executescript("CREATE TABLE t (k text PRIMARY KEY COLLATE mine); INSERT INTO t VALUES ('a')")
+        with sqlite.watch("").guard.session("s"):
+            sqlite.guard.tool(db.executescript, name="run")("DELETE FROM t")
+        with pytest.raises(GuardError, match=r"^The database cannot be used: no such collation"):
+            sqlite.restore()
+        assert sqlite.restore(db=db).restored == 1

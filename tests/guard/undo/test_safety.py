@@ -185,3 +185,85 @@ def test_a_session_is_not_taken_for_another_whose_name_begins_alike(sqlite):
 def test_a_call_that_never_ended_is_not_passed_over(sqlite):
     sqlite.watch(ARTICLES).guard.session("s").begin("migrate")
     assert [(step.collection, step.status) for step in sqlite.restore().steps] == [("migrate", "left")]
+
+
+@pytest.mark.parametrize("how", ["script", "hand"])
+def test_rows_with_no_key_that_were_put_back_are_not_doubled(every_app, how):
+    app = every_app.watch(KEYLESS)
+    first = app.state()
+    app.agent("DELETE FROM tags")
+    run_script(app, app.script()) if how == "script" else app.sql("INSERT INTO tags VALUES ('a')")
+    assert "put back" in app.restore().conflicts[0].reason
+    run_script(app, app.script())
+    for _ in range(2):
+        app.restore(skip_conflicts=True)
+        assert app.state() == first
+
+
+def test_one_of_two_equal_rows_comes_back_once(every_app):
+    app, place = every_app.watch(KEYLESS), "rowid" if every_app.kind == "sqlite" else "ctid"
+    first = app.state()
+    app.agent(f"DELETE FROM tags WHERE {place} = (SELECT min({place}) FROM tags)", "INSERT INTO tags VALUES ('c')")
+    assert (app.restore().restored, app.restore().restored, app.state()) == (2, 0, first)
+
+
+SCHEMA_SINCE = {
+    "column": ("CREATE TABLE n (a int)", "ALTER TABLE n ADD b int"),
+    "index": ("CREATE TABLE n (a int)", "CREATE INDEX theirs ON n (a)"),
+    "view on it": ("CREATE TABLE n (a int)", "CREATE VIEW theirs AS SELECT * FROM n"),
+    "view": ("CREATE VIEW n AS SELECT 1 AS a", "DROP VIEW n; CREATE VIEW n AS SELECT 2 AS a"),
+    "name taken": ("DROP TABLE tags", "CREATE TABLE tags (t varchar(9))"),
+    "table gone": ("DELETE FROM tags", "DROP TABLE tags"),
+    "new child": (
+        "INSERT INTO articles VALUES (7, 'new')",
+        "CREATE TABLE n (a int REFERENCES articles ON DELETE CASCADE); INSERT INTO n VALUES (7)",
+    ),
+}
+
+
+@pytest.mark.parametrize(("ours", "theirs"), SCHEMA_SINCE.values(), ids=SCHEMA_SINCE)
+def test_a_later_change_to_the_schema_is_a_conflict_for_a_script_too(app, ours, theirs):
+    app.watch(ARTICLES + KEYLESS).agent(f"DELETE FROM comments; {ours}")
+    script = app.script()
+    app.sql(theirs)
+    state = app.state()
+    assert app.restore().conflicts
+    run_script(app, script)
+    assert app.state() == state
+
+
+def test_a_script_that_cannot_make_an_index_again_commits_nothing(app):
+    app.watch(f"{ARTICLES} CREATE UNIQUE INDEX once ON comments (article)").agent(
+        "DROP INDEX once; DELETE FROM comments"
+    )
+    script = app.script()
+    app.sql("INSERT INTO comments VALUES (2, 1)")
+    run_script(app, script)
+    assert app.rows("SELECT id FROM comments") == [(2,)]
+
+
+@pytest.mark.parametrize("key", ["text COLLATE NOCASE", "integer"])
+def test_a_child_that_spells_its_parents_key_otherwise_is_not_orphaned(sqlite, key):
+    ours, theirs = ("'x'", "'X'") if "text" in key else ("1", "'1'")
+    sqlite.watch(f"CREATE TABLE a (k {key} PRIMARY KEY); CREATE TABLE b (a REFERENCES a)")
+    sqlite.agent(f"INSERT INTO a VALUES ({ours})")
+    sqlite.sql(f"INSERT INTO b VALUES ({theirs})")
+    assert reasons(sqlite.restore(), "conflict") == ["a row of b that is to stay refers to it"]
+
+
+@pytest.mark.parametrize(
+    "migration",
+    [
+        ["ALTER TABLE people DROP name"],
+        ["DROP TABLE people", "CREATE TABLE people (id int PRIMARY KEY, n text)", "INSERT INTO people TABLE_COPY"],
+    ],
+)
+def test_copies_stay_while_their_originals_cannot_come_back(app, migration):
+    app.watch("CREATE TABLE people (id int PRIMARY KEY, name text); INSERT INTO people VALUES (1, 'Ada')")
+    app.agent(
+        "CREATE TABLE saved AS SELECT * FROM people",
+        *(s.replace("TABLE_COPY", "SELECT * FROM saved") for s in migration),
+    )
+    state = app.state()
+    assert not app.restore().ok
+    assert app.state() == state
