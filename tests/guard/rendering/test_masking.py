@@ -79,7 +79,7 @@ def test_an_excerpt_is_cut():
         ("Use user = ada password = a&b now", "Use user = ada password = @@ now"),
         ("Use postgresql://ada:12?a@db/app", "Use postgresql://ada:@@@db/app"),
         ("postgresql://db:5432/app?user=ada@corp", None),
-        ("user = ask()\npassword = ask()", None),
+        ("user = ask(1)\npassword = ask(2, hidden)", None),
         ("Set password = 8 characters or more", None),
     ],
     ids=lambda text: (text or "")[:30],
