@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import base64
 import json
 from collections.abc import Mapping
@@ -26,6 +27,7 @@ class Endpoint(Model):
         self._origin = f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
         self._path = url.path.rstrip("/").removesuffix("/chat/completions")
         self._query = dict(parse_qsl(url.query, keep_blank_values=True))
+        self._clients: dict[asyncio.AbstractEventLoop, Any] = {}
         require("openai.resources.chat", extra="llm")
 
     async def __call__(self, prompt: str, schema: Schema | None) -> Answer:
@@ -35,28 +37,36 @@ class Endpoint(Model):
         if schema is not None:
             form = {"type": "json_schema", "json_schema": {"name": SCHEMA_NAME, "schema": schema, "strict": True}}
             body = {**body, "response_format": form}
-        # A client for each request leaves nothing to close and nothing to cross a fork. The transport keeps the time.
-        client = openai.AsyncOpenAI(
-            base_url=self._origin + self._path,
-            api_key="unused",  # or the SDK would take one from the environment, whatever the host
-            max_retries=self._retries,
-            timeout=None,
-            http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
-        )
-        request = client.chat.completions.with_streaming_response.create(
+        request = self._client().chat.completions.with_streaming_response.create(
             model=self.name,
             messages=[{"role": "user", "content": prompt}],
-            extra_headers={"Authorization": self._authorization or openai.omit},
+            # A connection that is not kept leaves nothing to close, and nothing to cross a fork.
+            extra_headers={"Authorization": self._authorization or openai.omit, "Connection": "close"},
             extra_query=self._query,
             extra_body=body,
         )
         received = bytearray()
-        async with client, request as response:
+        async with request as response:
             async for chunk in response.iter_bytes():
                 received += chunk
                 if len(received) > MAX_BYTES:
                     raise NoAnswer(f"the endpoint's response is over {MAX_BYTES:,} bytes")
         return _answer_in(received)
+
+    def _client(self) -> Any:
+        """Making one loads every root certificate. Only a forked child has another loop, and needs its own."""
+        import openai
+
+        loop = asyncio.get_running_loop()
+        if loop not in self._clients:
+            self._clients[loop] = openai.AsyncOpenAI(
+                base_url=self._origin + self._path,
+                api_key="unused",  # or the SDK would take one from the environment, whatever the host
+                max_retries=self._retries,
+                timeout=None,  # the transport keeps the time
+                http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
+            )
+        return self._clients[loop]
 
     def __repr__(self) -> str:
         return f"{self.name!r} at {self._origin}"
@@ -87,7 +97,7 @@ def _url(base_url: object) -> SplitResult:
         pass
     raise UsageError(
         "A model's name needs a base_url that begins with http:// or https://, such as 'https://api.openai.com/v1' or "
-        "'http://localhost:11434/v1', with any password in it percent-encoded."
+        "'http://localhost:11434/v1', with any password in it percent-encoded. A command goes in a list."
     )
 
 
