@@ -13,8 +13,6 @@ from pathlib import Path, PurePath
 
 from denial_guard.model._errors import UsageError, UsageTypeError
 
-#: The files that SQLite keeps beside a database.
-SIDECARS = ("-wal", "-shm", "-journal")
 #: Each open SQLite probe, with the real path of its database. `Files` leaves the contents of those to them.
 watched_databases: weakref.WeakKeyDictionary[object, str] = weakref.WeakKeyDictionary()
 
@@ -103,10 +101,6 @@ def settle(stamp: int) -> bool:
     while not (settled := is_settled(stamp, file_clock())) and time.monotonic_ns() < deadline:
         time.sleep(0.0005)
     return settled
-
-
-def sqlite_uri(path: str, query: str) -> str:
-    return f"{Path(path).as_uri()}?{query}"
 
 
 def absolute(path: str) -> str:

@@ -54,9 +54,9 @@ class Encoder:
         self._is_shared = is_shared
 
     def start(self, call: Call) -> Entry:
-        # Until the call's changes are seen, nobody knows which parts of its arguments belong to a redacted column.
-        arguments = dict.fromkeys(call.arguments, REDACTED) if self.redactor.active else call.arguments
         try:
+            hidden = self.redactor.may_miss_secrets_in(call.arguments)
+            arguments = dict.fromkeys(call.arguments, REDACTED) if hidden else call.arguments
             body = _within_limit({**_identity(call, self._sources), "arguments": self.redactor.value(arguments)})
         except Exception as error:
             reraise_signal(error)

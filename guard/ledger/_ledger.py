@@ -17,6 +17,7 @@ from denial_guard.ledger._chain import Entry, session_key
 from denial_guard.ledger._config import LedgerConfig
 from denial_guard.ledger._decoding import gaps_over
 from denial_guard.ledger._encoding import Encoder, Records
+from denial_guard.ledger._file_secrets import FileSecrets
 from denial_guard.ledger._location import store_at
 from denial_guard.ledger._redaction import Redactor
 from denial_guard.ledger._replay import Replay
@@ -60,7 +61,8 @@ def open_ledger(given: str | os.PathLike[str] | LedgerConfig, recorder: Recorder
             if exclude := getattr(source.probe, "_exclude", None):
                 exclude(store.path)
     store.open()
-    redactor = Redactor(config._redact)
+    probes: list[Any] = [source.probe for source in recorder.sources]
+    redactor = Redactor(config._redact, FileSecrets(p._secret_texts for p in probes if hasattr(p, "_secret_texts")))
     for name in redactor.learn_store(recorder.sources):
         log.warning("The ledger is to redact %s, but no probe sees such a column now. Check the spelling.", name)
     recorder.spool = DiskSpool()

@@ -1,4 +1,4 @@
-"""Keeps the values of named columns, and the passwords of connection strings, out of the ledger."""
+"""Keeps named columns, the passwords of connection strings, and what secret files hold, out of the ledger."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
+from denial_guard.ledger._file_secrets import FileSecrets, names_a_secret_file
 from denial_guard.ledger._images import Image, fields_of, line_of
 from denial_guard.ledger._secrets import Secrets
 from denial_guard.ledger._values import decode, encode
@@ -30,7 +31,8 @@ MAX_ROWS_LEARNED = 10_000
 class Redactor:
     """Encodes values with every secret replaced. It first has to `learn` the secrets, to find them where they recur."""
 
-    def __init__(self, names: Iterable[str]) -> None:
+    def __init__(self, names: Iterable[str], files: FileSecrets | None = None) -> None:
+        self._files = files or FileSecrets()
         #: Pairs of a table, or "" for any, and a column.
         self._rules = {(table, column) for table, _, column in (name.lower().rpartition(".") for name in names)}
         self._columns = frozenset(column for _, column in self._rules)
@@ -60,13 +62,20 @@ class Redactor:
                         self.learn_row(collection.name, record.values)
         return sorted(".".join(rule) for rule in unmatched)
 
+    def may_miss_secrets_in(self, arguments: object) -> bool:
+        """Until a call's changes are seen, nobody knows what it puts in a redacted column or a secret file."""
+        self._files.catch_up()
+        return self.active or bool(self._files.everything) or any(map(names_a_secret_file, _texts(arguments)))
+
     def learn_call(self, call: Call) -> None:
-        if not self.active:
-            return
-        for sighting in call._sightings:
+        self._files.catch_up()
+        for sighting in call._sightings if self.active else ():
             self.learn_changes(sighting.delta.changes)
         try:
             self.learn((call.arguments, call.result))
+            if any(map(names_a_secret_file, _texts(call.arguments))):
+                for text in _texts((call.arguments, call.result, call.error)):
+                    self._files.learn(text)
         except Exception as error:  # what cannot be encoded here is not stored either
             reraise_signal(error)
 
@@ -78,6 +87,7 @@ class Redactor:
 
     def learn(self, value: object) -> None:
         """Learn what a value holds under the name of a redacted column, as a key or as in `ssn = '...'`."""
+        self._files.catch_up()
         if self.active:
             encode(value, partial(self._note, self._columns))
 
@@ -93,7 +103,7 @@ class Redactor:
 
     def row(self, table: str | None, values: object) -> Any:
         """The key or the values of a change, encoded. Numbers in its other columns stay: they are mostly ids."""
-        return encode(values, partial(self._screen, frozenset() if table is None else self._columns_of(table)))
+        return encode(values, self._screen_file if table is None else partial(self._screen, self._columns_of(table)))
 
     def plain_row(self, table: str, values: Any) -> Any:
         """A row's values as they would be read back."""
@@ -112,7 +122,10 @@ class Redactor:
         return row if screened == values else line_of(screened) if is_line else screened
 
     def spans_in(self, text: str) -> list[Span]:
-        known = (span for secrets in (self._secrets, *self._inherited) for span in secrets.spans_in(text))
+        return self._spans(text, self._files.everything)
+
+    def _spans(self, text: str, *more: Secrets) -> list[Span]:
+        known = (span for secrets in (self._secrets, *self._inherited, *more) for span in secrets.spans_in(text))
         return merged([*passwords_in(text), *known])
 
     def _columns_of(self, collection: str) -> frozenset[str]:
@@ -130,14 +143,17 @@ class Redactor:
                 self._secrets.add(match[1] or match[2] or match[3])
         return value
 
-    def _screen(self, columns: frozenset[str], name: str | None, value: Any) -> Any:
+    def _screen(self, columns: frozenset[str], name: str | None, value: Any, *more: Secrets) -> Any:
         if columns and name is not None and value is not None and name.lower() in columns:
             self.blanked += 1
             return REDACTED
-        if isinstance(value, str) and (spans := self.spans_in(value)):
+        if isinstance(value, str) and (spans := self._spans(value, *more)):
             self.blanked += 1
             return blank(value, spans)
         return value
+
+    def _screen_file(self, name: str | None, value: Any) -> Any:
+        return self._screen(frozenset(), name, value, *[self._files.values] * (name == "text"))
 
     def _screen_value(self, name: str | None, value: Any) -> Any:
         if isinstance(value, bytes | bytearray | memoryview):
@@ -146,7 +162,21 @@ class Redactor:
             text = text_of(value)
         else:
             text = ""
-        return REDACTED if text and self.spans_in(text) else self._screen(self._columns, name, value)
+        if text and self.spans_in(text):
+            return REDACTED
+        return self._screen(self._columns, name, value, self._files.everything)
+
+
+def _texts(value: object) -> list[str]:
+    found = []
+
+    def note(_: str | None, item: Any) -> Any:
+        if isinstance(item, str | bytes | PurePath):
+            found.append(item.decode(errors="replace") if isinstance(item, bytes) else str(item))
+        return item
+
+    encode(value, note)
+    return found
 
 
 def _is_table(name: str, collection: str) -> bool:

@@ -29,6 +29,9 @@ class Secrets:
         self._lengths: dict[str, tuple[int, ...]] = {}
         self._lock = threading.RLock()
 
+    def __bool__(self) -> bool:
+        return bool(self._lengths)
+
     def add(self, value: object) -> None:
         for spelling in _spellings(value):
             secret = _fold(spelling.strip()[:_MAX_LENGTH])
@@ -36,7 +39,7 @@ class Secrets:
                 self._remember(secret)
 
     def spans_in(self, text: str) -> Iterator[Span]:
-        if not self._lengths:
+        if not self:
             return
         text = _fold(text)
         for start in range(len(text) - MIN_LENGTH + 1):

@@ -26,6 +26,8 @@ class _Path:
     #: Where what is now here was before the session moved it.
     came_from: str | None = None
     interleaved: bool = False
+    #: What the probe noted when it came to be here.
+    notes: Values = field(default_factory=dict)
     step: Step = field(init=False)
     #: The old contents, or the path that holds them now.
     contents: bytes | Path | _Path = b""
@@ -42,7 +44,14 @@ class _Path:
 
     @property
     def keeps_contents(self) -> bool:
-        return bool(self.was and self.now and _contents(self.was) == _contents(self.now))
+        return bool(self.was and self.now and _version(self.was) == _version(self.now))
+
+    @property
+    def carried(self) -> list[str]:
+        """The ignored entries that a folder took along when it was moved."""
+        return [
+            name for name in self.notes.get("ignored", ()) if self.came_from and is_inside(name) and "/" not in name
+        ]
 
     @property
     def changes_owner(self) -> bool:
@@ -53,7 +62,7 @@ class FolderRestore:
     def __init__(
         self,
         root: str,
-        backup: str | None,
+        origin: Values,
         source: str,
         polls: Iterable[list[Change]],
         *,
@@ -61,7 +70,8 @@ class FolderRestore:
         switched: Container[str] = (),
     ) -> None:
         self._folder, self._source, self._resuming = Folder(root), source, resuming
-        self._backup = Backup(backup) if backup else None
+        self._backup = Backup(origin["backup"]) if origin.get("backup") else None
+        self._root_access = origin.get("access") or {}
         self._texts: dict[str, bytes] = {}
         self._paths = _net(map(self._noting_texts, polls))
         for path in self._paths.values():
@@ -82,8 +92,8 @@ class FolderRestore:
 
     def write(self) -> None:
         ready = [path for path in self._order if path.step.status == "ready"]
-        if ready:
-            self._folder.root.mkdir(parents=True, exist_ok=True)
+        if ready and not self._folder.root.exists():
+            self._folder.make_root(self._root_access)
         for path in ready:
             if any(other.step.status not in _GOOD for other in path.needs):
                 path.stop("failed", "a path that it depends on was not restored")
@@ -165,9 +175,13 @@ class FolderRestore:
         staying = {_contents(path.was): path for path in self._paths.values() if path.was and path.step.status in _GOOD}
         for path in ready:
             now = path.now
-            if path.was is not None or now is None or is_folder(now) or "link" in now or self._kept(now) is not None:
+            if path.was is not None or now is None or is_folder(now) or "link" in now:
                 continue
-            if twin := staying.get(_contents(now)):
+            if path.notes.get("older"):
+                path.stop("left", "it is older than the call, which may have moved it in from elsewhere")
+            elif self._kept(now) is not None:
+                continue
+            elif twin := staying.get(_contents(now)):
                 path.needs.append(twin)
             else:
                 path.stop("left", "its contents are kept nowhere else, so removing it could not be undone")
@@ -195,12 +209,25 @@ class FolderRestore:
 
     def _need_empty(self, path: _Path) -> None:
         with suppress(FileNotFoundError):
-            inside = [self._paths.get(f"{path.name}/{name}") for name in os.listdir(self._folder.path(path.name))]
+            names = set(os.listdir(self._folder.path(path.name)))
+            if (origin := self._paths.get(path.came_from or "")) and names & {*path.carried}:
+                names -= {*path.carried}
+                path.after.append(origin)
+                self._record_as_move(path, origin)
+            inside = [self._paths.get(f"{path.name}/{name}") for name in sorted(names)]
             going = [child for child in inside if child and child.was is None]
             if len(going) < len(inside):
                 path.stop("conflict" if path.was else "left", "it holds files that the session did not put there")
             path.needs += going
             path.after += going
+
+    def _record_as_move(self, path: _Path, origin: _Path) -> None:
+        """So that undoing the restore carries the same entries."""
+        if path.was is None and origin.now is None and path.step.change:
+            moved = replace(
+                path.step.change, kind=ChangeKind.MOVED, key=origin.name, after=origin.was, _exact=path.notes
+            )
+            path.step.change, origin.step.change = moved, None
 
     def _ordered(self) -> list[_Path]:
         while True:
@@ -224,11 +251,14 @@ class FolderRestore:
             if not self._is_as_left(path) or (isinstance(contents, _Path) and not self._is_as_left(contents)):
                 path.stop("failed", "it changed while the restore ran")
             elif path.was is None:
+                folder.carry(path.carried, path.name, path.came_from or "")
                 folder.remove(path.name)
             elif is_folder(path.was):
                 folder.make_folder(path.name, path.was)
             elif path.keeps_contents:
                 folder.set_access(path.name, path.was)
+            elif isinstance(contents, Path) and "copy" in path.was and "copy" in (path.now or {}):
+                folder.write_database(path.name, path.was, contents)
             elif isinstance(contents, _Path):
                 moving = contents.came_from == path.name and _access(path.was) == _access(contents.now)
                 folder.write(path.name, path.was, folder.path(contents.name), moving=moving)
@@ -258,7 +288,7 @@ def _out_of_reach(path: _Path) -> str | None:
         return "it is no regular file"
     if any("link" in side and digest(os.fsencode(side["link"])) != side["digest"] for side in sides):
         return "its target was redacted"
-    if path.now and not is_folder(path.now) and path.now["digest"] is None and (path.was or not path.came_from):
+    if _is_unread(path.now) and (path.was or not path.came_from):
         return "it was not read, so a later change to it would not show"
     return None
 
@@ -271,6 +301,15 @@ def _can_move_back(holder: _Path, path: _Path) -> bool:
 
 def _contents(values: Values) -> object:
     return values["digest"], values["size"], "link" in values
+
+
+def _version(values: Values) -> object:
+    """A database has no digest, only a copy."""
+    return _contents(values), values.get("copy")
+
+
+def _is_unread(values: Values | None) -> bool:
+    return values is not None and not (is_folder(values) or values["digest"] or values.get("copy"))
 
 
 def _access(values: Values | None) -> object:
@@ -289,22 +328,29 @@ def _net(polls: Iterable[list[Change]]) -> dict[str, _Path]:
             for change in changes
             if change.kind is ChangeKind.MOVED and (name := (change.before or {})["path"])
         }
+        notes = {change.key: _notes(change, paths) for change in changes if change.kind is not ChangeKind.UPDATED}
         for name, before, after in _by_path(changes):
             path = paths.setdefault(name, _Path(name, before, before))
             path.interleaved |= not _continues(path.now, before)
             path.now, path.came_from = after, origins.get(name, after and path.came_from)
+            path.notes = notes.get(name, path.notes)
     return {name: path for name, path in sorted(paths.items()) if _differs(path)}
 
 
+def _notes(change: Change, paths: dict[str, _Path]) -> Values:
+    earlier = paths.get((change.before or {}).get("path", "")) if change.kind is ChangeKind.MOVED else None
+    return {**(earlier.notes if earlier else {}), **(change._exact or {})}
+
+
 def _differs(path: _Path) -> bool:
-    unread = path.now is not None and path.now["digest"] is None and not is_folder(path.now)
-    return unread or _state(path.was) != _state(path.now)
+    return _is_unread(path.now) or _state(path.was) != _state(path.now) or (not path.keeps_contents and bool(path.now))
 
 
 def _continues(left: Values | None, found: Values | None) -> bool:
     if left and found and not ("mode" in left and "mode" in found):
         return _contents(left) == _contents(found)
-    return _state(left) == _state(found)
+    copies = {side["copy"] for side in (left, found) if side and "copy" in side}
+    return _state(left) == _state(found) and len(copies) <= 1
 
 
 def _without_copy(change: Change) -> Change:

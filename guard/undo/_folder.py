@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import Any
 
 from denial_guard.model._backup import digest_of, permissions
+from denial_guard.model._database_files import copy_database, is_in_use
 
 #: A file, link or folder as one side of a change has it.
 Values = Mapping[str, Any]
@@ -47,8 +50,8 @@ class Folder:
             return bool(digest(os.fsencode(os.readlink(self.root / name))) == values["digest"])
         if not stat.S_ISREG(status.st_mode):
             return True
-        if "copy" in values:
-            return bool(digest_of(self.root / name) == values["copy"])
+        if values.get("copy"):
+            return bool(_digest_of_database(self.root / name) == values["copy"])
         return status.st_size == values["size"] and values["digest"] in (
             None,
             values["digest"] and digest_of(self.root / name),
@@ -60,8 +63,14 @@ class Folder:
         return False
 
     def remove(self, name: str) -> None:
+        if is_in_use(str(self.root / name)):
+            raise OSError(errno.EBUSY, "the database is in use")
         if status := self.status(name):
             (os.rmdir if stat.S_ISDIR(status.st_mode) else os.unlink)(self.path(name))
+
+    def make_root(self, access: Values) -> None:
+        self.root.mkdir(0o700 if access else 0o777, parents=True)
+        _set_access(self.root, access, stat.S_IRWXU)
 
     def make_folder(self, name: str, values: Values) -> None:
         """Open to its owner until `set_access`, so that it can be filled."""
@@ -73,6 +82,17 @@ class Folder:
 
     def set_access(self, name: str, values: Values) -> None:
         _set_access(self.path(name), values)
+
+    def write_database(self, name: str, values: Values, copy: Path) -> None:
+        """In one transaction, which the connections that are open on it see like any other."""
+        copy_database(str(copy), str(self.path(name)), is_draft=False)
+        self.set_access(name, values)
+
+    def carry(self, names: Iterable[str], folder: str, to: str) -> None:
+        """Move some of a folder's entries as they are."""
+        for name in names:
+            if self.status(f"{folder}/{name}") and not self.status(f"{to}/{name}"):
+                os.rename(self.path(f"{folder}/{name}"), self.path(f"{to}/{name}"))
 
     def write(self, name: str, values: Values, contents: bytes | Path, *, moving: bool) -> None:
         """The file appears whole or not at all. The draft's name is fixed, so a later run clears it away."""
@@ -115,6 +135,18 @@ def parents(name: str) -> list[str]:
 
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
+
+
+def _digest_of_database(path: Path) -> str | None:
+    """Of its copy, as the backup would hold it."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            copy_database(str(path), f"{folder}/copy")
+        except OSError as error:
+            if "SQLITE_NOTADB" in str(error):
+                return None
+            raise
+        return digest_of(f"{folder}/copy")
 
 
 def _linked(source: Path, draft: Path) -> bool:

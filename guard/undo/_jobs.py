@@ -33,7 +33,7 @@ class Job:
         #: The target, with what only the recording knows.
         self.origin = {
             **target.origin,
-            **{key: place.origin[key] for key in ("backup", "schema") if key in place.origin},
+            **{key: place.origin[key] for key in ("backup", "access", "schema") if key in place.origin},
         }
 
     def open(self, stack: ExitStack) -> None:
@@ -76,21 +76,28 @@ class Job:
 class FolderJob(Job):
     def plan(self, record: Record) -> None:
         super().plan(record)
-        polls, backup = (
-            map(self._without_databases, self.evidence.changes("file", "folder")),
-            self.place.origin.get("backup"),
-        )
+        polls = map(self._without_databases, self.evidence.changes("file", "folder"))
         self._restore = FolderRestore(
-            self.target.handle, backup, self.place.source, polls, resuming=record.resuming, switched=self._switched()
+            self.target.handle,
+            self.origin,
+            self.place.source,
+            polls,
+            resuming=record.resuming,
+            switched=self._switched(),
         )
         self.steps = self._restore.steps
 
     def _without_databases(self, changes: list[Change]) -> list[Change]:
-        """A database that was deleted or moved is rebuilt from its rows, which may be newer than the backup."""
+        """A database that was deleted or moved is rebuilt from its rows, which may be newer than the backup.
+
+        The file that it was moved to stays, since it may hold more than its probe watched.
+        """
         names = {os.path.relpath(path, self.target.handle) for path in self.databases}
         gone = {id(c) for c in changes if c.kind is not ChangeKind.UPDATED and c.before and c.before["path"] in names}
         return [
-            replace(change, kind=ChangeKind.CREATED, before=None) if id(change) in gone else change
+            replace(change, kind=ChangeKind.CREATED, before=None, after={**change.after, "copy": None})
+            if change.after and id(change) in gone
+            else change
             for change in changes
             if change.after or id(change) not in gone
         ]

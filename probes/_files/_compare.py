@@ -10,6 +10,7 @@ from posixpath import dirname
 from denial_guard.model._change import FILES, Bucket, Change, ChangeKind, Delta, Gap, Subject
 from denial_guard.probes._files._entry import Entry, base_name
 from denial_guard.probes._files._index import parents
+from denial_guard.probes._files._restore_notes import Notes
 
 Place = tuple[str, Entry]
 Lookup = Callable[[str], Entry | None]
@@ -20,9 +21,14 @@ class Comparison:
     """Sorts the touched paths into changes. `is_quiet` says whether another probe reports a database's contents."""
 
     def __init__(
-        self, source: str, previous: Mapping[str, Entry | None], lookup: Lookup, is_quiet: Callable[[str], bool]
+        self,
+        source: str,
+        previous: Mapping[str, Entry | None],
+        lookup: Lookup,
+        is_quiet: Callable[[str], bool],
+        notes: Notes,
     ) -> None:
-        self._source = source
+        self._source, self._notes = source, notes
         self._delta = Delta()
         self._gone: dict[str, Entry] = {}
         self._new: dict[str, Entry] = {}
@@ -47,7 +53,7 @@ class Comparison:
             self._add(ChangeKind.DELETED, place, None)
         for place in self._new.items():
             if not place[1].opaque:
-                self._add(ChangeKind.CREATED, None, place)
+                self._add(ChangeKind.CREATED, None, place, self._notes.on_new(place[1]))
         return self._delta
 
     def _compare(self, path: str, old: Entry, new: Entry) -> None:
@@ -101,7 +107,8 @@ class Comparison:
                 del self._gone[old[0]], arrivals[new[0]]
                 self._moves[old[0]] = new[0]
                 if not (old[1].opaque and new[1].opaque):
-                    self._add(ChangeKind.MOVED, old, new, {"replaced": True} if arrivals is self._replaced else None)
+                    notes = {"replaced": True} if arrivals is self._replaced else self._notes.on_moved(new[0])
+                    self._add(ChangeKind.MOVED, old, new, notes)
 
     def _add(self, kind: ChangeKind, old: Place | None, new: Place | None, exact: object = None) -> None:
         place = new or old

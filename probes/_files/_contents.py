@@ -5,34 +5,34 @@ from __future__ import annotations
 import os
 import re
 import stat
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from functools import partial
 from hashlib import sha256
 
+from denial_guard.model._database_files import copy_database
+from denial_guard.model._secret_files import is_secret_name, is_template
 from denial_guard.probes._files._backup import BackupWriter, copy
 from denial_guard.probes._files._entry import Entry, Stamp
-from denial_guard.probes._files._sqlite_files import copy_database, has_probe, is_database, wal_state
+from denial_guard.probes._files._sqlite_files import has_probe, is_database, wal_state
 from denial_guard.probes._local import file_clock, is_settled
 
 MAX_TEXT_BYTES = 1 << 20
 MAX_HASHED_BYTES = 64 << 20
 _SMALLEST_REFLINK = 64 << 10
+_SECRET_TEXT_BYTES = 64 << 10
 
+_KEY = re.compile(rb"PRIVATE KEY-----([^-]*+)-----END")
 _FLAGS = os.O_RDONLY | sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
-_SECRET_NAME = re.compile(
-    r"""\.env([._-].*)? | \.(envrc|netrc|pgpass|npmrc|pypirc|htpasswd|git-credentials|my\.cnf)
-    | .*\.(env|pem|key|p12|pfx|jks|keystore|tfvars|tfstate) | id_(rsa|dsa|ecdsa|ed25519)
-    | \.?(secrets?|credentials)(\.(json|ya?ml|toml|ini|txt))?""",
-    re.VERBOSE | re.IGNORECASE,
-)
 
 
 class Contents:
     """Makes the entry for a file. When the budget is spent, newly changed text displaces the oldest."""
 
-    def __init__(self, budget: int, backup: BackupWriter | None = None, *, hash_large: bool = True) -> None:
+    def __init__(
+        self, budget: int, secret_texts: deque[str], backup: BackupWriter | None = None, *, hash_large: bool = True
+    ) -> None:
         self._largest_hashed = MAX_HASHED_BYTES if hash_large else MAX_TEXT_BYTES
-        self._backup = backup
+        self._backup, self._secret_texts = backup, secret_texts
         self._budget = budget
         self._room = budget
         self._used = 0
@@ -65,7 +65,10 @@ class Contents:
                 small = data if stamp.size < _SMALLEST_REFLINK else None
                 contents = partial(_copy, path, stamp.size) if small is None else small
                 self._backup.keep(stamp.size, contents, entry.digest.hex())
-            if _SECRET_NAME.fullmatch(name) or (data and b"PRIVATE KEY-----" in data):
+            if is_secret_name(name) or (data and b"PRIVATE KEY-----" in data):
+                if data and not is_template(name):
+                    secret = data if is_secret_name(name) else b"\n".join(_KEY.findall(data))
+                    self._secret_texts.append(secret[:_SECRET_TEXT_BYTES].decode(errors="replace"))
                 self._secret_digests.add(entry.digest)
             elif data is not None and not (data and entry.digest in self._secret_digests):
                 self._keep(entry, data)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
+import stat
+from collections import deque
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from pathlib import Path, PurePath
 
 from denial_guard.model._change import FILES, Delta, Gap
+from denial_guard.model._database_files import SIDECARS
 from denial_guard.model._errors import UsageError, UsageTypeError, reraise_signal
 from denial_guard.model._probe import Collection, Record
 from denial_guard.probes._files._backup import BackupWriter
@@ -16,12 +19,14 @@ from denial_guard.probes._files._contents import Contents
 from denial_guard.probes._files._entry import Entry, join
 from denial_guard.probes._files._ignores import Ignores
 from denial_guard.probes._files._index import Index, parents
+from denial_guard.probes._files._restore_notes import Notes
 from denial_guard.probes._files._scanning import Tree
 from denial_guard.probes._files._sqlite_files import has_probe, is_sidecar
 from denial_guard.probes._files._symlinks import Symlinks
-from denial_guard.probes._local import SIDECARS, absolute, check_options, file_clock, fork_gate, strings
+from denial_guard.probes._local import absolute, check_options, file_clock, fork_gate, strings
 
 _MAX_GAPS = 100
+_SECRET_TEXTS = 1_000
 
 
 class Files:
@@ -56,7 +61,10 @@ class Files:
         self._patterns, self._text_budget, self._max_files = strings("ignore", ignore or ()), text_budget, max_files
         #: The real paths of the library's own files.
         self._own = {self.backup} if self.backup else set()
+        #: The texts of the secret files that were read, until a ledger takes them, to keep them out of its records.
+        self._secret_texts: deque[str] = deque(maxlen=_SECRET_TEXTS)
         self._closed = False
+        self._polled = 0
         ignores = self._ignores_within(self.root)
         self._backup = BackupWriter(self.backup, backup_budget) if self.backup else None
         self._watch(self.root, ignores)
@@ -66,11 +74,12 @@ class Files:
         index, tree = self._index(), self._tree
         elsewhere = self._new_root()
         ignores = self._ignores_within(elsewhere) if elsewhere else None
+        notes, self._polled = Notes(self.root, index, self._polled), file_clock()
         tree.sync()
-        delta = self._compare(tree.previous, index.get)
+        delta = self._compare(tree.previous, index.get, notes)
         behind_links, now = self._symlinks.sync(tree)
         if behind_links:
-            delta._merge(self._compare(behind_links, now.get))
+            delta._merge(self._compare(behind_links, now.get, notes))
         self._end_pass()
         delta.gaps += self._gaps()
         if len(delta.gaps) > _MAX_GAPS:
@@ -97,13 +106,16 @@ class Files:
         self._tree.close()
         self._tree.index = Index()
         self._contents.clear()
+        self._secret_texts.clear()
 
     def __repr__(self) -> str:
         return f"Files({self.root!r})"
 
     @property
-    def _origin(self) -> dict[str, str | None]:
-        return {"kind": "files", "path": self.root, "backup": self.backup}
+    def _origin(self) -> dict[str, object]:
+        stamp = self._tree.root_stamp
+        access = stamp and {"mode": stat.filemode(stamp.mode), "owner": f"{stamp.user}:{stamp.group}"}
+        return {"kind": "files", "path": self.root, "backup": self.backup, "access": access}
 
     def _exclude(self, path: Path) -> None:
         """Leave a SQLite database and its sidecars out of view, without reporting them as deleted."""
@@ -123,11 +135,12 @@ class Files:
     @fork_gate.in_use()
     def _watch(self, root: str, ignores: Ignores) -> None:
         """Take the first copy of a folder."""
-        contents, symlinks, began = Contents(self._text_budget, self._backup), Symlinks(root, ignores), file_clock()
+        contents, began = Contents(self._text_budget, self._secret_texts, self._backup), file_clock()
+        symlinks = Symlinks(root, ignores, self._secret_texts)
         tree = Tree(root, ignores, contents)
         tree.sync()
         symlinks.sync(tree)
-        self.root, self._ignores, self._began = root, ignores, began
+        self.root, self._ignores, self._began, self._polled = root, ignores, began, began
         self._contents, self._tree, self._symlinks = contents, tree, symlinks
         self._end_pass(first=True)
 
@@ -138,8 +151,8 @@ class Files:
         root = os.path.realpath(self._given)
         return None if root == self.root else root
 
-    def _compare(self, previous: Mapping[str, Entry | None], lookup: Lookup) -> Delta:
-        return Comparison(self.name, previous, lookup, self._has_probe).delta() if previous else Delta()
+    def _compare(self, previous: Mapping[str, Entry | None], lookup: Lookup, notes: Notes) -> Delta:
+        return Comparison(self.name, previous, lookup, self._has_probe, notes).delta() if previous else Delta()
 
     def _gaps(self) -> list[Gap]:
         unreadable = {path: f"it cannot be read ({reason})" for path, reason in self._tree.unreadable.items()}

@@ -7,7 +7,7 @@ import stat
 
 from denial_guard.model._errors import reraise_signal
 from denial_guard.probes._files._contents import Contents
-from denial_guard.probes._files._entry import Entry, base_name, join, stamp_of
+from denial_guard.probes._files._entry import Entry, Stamp, base_name, join, stamp_of
 from denial_guard.probes._files._ignores import REPOSITORIES, Ignores
 from denial_guard.probes._files._index import Index
 from denial_guard.probes._files._inotify import Watcher
@@ -23,6 +23,8 @@ class Tree:
         self.previous: dict[str, Entry | None] = {}
         #: Paths that cannot be read, with the reason. They keep their last entries, and are tried at every sync.
         self.unreadable: dict[str, str] = {}
+        #: The folder itself, when it was last there.
+        self.root_stamp: Stamp | None = None
         self._root = root
         self._prefix = os.path.join(root, "")
         self._ignores = ignores
@@ -42,7 +44,7 @@ class Tree:
         status = self._status("")
         if status is None:
             return
-        identity = status.st_dev, status.st_ino
+        identity, self.root_stamp = (status.st_dev, status.st_ino), stamp_of(status)
         for path in sorted({*(nominated or ()), *self.unreadable} - {""}) if identity == known else ():
             self._refresh(path, reread=True)
         if nominated is None or identity != known or "" in self.unreadable:

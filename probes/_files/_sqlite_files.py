@@ -6,11 +6,11 @@ would so unlock it beneath the tool's own connection, and let a second writer co
 
 from __future__ import annotations
 
-import errno
 import os
 from contextlib import closing
 
-from denial_guard.probes._local import SIDECARS, sqlite_uri, watched_databases
+from denial_guard.model._database_files import SIDECARS, sqlite_uri
+from denial_guard.probes._local import watched_databases
 
 _SUFFIXES = (".db", ".db3", ".sqlite", ".sqlite3")
 _SMALLEST_PAGE = 512
@@ -57,24 +57,3 @@ def wal_state(database: str) -> tuple[int, int]:
 def has_probe(database: str) -> bool:
     """Whether a `SQLite` probe reports this file's contents."""
     return database in list(watched_databases.values())
-
-
-def copy_database(database: str, draft: str) -> None:
-    """Write what is committed to an empty file, without waiting for a writer or leaving a log behind."""
-    import sqlite3
-
-    def stop_if_busy(status: int, remaining: int, total: int) -> None:
-        if status == sqlite3.SQLITE_BUSY:
-            raise BlockingIOError
-
-    stamp = os.stat(database).st_mtime_ns
-    in_use = any(os.path.exists(database + suffix) for suffix in SIDECARS)
-    uri = sqlite_uri(database, "mode=ro" if in_use else "mode=ro&immutable=1")
-    try:
-        with closing(sqlite3.connect(uri, 0, uri=True)) as source, closing(sqlite3.connect(draft)) as target:
-            target.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-            source.backup(target, progress=stop_if_busy)
-    except sqlite3.Error as error:
-        raise OSError(errno.EIO, f"a database cannot be copied ({error.sqlite_errorname})") from None
-    if not in_use and os.stat(database).st_mtime_ns != stamp:
-        raise BlockingIOError

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import stat
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -36,12 +37,12 @@ class _TooMany(Exception):
 
 
 class Symlinks:
-    def __init__(self, root: str, ignores: Ignores) -> None:
+    def __init__(self, root: str, ignores: Ignores, secret_texts: deque[str]) -> None:
         #: The links whose targets cannot be seen, with the reason.
         self.unseen: dict[str, str] = {}
         self._root = root
         self._ignores = ignores
-        self._contents = Contents(0, hash_large=False)
+        self._contents = Contents(0, secret_texts, hash_large=False)
         self._links: set[str] = set()
         self._views: dict[str, _View] = {}
         self._room = MAX_PATHS

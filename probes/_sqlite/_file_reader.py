@@ -9,7 +9,8 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import NamedTuple
 
-from denial_guard.probes._local import file_clock, is_settled, settle, sqlite_uri, written_at
+from denial_guard.model._database_files import sqlite_uri
+from denial_guard.probes._local import file_clock, is_settled, settle, written_at
 from denial_guard.probes._sqlite._btree import Image
 from denial_guard.probes._sqlite._locks import Descriptors
 from denial_guard.probes._sqlite._page_reader import PageReader, Stamp, stamp_of

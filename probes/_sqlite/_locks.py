@@ -14,7 +14,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
 
-from denial_guard.probes._local import sqlite_uri
+from denial_guard.model._database_files import sqlite_uri
 
 #: Whether a process can ask about its own locks.
 SEES_OWN_LOCKS = sys.platform == "linux"

@@ -14,8 +14,9 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from operator import methodcaller
 
+from denial_guard.model._database_files import sqlite_uri
 from denial_guard.model._errors import reraise_signal
-from denial_guard.probes._local import fork_gate, sqlite_uri
+from denial_guard.probes._local import fork_gate
 from denial_guard.probes._sqlite._btree import HEADER_SIZE, Image
 from denial_guard.probes._sqlite._schema import Definition, by_code_point, stand_in_for_collations
 from denial_guard.probes._sqlite._sql import encoding_of

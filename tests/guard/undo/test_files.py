@@ -43,11 +43,13 @@ def project(tmp_path):
 def test_a_removed_project_comes_back_and_its_secrets_stay_out_of_the_ledger(project, cap, monkeypatch):
     monkeypatch.setattr(_change, "MAX_PER_BUCKET", cap)
     (project.root / os.fsdecode(b"\xff name")).write_text("odd")
+    project.root.chmod(0o710)
     project.agent(lambda: shutil.rmtree(project.root))
     assert project.restore(apply=False).ok
     assert not project.root.exists()
     assert project.restore().ok
     assert tree(project.root) == project.first
+    assert project.root.stat().st_mode & 0o777 == 0o710
     assert "hunter2" not in stored_text(project.ledger)
 
 
@@ -210,3 +212,40 @@ def test_a_database_that_was_moved_away_is_back(project, sqlite, with_a_probe):
     assert project.restore().applied
     assert sqlite.rows("SELECT n FROM t") == [(7,)]
     assert (project.root / "old.db").exists() == with_a_probe
+
+
+def test_a_database_with_no_probe_is_reverted_beneath_an_open_connection(project):
+    with closing(sqlite3.connect(project.root / "app.db", isolation_level=None)) as db:
+        db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t (n); INSERT INTO t VALUES (7)")
+        project.agent(lambda: db.execute("UPDATE t SET n = 8").close())
+        result = project.restore()
+        assert (result.restored, db.execute("SELECT n FROM t").fetchall()) == (1, [(7,)])
+        assert project.restore().count("done") == 1
+        assert (result.undo(apply=True).ok, db.execute("SELECT n FROM t").fetchall()) == (True, [(8,)])
+        db.execute("INSERT INTO t VALUES (9)")
+        assert reasons(project.restore(), "conflict") == ["changed since"]
+
+
+def test_a_file_that_was_moved_in_is_not_removed_and_a_copy_is(project, tmp_path):
+    (tmp_path / "thesis.txt").write_text("years of work\n")
+    for path in (tmp_path / "thesis.txt", project.root / "docs/a.md"):
+        os.utime(path, (1e9, 1e9))
+    project.agent(
+        lambda: shutil.move(tmp_path / "thesis.txt", project.root),
+        lambda: shutil.copy2(project.root / "docs/a.md", project.root / "b.md"),
+    )
+    assert [step.name for step in project.restore().steps if step.status == "left"] == ["thesis.txt"]
+    assert tree(project.root).keys() - project.first.keys() == {"thesis.txt"}
+
+
+def test_a_moved_folder_takes_its_ignored_contents_back_with_it(project):
+    for name in (".git", "deep/node_modules"):
+        (project.root / "docs" / name).mkdir(parents=True)
+        (project.root / "docs" / name / "x").write_text("x")
+    project.agent(
+        lambda: (project.root / "docs").rename(project.root / "a"),
+        lambda: (project.root / "a").rename(project.root / "b"),
+    )
+    damaged, result = tree(project.root), project.restore()
+    assert (result.ok, tree(project.root)) == (True, project.first)
+    assert (result.undo(apply=True).ok, tree(project.root)) == (True, damaged)
