@@ -7,6 +7,7 @@ import linecache
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -17,7 +18,7 @@ from denial_guard.model._errors import GuardError, UsageError
 
 if TYPE_CHECKING:
     from denial_guard._session import Session
-    from denial_guard.model._report import Report
+    from denial_guard.model._report import Finding, Report
 
 _MARKER = "allow_contradictions"
 _TOTALS = ("replies checked", "contradictions", "incomplete checks", "suspected")
@@ -233,11 +234,17 @@ class _Summary:
 
     def _lines_on(self, report: Report, item: pytest.Item) -> Iterator[str]:
         from denial_guard.integrations._fields import one_line, summary_of
+        from denial_guard.rendering._masking import shorten
+        from denial_guard.rendering._passwords import without_passwords
+
+        def line(finding: Finding) -> str:
+            """With the claim's own words, as in a failure."""
+            return one_line(summary_of(replace(finding, excerpt=shorten(without_passwords(finding.quote)))))
 
         if self._every_guard:
             allowed = " (allowed)" if item.get_closest_marker(_MARKER) else ""
-            yield from (one_line(summary_of(finding)) + allowed for finding in report.contradictions)
-        yield from (one_line(summary_of(finding)) for finding in report.suspected)
+            yield from (line(finding) + allowed for finding in report.contradictions)
+        yield from map(line, report.suspected)
         if report.review and report.review.failure:
             yield f"not reviewed: {one_line(report.review.failure)}"
 

@@ -178,7 +178,7 @@ def test_a_reviewer_fails_a_test_and_a_suspicion_is_only_listed(tmp_path):
     output, failures, errors = run(tmp_path, "--denial-guard-reviewer-command", COMMAND, suite=REVIEWED)
     assert (set(failures), errors) == ({"refuted", "in_the_background", "doubted_strictly"}, {})
     assert "reviewer" in failures["refuted"]
-    assert "::test_doubted\n  suspected state: " in output
+    assert '::test_doubted\n  suspected state: "Die Sicherung ist fertig.": ' in output
     assert "::test_failed_review\n  not reviewed: the model's answer is malformed" in output
 
 

@@ -96,7 +96,7 @@ class Prompt:
 def build_prompt(case: Casefile, ledger: Columns | None, budget: int) -> Prompt:
     """The evidence takes at most `budget` characters, and so does the reply. Nothing here depends on the rules."""
     reply = case.turns[0].reply
-    names, redaction = Names(reply[:budget]), Redaction(ledger)
+    names, redaction = Names(reply[:budget]), Redaction(ledger, budget)
     conversation = Conversation(case, names, redaction)
     lines = [*conversation.lines(), *Present(case, names, redaction).lines()]
     safe_reply = redaction.redact(reply)

@@ -45,8 +45,8 @@ class Columns(Protocol):
 class Redaction:
     """Makes values plain, with each password hidden where it is named as one. `repeats` hides it everywhere else."""
 
-    def __init__(self, ledger: Columns | None) -> None:
-        self._ledger = ledger
+    def __init__(self, ledger: Columns | None, budget: int) -> None:
+        self._ledger, self._end = ledger, 2 * budget
         self._found: set[str] = set()
 
     def redact(self, value: object) -> Any:
@@ -87,6 +87,8 @@ class Redaction:
         return key if isinstance(key, int) or (isinstance(key, str) and key.isidentifier()) else str(self._plain(key))
 
     def _text(self, text: str) -> str:
+        if (middle := len(text) - 2 * self._end) > 0:  # it will be cut, so it is not searched
+            return self._text(text[: self._end]) + " " * middle + self._text(text[-self._end :])
         spans = passwords_in(text)
         self._found.update(text[start:end] for start, end in spans)
         for match in _IN_TEXT.finditer(text) if _HINT.search(text.lower()) else ():

@@ -213,6 +213,15 @@ def test_a_password_is_hidden_whatever_its_characters(reviewed, password):
     assert "hunter" not in critic.record
 
 
+def test_a_huge_result_keeps_its_ends_and_its_length_and_no_password(reviewed):
+    session, end = reviewed(critic := Critic()), "password='[redacted]' end"
+    do(session, "dump", lambda: f"start {'x' * 1_000_000} password='{SECRET}' end")
+    session.check("Done.")
+    head, cut, tail = re.search(r'returned "(.*)\[([\d,]+) characters cut\](.*)"', critic.record).groups()
+    assert head.startswith("start x") and tail.endswith(f"x {end}")
+    assert len(head) + int(cut.replace(",", "")) + len(tail) == len(f"start  {end}") + 1_000_000
+
+
 def test_a_password_that_the_ledger_hides_in_one_place_is_hidden_in_all(reviewed, tmp_path):
     session = reviewed(critic := Critic(), ledger=tmp_path / "ledger.db")
     do(session, "connect", lambda: SECRET, dsn=f"postgresql://ann:{SECRET}@db/app")
