@@ -118,7 +118,9 @@ class History:
             return difference
         if before and not after:
             others = self.new.local_tips() | self.new.tips(REMOTE_BRANCHES)
-            before = before | {"lost": len(self._repository.between([before["commit"]], others))}
+            lost = len(self._repository.between([before["commit"]], others))
+            is_pruned = not lost and before["commit"] not in others and not self._repository.commits([before["commit"]])
+            before = before | {"lost": None if is_pruned else lost}
         elif before and after and collection != TAGS:
             gained = len(self._between([after["commit"]], [before["commit"]]))
             dropped = self._between([before["commit"]], [after["commit"]])
@@ -131,7 +133,7 @@ class History:
         """Whether a push or a fetch moved a remote branch. A push counts even if a fetch came after it."""
         words = set()
         for hash, _, message in self._repository.reflog(f"refs/remotes/{name}", _MAX_DESCRIBED):
-            if hash == since:
+            if hash == since or message.startswith("remote: renamed"):
                 break
             words.add("push" if message == "update by push" else message.partition(" ")[0].rstrip(":"))
         return "push" if "push" in words else "fetch" if words & {"fetch", "pull"} else None

@@ -10,6 +10,8 @@ from typing import NamedTuple
 from denial_guard.model._errors import UsageError
 from denial_guard.model._git_program import GitFailed, run_git
 
+CONFLICTED = ""
+
 _LOG = ("log", "--no-show-signature", "--no-color", "--encoding=UTF-8", "-z", "--ignore-missing")
 _NAMES = ("--raw", "--no-renames", "--relative", "--no-abbrev")
 
@@ -84,9 +86,10 @@ class Repository:
         return list(zip(fields[::3], fields[1::3], fields[2::3], strict=True))
 
     def differences(self, command: str, *arguments: str) -> dict[str, str]:
-        """Each path that a diff command lists, with the id of its new contents."""
+        """Each path that a diff command lists, with the id of its new contents, or CONFLICTED."""
         fields = self.lines(command, "-z", *_NAMES, *arguments, "--")
-        return {path: modes.split()[3] for modes, path in zip(fields[::2], fields[1::2], strict=True)}
+        entries = zip(fields[::2], fields[1::2], strict=True)
+        return {path: CONFLICTED if modes.endswith(" U") else modes.split()[3] for modes, path in entries}
 
     def empty_tree(self) -> str:
         return self.lines("hash-object", "-t", "tree", "--stdin")[0]

@@ -13,7 +13,7 @@ from denial_guard.model._git_program import run_git
 from denial_guard.model._probe import Probe
 from denial_guard.probes._git._history import Difference, History
 from denial_guard.probes._git._refs import STASHES, Values
-from denial_guard.probes._git._repository import Repository
+from denial_guard.probes._git._repository import CONFLICTED, Repository
 
 WORK, CHECKOUT = "uncommitted work", "checkout"
 
@@ -50,6 +50,8 @@ class Work:
         self._moved = {c.before["path"] for c in files.changes if c.kind is ChangeKind.MOVED and c.before}
         self._committed = history.committed_paths()
         self._stashed = {path for stash in history.stashes(ChangeKind.CREATED) for path in stash["paths"]}
+        #: While a merge is stopped at a conflict, all that is staged or conflicted is git's own work.
+        self._merging = set(self._staged_before) if CONFLICTED in self._staged_before.values() else set()
         self._digests: dict[str, set[str]] = {}
         self._load(name for path in self._edits for name in self._versions(path))
         self.gaps: list[Gap] = []
@@ -72,7 +74,7 @@ class Work:
 
     def _discarded(self, source: str) -> list[str]:
         """The files whose contents git never had, and which are now gone or back at a version that it has."""
-        saved = self._committed | self._stashed | self._moved
+        saved = self._committed | self._stashed | self._moved | self._merging
         paths = [path for path in self._edits if path not in saved and self._is_reverted(path) and self._was_new(path)]
         if not self._complete:
             self.gaps.append(Gap(source, "too many files changed to compare them all with the repository", WORK))
@@ -109,7 +111,7 @@ class Work:
         """The files that a checkout, merge, reset or stash gave another version."""
         history, repository = self._history, self._repository
         old, new = history.old.head, history.new.head
-        paths = set(self._stashed)
+        paths = self._stashed | (self._merging - self._committed)
         if new and old != new and self._edits:
             known = old if old and repository.commits([old]) else repository.empty_tree()
             paths.update(repository.differences("diff-tree", "-r", known, new).keys() - self._committed)

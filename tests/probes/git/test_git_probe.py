@@ -72,6 +72,12 @@ def test_what_changes_nothing(watch, script):
         (f"{FEATURE}; echo 1 >b.txt", "git checkout -qf feature", ["b.txt"]),
         ("echo 1 >a.txt; echo n >new", "git stash -qu", []),
         ("echo 1 >a.txt; git stash -q; git stash apply -q", "git checkout -q .", []),
+        (f"{FEATURE}; echo mine >b.txt; git commit -qam b; ! git merge feature", "git merge --abort", []),
+        (
+            f"{FEATURE}; echo mine >b.txt; git commit -qam b; ! git merge feature",
+            "git rm -qf b.txt; git commit -qm m",
+            [],
+        ),
         ("echo n >new", "mv new newer", []),
         ("rm a.txt", "git checkout -q .; rm b.txt", []),
         ("git config core.autocrlf true; rm ?.txt; git checkout -q .", "rm a.txt", []),
@@ -120,6 +126,15 @@ def test_deleted_and_renamed_refs(watch, repo):
     tag = found["tags deleted"][0].before
     assert tag["commit"] == sh(repo, "git rev-parse HEAD")
     assert sh(repo, f"git cat-file -t {tag['annotation']}") == "tag"
+
+
+def test_a_branch_whose_commits_were_pruned_is_not_taken_for_merged(watch):
+    found = watch(FEATURE, "git branch -qD feature; git reflog expire --expire=now --all; git prune")
+    assert found["branches deleted"][0].before["lost"] is None
+
+
+def test_renaming_a_remote_is_no_push(watch):
+    assert watch(REMOTE, "git remote rename origin other")["remote branches created"][0].after["by"] is None
 
 
 @pytest.mark.parametrize(
