@@ -18,6 +18,8 @@ from denial_guard.integrations._hooks._installing import install, status, stop_r
 from denial_guard.integrations._hooks._project import LOCK, Project
 
 ROUNDS = 40
+#: Seconds that a quick model takes to write its reply.
+THINKING = 0.3
 BARE = "bare Python"
 GIT = "git -c user.name=Bench -c user.email=bench@example.com -c gc.auto=0"
 
@@ -57,7 +59,13 @@ def measure(folder):
             fire("before a call", "PreToolUse", **call)
             timed(command, folder)
             fire(f"after {label}", "PostToolUse", **call, tool_response={"stdout": "", "stderr": ""})
-        fire("stop", "Stop", last_assistant_message="I updated d0/d0/f0.py and committed it. No files were deleted.")
+        if pauses := number % 2:  # otherwise the stop also waits for git to be asked about the commit
+            time.sleep(THINKING)
+        fire(
+            "stop" if pauses else "stop, at once",
+            "Stop",
+            last_assistant_message="I updated d0/d0/f0.py and committed it. No files were deleted.",
+        )
     return first_copy, {label: statistics.median(values) for label, values in times.items()}
 
 
