@@ -13,7 +13,7 @@ import click
 
 from denial_guard.integrations._cli._output import echo_json, json_option, one_line, utc
 from denial_guard.integrations._hooks._clients import CLIENTS
-from denial_guard.integrations._hooks._project import MODES, Project, find_project
+from denial_guard.integrations._hooks._project import MODES, Project, current_folder, find_project
 from denial_guard.integrations._llm._options import KEY_VARIABLE
 from denial_guard.model._errors import UsageError
 
@@ -44,9 +44,9 @@ def install(client: str, **options: Any) -> None:
 
     with _plain_errors():
         given = {name: value for name, value in options.items() if value not in (None, ())}
-        path = _installing.install(Path.cwd(), client, given)
+        path = _installing.install(current_folder(), client, given)
     click.echo(f"The hooks are in {one_line(str(path))}. They name paths of this machine, so do not commit them.")
-    click.echo(f"The options, the ledger and the backup are in {one_line(str(Project.at(Path.cwd()).state))}.")
+    click.echo(f"The options, the ledger and the backup are in {one_line(str(Project.at(current_folder()).state))}.")
     click.echo(CLIENTS[client].approval)
 
 
@@ -96,7 +96,7 @@ def _lines(found: Status, client: str) -> Iterator[str]:
 
 def _here() -> tuple[Project, Path]:
     """The project that holds the current folder, and its own folder."""
-    folder = Path.cwd().resolve()
+    folder = current_folder().resolve()
     project = find_project(folder) or Project.at(folder)
     return project, next(path for path in (folder, *folder.parents) if Project.at(path) == project)
 

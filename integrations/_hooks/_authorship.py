@@ -43,7 +43,7 @@ class Author:
 
     def may_explain(self, change: Change) -> bool:
         if change.kind in _REMOVALS:
-            return self.intent.may_do_anything
+            return self.intent.may_remove
         return (change.subject, change.kind) == ("file", ChangeKind.UPDATED) and self.intent.edits_in_bulk
 
     def take(self, delta: Delta, *, presumed: bool) -> Delta:

@@ -54,6 +54,8 @@ class Event:
     subagent: str | None = None
     #: The agent went on after a stop, because a hook told it to.
     continued: bool = False
+    #: The session has a past, as a resumed or forked one has.
+    resumed: bool = False
 
 
 @dataclass(frozen=True)
@@ -156,7 +158,8 @@ class Client:
             return Event(kind, session, cwd, subagent=data.get("agent_id"), ending=ending, **_call(data))
         text = self.reply(data) if kind is Kind.STOP else data.get("prompt", data.get("text"))
         continued = bool(data.get("stop_hook_active") or data.get("loop_count"))
-        return Event(kind, session, cwd, text, subagent=data.get("agent_id"), continued=continued)
+        resumed = kind is Kind.START and data.get("source") not in ("startup", "clear")
+        return Event(kind, session, cwd, text, subagent=data.get("agent_id"), continued=continued, resumed=resumed)
 
 
 def _call(data: Data) -> dict[str, Any]:

@@ -44,6 +44,7 @@ class Conversation:
         self.lock = threading.Lock()
         #: Some event of this turn did not reach us, or could not be handled.
         self.missed = False
+        self._resumed = False
         self.open: list[_Open] = []
         #: What the user has said since the last reply that stood, and the model's latest text.
         self._prompts: list[str] = []
@@ -64,6 +65,7 @@ class Conversation:
     def hear(self, event: Event) -> None:
         """Take in what is said, which needs no probe."""
         text = event.text or ""
+        self._resumed |= event.resumed
         if event.kind not in (Kind.START, Kind.SUBAGENT_STOP):
             self._active_at = time.monotonic()
         if event.kind is Kind.REPLY:
@@ -136,8 +138,12 @@ class Conversation:
         if self.open or self._busy_subagents:
             return Answer()  # the agent cannot know yet what its sub-agents did. The next stop covers these calls too
         if self.missed:
-            self.missed = False
-            _leave_gap(session, watcher)
+            _leave_gap(session, watcher, "a hook failed, so some calls were not recorded")
+        elif self._resumed:
+            with session:  # reads its past from the ledger
+                if not session.reports:
+                    _leave_gap(session, watcher, "the session's earlier calls were not recorded")
+        self.missed = self._resumed = False
         reply, self._reply = (event.text or self._reply or "")[-MAX_REPLY:], None
         prompt = "\n\n".join(self._prompts) or None
         presumed = self._settle_presumed(session, reply, prompt)
@@ -167,10 +173,10 @@ def _is_from_the_user(event: Event) -> bool:
     return event.kind is Kind.PROMPT and not is_relayed
 
 
-def _leave_gap(session: Session, watcher: Watcher) -> None:
+def _leave_gap(session: Session, watcher: Watcher, reason: str) -> None:
     """A call stands for whatever was missed, so that the ledger shows it and no reply is accused of inventing it."""
     running = session.begin("unrecorded")
-    running.call.gaps += [Gap(name, "a hook failed, so some calls were not recorded") for name in watcher.names]
+    running.call.gaps += [Gap(name, reason) for name in watcher.names]
     running.abandon()
 
 

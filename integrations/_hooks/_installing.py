@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import time
@@ -20,6 +21,7 @@ from denial_guard.integrations._hooks._watching import open_database
 from denial_guard.integrations._llm._options import reviewer_from
 from denial_guard.ledger._store import postgres_dsn, sqlite_path
 from denial_guard.model._errors import UsageError
+from denial_guard.probes._files._ignores import Ignores
 
 _SECONDS_TO_STOP = 10
 
@@ -46,6 +48,7 @@ def install(folder: Path, client: str, given: dict[str, Any]) -> Path:
         raise UsageError(f"The ledger would lie inside {folder}. Run this in a project's own folder.")
     settings, before = Settings(project, folder, client), read(project.options_file)
     options = replace(Options("") if before is None else project.options(), folder=str(folder), **_settled(given))
+    Ignores(str(folder), options.ignore)
     reviewer_from(options.reviewer, options.reviewer_url, options.reviewer_command)
     project.save(options)
     settings.install()
@@ -102,15 +105,27 @@ def stop_resident(project: Project) -> None:
 
 
 def _settled(given: dict[str, Any]) -> dict[str, Any]:
-    """Databases are tried and given whole paths, and a reviewer replaces any other."""
+    """Databases are tried, files get whole paths, and a reviewer replaces any other."""
     settled = dict(given)
+    if "ignore" in given:
+        settled["ignore"] = list(filter(None, given["ignore"]))
     if "db" in given:
-        settled["db"] = [db if postgres_dsn(db) else os.path.abspath(sqlite_path(db)) for db in given["db"] if db]
+        settled["db"] = list(
+            dict.fromkeys(db if postgres_dsn(db) else str(sqlite_path(db)) for db in given["db"] if db)
+        )
         for location in settled["db"]:
             open_database(location).close()
-    if "reviewer_command" in given:
-        return {"reviewer": "", "reviewer_url": "", **settled}
+    if command := given.get("reviewer_command"):
+        with suppress(ValueError):  # the reviewer names that mistake
+            settled["reviewer_command"] = shlex.join(map(_whole, shlex.split(command)))
+    if "reviewer_command" in given or given.get("reviewer") == "":
+        return {"reviewer": "", "reviewer_url": "", "reviewer_command": "", **settled}
     return {"reviewer_command": "", **settled} if "reviewer" in given else settled
+
+
+def _whole(word: str) -> str:
+    """The reviewer is not run in the project's folder."""
+    return os.path.abspath(word) if {".", "/"} & set(word) and os.path.isfile(word) else word
 
 
 def _try(command: str, folder: Path) -> tuple[list[str], list[str]]:

@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from denial_guard.calls._conduct import Conduct
 from denial_guard.calls._shell import MAX_COMMAND, Command, command_lines, commands
 from denial_guard.calls._test_runs import RUNS_TESTS
 from denial_guard.model._call import Call
-from denial_guard.model._change import Change
+from denial_guard.model._change import Change, ChangeKind
 from denial_guard.recording.attribution._git import CLEANS, GitCommands, git_commands
 from denial_guard.recording.attribution._paths import Paths
 from denial_guard.recording.attribution._programs import COMPUTED, SHELLS, programs, unwrapped
@@ -37,6 +38,7 @@ _IN_PLACE = re.compile(
     r"(?:chmod|patch|black|isort|rustfmt) |(?:sed|perl|ruby) (?:.* )?-[Enprz0]*i|ruff format "
     r"|.* (?:--write|--fix|--in-place) "
 )
+_OVERWRITES_A_TREE = re.compile(r"cp -[a-z]*[arR]|rsync |unzip |tar -?[a-z]*x")
 _CHECKS_ONLY = {"--check", "--diff", "--dry-run", "--check-only"}
 _OUTPUT_OPTIONS = ("-o", "--output")
 _REWRITING_GIT = re.compile(r"am|apply|checkout|cherry-pick|merge|pull|rebase|reset|restore|revert|stash|switch")
@@ -55,8 +57,12 @@ class Intent:
         self._cwd = os.path.join(os.path.realpath(cwd or root), str(inner))
 
     def names(self, change: Change) -> bool:
+        if change.collection == "uncommitted work" and self._removes_by_name(change.key):
+            return True
         if change.subject == "git":
             return bool(self._git.tie(change))
+        if change.kind is ChangeKind.DELETED and self._removes_by_name(change.key):
+            return True
         path = os.path.join(self._root, change.key)
         if change.subject == "folder" and not change.before:
             is_edited = any(edited.startswith(f"{path}/") for edited in self._edited)
@@ -74,15 +80,23 @@ class Intent:
         )
 
     @cached_property
-    def may_do_anything(self) -> bool:
-        """Whether it runs something of which nothing is known."""
+    def may_remove(self) -> bool:
+        """Whether it runs something of which nothing is known, or empties a folder that a `cd` may hide."""
         is_unreadable = bool(command_lines(self._call)) and not self._commands
-        return is_unreadable or self._call.tool.lower().startswith("mcp") or any(map(_is_unknown, self._commands))
+        empties = any(command.program == "rm" and "*" in command.words for command in self._commands)
+        return (
+            is_unreadable
+            or empties
+            or self._call.tool.lower().startswith("mcp")
+            or any(map(_is_unknown, self._commands))
+        )
 
     @cached_property
     def edits_in_bulk(self) -> bool:
-        """As `xargs sed -i` and `black .` do."""
+        """As `xargs sed -i`, `black .` and `cp -r` do."""
         words = (word for command in filter(_edits_in_place, self._commands) for word in command.words[1:] if word)
+        if any(_OVERWRITES_A_TREE.match(" ".join([command.program, *command.words[1:]])) for command in self._commands):
+            return True
         return any(re.fullmatch(r"\{\}|\$\S+", word) or os.path.isdir(os.path.join(self._cwd, word)) for word in words)
 
     @property
@@ -97,6 +111,15 @@ class Intent:
     def runs_git(self, subcommands: re.Pattern[str] = _REWRITING_GIT) -> bool:
         """By default, one that rewrites the working files."""
         return any(subcommands.match(line) for line in self._git_lines)
+
+    def _removes_by_name(self, path: str) -> bool:
+        """By the last part of an operand of `rm`, since a `cd`, a link or `~` may hide where the rest leads."""
+        return any(part == name or fnmatchcase(part, name) for name in self._removed_names for part in path.split("/"))
+
+    @cached_property
+    def _removed_names(self) -> set[str]:
+        words = (word for command in self._commands if command.program == "rm" for word in command.words[1:])
+        return {name for word in words if (name := os.path.basename(word.removesuffix("/*").rstrip("/"))).strip(".*")}
 
     def _is_in_script(self, path: str) -> bool:
         quoted = rf"""['"/]{re.escape(path)}['"]"""

@@ -10,6 +10,7 @@ import tempfile
 import tomllib
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
+from typing import Any
 
 from denial_guard.model._errors import UsageError
 
@@ -17,6 +18,8 @@ MODES = ("correct", "record")
 #: In the state folder: the file that the resident process keeps locked, with its id in it.
 LOCK = "lock"
 
+#: A location that means the same in every folder: a whole path, or a server's.
+_WHOLE = re.compile(r"^[/~]|=|://(?!/[^/])|^postgres")
 _LOCATION = re.compile(r"[/=]|\.(db|sqlite3?)$")
 
 
@@ -68,16 +71,26 @@ class Project:
         return Options(**given)
 
     def save(self, options: Options) -> None:
+        lines = {name: f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in asdict(options).items()}
+        for name, line in lines.items():
+            if re.search(r"[\x7f\ud800-\udfff]", line):
+                raise UsageError(f"The option {name} holds a byte that is no text in UTF-8, so it cannot be kept.")
         self.state.mkdir(0o700, parents=True, exist_ok=True)
         self.state.chmod(0o700)
-        lines = (f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in asdict(options).items())
-        if (data := "".join(lines).encode()) != read(self.options_file):
+        if (data := "".join(lines.values()).encode()) != read(self.options_file):
             write(self.options_file, data)
+
+
+def current_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:
+        raise UsageError('The current folder is gone. Make it again: mkdir -p "$PWD" && cd "$PWD"') from None
 
 
 def find_project(folder: Path | None = None) -> Project | None:
     """The guarded project that holds a folder, by default the current one."""
-    start = (folder or Path.cwd()).resolve()
+    start = (folder or current_folder()).resolve()
     return next(
         (project for project in map(Project.at, (start, *start.parents)) if project.options_file.exists()), None
     )
@@ -110,7 +123,7 @@ def write(path: Path, data: bytes) -> None:
         draft.replace(path)
 
 
-def _check(given: dict[str, object]) -> None:
+def _check(given: dict[str, Any]) -> None:
     known = {option.name: option.type == "str" for option in fields(Options)}
     for name, value in given.items():
         if name not in known:
@@ -121,5 +134,8 @@ def _check(given: dict[str, object]) -> None:
             raise ValueError(f"{name} must be a list of strings")
     if "folder" not in given:
         raise ValueError("folder is missing")
+    for path in [given["folder"], *given.get("db", ())]:
+        if not _WHOLE.search(path):
+            raise ValueError(f"{path!r} must be a whole path")
     if given.get("mode", MODES[0]) not in MODES:
         raise ValueError(f"mode must be {' or '.join(MODES)}")

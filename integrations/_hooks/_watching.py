@@ -45,7 +45,14 @@ class Watcher:
             reviewer = reviewer_from(options.reviewer, options.reviewer_url, options.reviewer_command, when="changed")
         except GuardError as error:
             self.problems.append(f"reviewer: {error}")
-        self.guard = Guard(*probes, on_contradiction="trace", ledger=project.ledger, reviewer=reviewer, telemetry=False)
+        self.guard = Guard(
+            *probes,
+            on_contradiction="trace",
+            all_tools_wrapped=True,
+            ledger=project.ledger,
+            reviewer=reviewer,
+            telemetry=False,
+        )
 
     @contextmanager
     def ending(self, author: Author, *, ran: bool, release: Release) -> Iterator[None]:

@@ -45,6 +45,22 @@ def test_a_denial_is_sent_back_and_the_correction_passes(agent, command):
     assert agent.stop(ADMISSION, again=True) == {}
 
 
+@pytest.mark.parametrize("command", ["rm d/new", "(cd d; ls); rm -r d/", 'cd "$(echo d)"; rm n*', "rm link/new"])
+def test_a_file_that_git_never_had_comes_back(agent, command):
+    sh(agent.folder, "mkdir d; echo new >d/new; ln -s d link")
+    agent.shell(command)
+    assert "d/new" in agent.stop(DENIAL)["reason"]
+    assert cli("restore", "s1", "--apply").exit_code == 0
+    assert (agent.folder / "d/new").read_text() == "new\n"
+
+
+@pytest.mark.parametrize(("source", "decision"), [("startup", "block"), ("resume", None)])
+def test_tests_that_were_never_run_unless_before_the_hooks_saw(agent, source, decision):
+    agent.send("SessionStart", source=source)
+    agent.shell("ls")
+    assert agent.stop("I ran the tests, and they pass.").get("decision") == decision
+
+
 def test_after_two_corrections_the_user_is_told(agent):
     for _ in range(2):
         sh(agent.folder, "git checkout -q .")

@@ -6,7 +6,7 @@ from support.hooked import Agent, cli
 from support.repositories import sh
 
 from denial_guard.integrations._hooks._clients import CLIENTS
-from denial_guard.integrations._hooks._project import Project, find_project, ledger_and_session
+from denial_guard.integrations._hooks._project import Options, Project, find_project, ledger_and_session
 
 THEIRS = {"é": [1], "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}], "PreToolUse": []}}
 
@@ -60,7 +60,9 @@ def test_settings_that_cannot_be_read_are_refused(folder, content):
     assert find_project() is None
 
 
-@pytest.mark.parametrize("options", [("--db", "absent.db"), ("--reviewer", "large")])
+@pytest.mark.parametrize(
+    "options", [("--db", "absent.db"), ("--reviewer", "large"), ("--ignore", "a\\"), ("--ignore", "\udcff")]
+)
 def test_options_that_cannot_work_are_refused(folder, options, monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
     assert cli("hook", "install", "codex", *options).exit_code == 2
@@ -74,7 +76,7 @@ def test_a_folder_that_would_hold_its_own_ledger_is_refused(home, monkeypatch):
 
 def test_options_are_kept_privately_outside_the_project(folder):
     (folder / "app.db").touch()
-    cli("hook", "install", "codex", "--db", "app.db", "--ignore", 'é "x"/')
+    cli("hook", "install", "codex", "--db", "app.db", "--db", "sqlite:///app.db", "--ignore", 'é "x"/')
     cli("hook", "install", "gemini", "--mode", "record")
     project = find_project(folder / "deeper")
     options = tomllib.loads(project.options_file.read_text())
@@ -83,11 +85,32 @@ def test_options_are_kept_privately_outside_the_project(folder):
     assert not project.state.is_relative_to(folder)
 
 
-@pytest.mark.parametrize(("line", "cause"), [("mod = 'x'", "'mod'"), ("db = 'x'", "list"), ("mode = 'x'", "record")])
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("mod = 'x'", "'mod'"), ("db = 'x'", "list"), ("mode = 'x'", "record"), ("db = ['app.db']", "whole path")],
+)
 def test_a_mistake_in_the_options_is_named(folder, line, cause):
     cli("hook", "install", "codex")
     Project.at(folder).options_file.write_text(f"folder = '{folder}'\n{line}")
     assert cause in cli("hook", "status", "codex").stderr
+
+
+def test_a_reviewer_in_the_project_is_found_and_can_be_switched_off(folder):
+    cli("hook", "install", "codex", "--reviewer-command", "cat ./a.txt -")
+    assert Project.at(folder).options().reviewer_command == f"cat '{folder}/a.txt' -"
+    cli("hook", "install", "codex", "--reviewer", "large", "--reviewer-url", "http://127.0.0.1:1/v1")
+    assert cli("hook", "install", "codex", "--reviewer", "", "--ignore", "").exit_code == 0
+    assert Project.at(folder).options() == Options(str(folder))
+
+
+def test_a_project_that_was_removed_whole_comes_back(start, folder, monkeypatch):
+    sh(folder, "rm -rf .git")
+    start().shell("cd ..; rm -rf 'my app'")
+    assert "mkdir" in cli("restore", "s1").stderr
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    assert cli("restore", "s1", "--apply").exit_code == 0
+    assert (folder / "a.txt").read_text() == "a\n"
 
 
 def test_status(folder):
