@@ -13,6 +13,7 @@ import time
 import warnings
 import weakref
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
 import pytest
 import sqlalchemy
@@ -25,6 +26,14 @@ from denial_guard.probes import State
 class Connection:
     def execute(self):
         pass
+
+    close = execute
+
+
+@dataclass
+class Deps:
+    db: object
+    user: str = "ada"
 
 
 class Picky(Exception):
@@ -60,6 +69,14 @@ def returns_it(connection):
     return [connection]
 
 
+def returns_a_holder(connection):
+    return Deps(Deps(connection)), map(str, [connection])
+
+
+def raises_with_a_holder(connection):
+    raise Picky("articles", connection=Deps(connection))
+
+
 async def raises_later(connection):
     await asyncio.sleep(0)
     raises(connection)
@@ -93,6 +110,7 @@ async def quietly(awaitable):
     ("tool", "drive"),
     [
         *((tool, id) for tool in (raises, raises_with_it, raises_a_group, returns_it)),
+        *((tool, id) for tool in (returns_a_holder, raises_with_a_holder)),
         (raises_later, lambda coroutine: asyncio.run(quietly(coroutine))),
         (streams, list),
         (streams, thrown_into),
@@ -105,6 +123,12 @@ def test_a_record_keeps_no_connection_alive(tool, drive):
     with guard.session() as session, suppress(Exception):
         drive(guard.tool(tool)(connections.pop()))
     assert (alive(), len(session.calls)) == (None, 1)
+
+
+def test_an_object_that_holds_a_connection_is_kept_as_its_fields_and_any_other_as_it_is():
+    with Guard().session() as session:
+        session.guard.tool(lambda deps, other: None)(Deps(Connection()), other := Deps(None))
+    assert session.calls[0].arguments == {"deps": {"db": "<Connection>", "user": "ada"}, "other": other}
 
 
 def test_a_contradiction_keeps_no_frame_of_the_caller_alive():
