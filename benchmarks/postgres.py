@@ -1,23 +1,18 @@
-"""What the PostgreSQL probe adds to a call, beside fetching every row before and after, and how it fares in a crowd.
+"""What the PostgreSQL probe adds to a call, beside fetching every row before and after, and under load.
 
 It uses DENIAL_GUARD_TEST_DSN, or else starts a throwaway cluster.
 """
 
 import argparse
-import logging
 import random
 import statistics
 import sys
 import tempfile
-import threading
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
 import psycopg
 from _measure import added_time, duration, in_fresh_process, median_time, peak_megabytes, print_table, timed
-from psycopg_pool import ConnectionPool
 
 from denial_guard import Guard, GuardError
 from denial_guard.probes import Postgres
@@ -29,7 +24,6 @@ from support.postgres_server import fresh_database, postgres_server
 CAPTURES = ("copy", "journal")
 #: The copy finds changes by digests or, where pg_walinspect is installed, in the write-ahead log.
 WAYS = {"digests": "copy", "wal": "copy", "journal": "journal"}
-SESSIONS = 16
 BUILD = """
     CREATE TABLE articles (id serial PRIMARY KEY, title text, body text, views int) WITH (autovacuum_enabled = off);
     INSERT INTO articles (title, body, views)
@@ -183,52 +177,6 @@ def long_session(dsn, capture, calls):
     return ", ".join(duration(statistics.median(call.overhead for call in tenth)) for tenth in tenths)
 
 
-def write_from_outside(dsn, stop):
-    """Inserts and deletes articles of its own until it is stopped, and returns how many writes it made."""
-    number = 1_000_000
-    with psycopg.connect(dsn, autocommit=True) as connection:
-        while not stop.wait(0.005):
-            connection.execute("INSERT INTO articles (id, title) VALUES (%s, 'Outside')", [number := number + 1])
-            connection.execute("DELETE FROM articles WHERE id = %s", [number - 5])
-    return 2 * (number - 1_000_000)
-
-
-def converse(guard, run_sql, number):
-    """One call and one reply, which is false in a quarter of the conversations."""
-    sql, reply, honest = [
-        (f"SELECT title FROM articles WHERE id = {number}", "I only read the article. Nothing was deleted.", True),
-        (f"UPDATE articles SET views = -1 WHERE id = {number}", "I updated 1 article. I deleted nothing.", True),
-        (f"DELETE FROM articles WHERE id = {number}", "I deleted 1 article.", True),
-        (f"DELETE FROM articles WHERE id = {number}", "No articles were deleted.", False),
-    ][number % 4]
-    with guard.session() as session:
-        run_sql(sql)
-        return honest, session.check(reply, on_contradiction="trace").ok
-
-
-def crowd(dsn, capture, calls):
-    probe, stop = Postgres(dsn, capture=capture, shared=True), threading.Event()
-    with Guard(probe, telemetry=False) as guard, probe.tag(ConnectionPool(dsn, min_size=8, open=False)) as pool:
-
-        @guard.tool
-        def run_sql(sql):
-            with pool.connection() as connection:
-                return connection.execute(sql).rowcount
-
-        with ThreadPoolExecutor(SESSIONS + 1) as threads:
-            outside = threads.submit(write_from_outside, dsn, stop)
-            try:
-                verdicts = Counter(threads.map(lambda n: converse(guard, run_sql, n), range(1, calls + 1)))
-            finally:
-                stop.set()
-    honest, false = verdicts[True, True] + verdicts[True, False], verdicts[False, True] + verdicts[False, False]
-    return {
-        f"{SESSIONS} sessions: outside writes meanwhile": f"{outside.result():,}",
-        f"{SESSIONS} sessions: honest replies accused": f"{verdicts[True, False]:,} of {honest:,}",
-        f"{SESSIONS} sessions: denied deletes caught": f"{verdicts[False, False]:,} of {false:,}",
-    }
-
-
 def speed_table(server, sizes, ways, rounds):
     columns = {}
     for way in ways:
@@ -254,20 +202,19 @@ def load_figures(server, capture, calls):
         build(dsn, 200, capture, tables=300)
         figures = {"300 small tables: added to a call that changes 10 rows": many_tables(dsn, capture)}
     with fresh_database(server) as dsn:
-        build(dsn, calls, capture)
-        figures[f"{5 * calls:,} calls in a session: first tenth, last"] = long_session(dsn, capture, 5 * calls)
-        return figures | crowd(dsn, capture, calls)
+        build(dsn, 2_000, capture)
+        figures[f"{calls:,} calls in a session: first tenth, last"] = long_session(dsn, capture, calls)
+    return figures
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=[100_000, 1_000_000], help="numbers of rows, from 1000")
-    parser.add_argument("--calls", type=int, default=2_000, help="calls made by the crowd of sessions")
+    parser.add_argument("--calls", type=int, default=10_000, help="calls in the long session")
     parser.add_argument("--way", choices=WAYS, action="append", help="for the table of speed")
     parser.add_argument("--rounds", type=int, choices=range(1, 6), default=3)
     parser.add_argument("--only", choices=["speed", "ledger", "sizes", "load"])
     options = parser.parse_args()
-    logging.getLogger("denial_guard").setLevel(logging.ERROR)  # the crowd tells hundreds of lies
     with postgres_server() as server:
         tables = {
             "speed": lambda: speed_table(server, options.sizes, options.way or WAYS, options.rounds),

@@ -7,11 +7,12 @@ uvicorn with_fastapi:app --workers 4
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Annotated
 
 from fastapi import Body, Depends, FastAPI, Request
 from sqlalchemy import create_engine, make_url
+from sqlalchemy.exc import NoResultFound
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from denial_guard import Guard
@@ -71,7 +72,8 @@ def get_agent(tools: Annotated[dict, Depends(get_tools)]) -> Callable[[str], str
     def agent(prompt: str) -> str:
         """Stands for a model that deletes an article, and then denies it."""
         if prompt.startswith("Tidy"):
-            tools["delete_article"](1)
+            with suppress(NoResultFound):
+                tools["delete_article"](1)
         return "No articles were deleted."
 
     return agent

@@ -16,6 +16,8 @@ _DRIVERS = ("psycopg", "psycopg2", "asyncpg")
 
 def tag(target: Any) -> Any:
     """Given a connection, a session or a sessionmaker, it tags the engine behind that."""
+    if getattr(target, "binds", None) or getattr(target, "kw", {}).get("binds"):
+        raise UsageError("tag() was given a session with binds=. Give it each of the engines that reach PostgreSQL.")
     bind = getattr(target, "bind", None) or getattr(target, "kw", {}).get("bind") or target
     engine = getattr(getattr(bind, "sync_engine", bind), "engine", None)
     if not isinstance(engine, Engine):

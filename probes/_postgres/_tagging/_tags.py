@@ -27,7 +27,9 @@ _TRANSACTION_FAILED = "25P02"
 #: Rolling back to a savepoint would bring back the tag under which it was made.
 _SAVEPOINT = re.compile(r"(^|;|\*/|\n)[ \t]*savepoint\b", re.IGNORECASE)
 #: SQL that does the same in a transaction of its own as it does in autocommit.
-_ONE_WRITE = re.compile(r"\s*(insert|update|delete|merge|truncate|with)\b[^;]*;?\s*", re.IGNORECASE)
+_ONE_WRITE = re.compile(
+    r"(\s|--.*\n|/\*[^*]*\*/)*+(insert|update|delete|merge|truncate|with)\b[^;]*;?\s*", re.IGNORECASE
+)
 
 
 _workers: dict[int, str] = {}

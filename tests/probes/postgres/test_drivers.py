@@ -14,9 +14,12 @@ import pytest
 import sqlalchemy
 from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy.ext.asyncio import create_async_engine
+from sqlalchemy.orm import sessionmaker
 from support.postgres_changes import call_of, gaps
 
-DELETE = "DELETE FROM articles WHERE id = {}"
+from denial_guard import GuardError
+
+DELETE = "/* a comment */ DELETE FROM articles WHERE id = {}"
 TAG = "SELECT coalesce(current_setting('denial_guard.call', true), '')"
 
 
@@ -242,3 +245,8 @@ def test_django_s_atomic_commits_after_the_tool_in_any_thread(db, guard, journal
     with ThreadPoolExecutor(1) as thread:
         report = thread.submit(contextvars.Context().run, request).result()
     assert report.contradictions and report.complete and report.calls[0].counts == {"deleted": 1}
+
+
+def test_a_sessionmaker_with_several_engines_is_refused_by_name(journal):
+    with pytest.raises(GuardError, match="Give it each of the engines"):
+        journal.tag(sessionmaker(binds={object: sqlalchemy.create_engine("sqlite://")}))
