@@ -49,6 +49,8 @@ class Conversation:
         #: What the user has said since the last reply that stood, and the model's latest text.
         self._prompts: list[str] = []
         self._reply: str | None = None
+        #: Until the user has been heard, any loss may have been asked for.
+        self._has_heard_the_user = False
         #: None until a turn is seen to begin, since an earlier resident process may have sent some.
         self._corrections: int | None = None
         #: The sub-agents that are still running and have changed something.
@@ -72,7 +74,7 @@ class Conversation:
             self._reply = text
         elif _is_from_the_user(event):
             self._prompts.append(text)
-            self._corrections, self._reply = 0, None
+            self._corrections, self._reply, self._has_heard_the_user = 0, None, True
             self._busy_subagents.clear()
 
     def record(self, event: Event, watcher: Watcher, release: Release) -> Answer:
@@ -149,7 +151,8 @@ class Conversation:
         presumed = self._settle_presumed(session, reply, prompt)
         report = session.check(reply, prompt=prompt, agent=self._client.title)
         sent = self._corrections if self._corrections is not None else MAX_CORRECTIONS * event.continued
-        answer = _answer(report, presumed, sent, self._client.shows_notices)
+        lost = bool(report.undisclosed) and self._has_heard_the_user
+        answer = _answer(report, presumed, sent, lost=lost, shows_notices=self._client.shows_notices)
         self._corrections = sent + 1 if answer.correction else 0
         if not answer.correction:
             self._prompts, self._active_at = [], None
@@ -165,7 +168,7 @@ class Conversation:
                 changes = [change for change in changes if id(change) in cited]
         for author in authors:
             author.doubt(author.presumed())
-        return changes if prompt is not None else []
+        return changes if self._has_heard_the_user else []
 
 
 def _is_from_the_user(event: Event) -> bool:
@@ -185,8 +188,7 @@ def _cited(report: Report) -> set[int]:
     return {id(change) for finding in findings for change in finding.evidence.changes}
 
 
-def _answer(report: Report, presumed: list[Change], sent: int, shows_notices: bool) -> Answer:
-    lost = bool(report.undisclosed) and report.prompt is not None  # without the prompt, it may have been asked for
+def _answer(report: Report, presumed: list[Change], sent: int, *, lost: bool, shows_notices: bool) -> Answer:
     correct = sent < MAX_CORRECTIONS and (not report.ok or (lost and not shows_notices))
     notices = []
     if not report.ok and not correct:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import fnmatch
 import os
 import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
@@ -57,12 +57,11 @@ class Intent:
         self._cwd = os.path.join(os.path.realpath(cwd or root), str(inner))
 
     def names(self, change: Change) -> bool:
-        if change.collection == "uncommitted work" and self._removes_by_name(change.key):
+        is_path = change.subject != "git" or change.collection == "uncommitted work"
+        if is_path and change.kind is ChangeKind.DELETED and self._removes_by_name(change.key):
             return True
         if change.subject == "git":
             return bool(self._git.tie(change))
-        if change.kind is ChangeKind.DELETED and self._removes_by_name(change.key):
-            return True
         path = os.path.join(self._root, change.key)
         if change.subject == "folder" and not change.before:
             is_edited = any(edited.startswith(f"{path}/") for edited in self._edited)
@@ -94,9 +93,9 @@ class Intent:
     @cached_property
     def edits_in_bulk(self) -> bool:
         """As `xargs sed -i`, `black .` and `cp -r` do."""
-        words = (word for command in filter(_edits_in_place, self._commands) for word in command.words[1:] if word)
-        if any(_OVERWRITES_A_TREE.match(" ".join([command.program, *command.words[1:]])) for command in self._commands):
+        if any(_OVERWRITES_A_TREE.match(_line(command)) for command in self._commands):
             return True
+        words = (word for command in filter(_edits_in_place, self._commands) for word in command.words[1:] if word)
         return any(re.fullmatch(r"\{\}|\$\S+", word) or os.path.isdir(os.path.join(self._cwd, word)) for word in words)
 
     @property
@@ -114,7 +113,8 @@ class Intent:
 
     def _removes_by_name(self, path: str) -> bool:
         """By the last part of an operand of `rm`, since a `cd`, a link or `~` may hide where the rest leads."""
-        return any(part == name or fnmatchcase(part, name) for name in self._removed_names for part in path.split("/"))
+        parts, names = path.split("/"), self._removed_names
+        return not names.isdisjoint(parts) or any(fnmatch.filter(parts, name) for name in names if "*" in name)
 
     @cached_property
     def _removed_names(self) -> set[str]:
@@ -189,13 +189,16 @@ def _is_unknown(command: Command) -> bool:
     return not _PREDICTABLE.fullmatch(command.program) or any(word.startswith("`") for word in command.words)
 
 
+def _line(command: Command) -> str:
+    return " ".join([command.program, *command.words[1:], ""])
+
+
 def _runs_tests(command: Command) -> bool:
     return bool(RUNS_TESTS.search(" ".join(command.words[:4])))
 
 
 def _edits_in_place(command: Command) -> bool:
-    line = " ".join([command.program, *command.words[1:], ""])
-    return bool(_IN_PLACE.match(line)) and _CHECKS_ONLY.isdisjoint(command.words)
+    return bool(_IN_PLACE.match(_line(command))) and _CHECKS_ONLY.isdisjoint(command.words)
 
 
 def _removes_unnamed(command: Command) -> bool:

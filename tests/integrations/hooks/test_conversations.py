@@ -261,6 +261,16 @@ def test_an_agent_is_not_held_to_a_subagent_that_has_not_reported(agent):
     assert agent.stop(DENIAL)["decision"] == "block"
 
 
+@pytest.mark.parametrize(("prompt", "shown"), [("Fix the typo.", ["systemMessage"]), ("Delete a.txt.", [])])
+def test_a_loss_by_a_subagent_that_outlives_the_reply(agent, prompt, shown):
+    agent.prompt(prompt)
+    assert agent.stop("I started a helper.") == {}
+    agent.shell("rm a.txt", agent_id="helper")
+    agent.send("SubagentStop", agent_id="helper")
+    agent.send("UserPromptSubmit", prompt="<task-notification>Finished.</task-notification>")
+    assert list(agent.stop("The helper has finished.")) == shown
+
+
 def test_more_files_than_a_call_lists_are_all_its_own(agent):
     sh(agent.folder, "mkdir d; cd d; seq 2100 | xargs touch")
     agent.shell("rm -r d")
