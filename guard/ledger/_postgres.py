@@ -40,7 +40,9 @@ SELECT length, head, %(session)s, %(kind)s, %(id)s, %(at)s, %(summary)s, %(body)
 RETURNING hash, {SERVER_RUN}, txid_current()
 """
 _EXISTS = "SELECT 1 FROM pg_catalog.pg_tables WHERE schemaname = %s AND tablename = 'format'"
-_SETTINGS = "SELECT set_config('statement_timeout', %s, true), set_config('application_name', %s, true)"
+_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
+#: For one transaction only: behind a pooler, the session is the application's too.
+_SETTINGS = f"SET LOCAL statement_timeout = '{PATIENCE}s'; SET LOCAL application_name = '{LEDGER_WRITER}'"
 _CREATION_LOCK = int.from_bytes(b"DGLR")
 _cursor_numbers = itertools.count()
 
@@ -50,6 +52,7 @@ class PostgresStore(Store):
         self._dsn = Dsn(dsn)
         self.name = f"postgres:{self._dsn.database or '(default database)'}"
         self._create = create
+        self._begin = f"{_BEGIN}; {_SETTINGS}" if create else _BEGIN
         self._connection: Connection | None = None
 
     def open(self) -> None:
@@ -104,25 +107,21 @@ class PostgresStore(Store):
         return self._transact(self._current(), query, values)
 
     def _transact(self, db: Connection, query: str, values: Any) -> list[tuple[Any, ...]]:
-        """Run a statement in a transaction of its own, in one round trip."""
+        """Run a statement in a transaction of its own, in one round trip.
+
+        Not in a pipeline, which costs more and hides where an exception from a signal handler came from.
+        """
         try:
-            with db.pipeline():
-                self._begin(db)
-                cursor = db.execute(query, values)
-                db.execute("COMMIT")
+            cursor = psycopg.ClientCursor(db).execute(f"{self._begin}; {query}; COMMIT", values)
         except BaseException:
             if db.info.transaction_status == psycopg.pq.TransactionStatus.INERROR:
                 db.rollback()
             elif db.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
                 self.close()
             raise
+        while cursor.rownumber is None and cursor.nextset():
+            pass
         return cursor.fetchall()
-
-    def _begin(self, db: Connection) -> None:
-        """Settings last for this transaction only: behind a pooler, the session is the application's too."""
-        db.execute("BEGIN ISOLATION LEVEL READ COMMITTED")
-        if self._create:
-            db.execute(_SETTINGS, [f"{PATIENCE}s", LEDGER_WRITER])
 
     @contextmanager
     def _connected(self) -> Iterator[Connection]:
@@ -150,7 +149,7 @@ class PostgresStore(Store):
         if not db.execute(_EXISTS, [SCHEMA]).fetchone():
             if not self._create:
                 raise LedgerError(f"There is no ledger in {self.name}: it has no schema {SCHEMA}. Check the URL.")
-            self._begin(db)
+            db.execute(self._begin)
             _initialise(db)
             db.execute("COMMIT")
         version = db.execute(f"SELECT max(version) FROM {SCHEMA}.format").fetchall()[0][0]
