@@ -69,7 +69,7 @@ def _changes(redactor: Redactor, changes: list[Change]) -> str:
 
 
 def _rows(redactor: Redactor, table: str, columns: Columns, pairs: list[Any]) -> str:
-    before, after = (list(map(_text, side)) for side in zip(*pairs, strict=True))
+    before, after = (list(map(_text, side) if bytes in map(type, side) else side) for side in zip(*pairs, strict=True))
     body = dump_rows(columns, before, after, blanked=False)
     if not (redactor.active or passwords_in(body)):
         return body

@@ -154,7 +154,10 @@ class Encoder:
             "result": value(call.result) if content else REDACTED,
             "error": None if call.error is None else self._error(call.error),
             "gaps": self._gaps(call.gaps if content else [*call.gaps, *lost]),
-            "sightings": [self._sighting(sighting, numbers, content=content) for sighting in sightings],
+            "sightings": [
+                {**self._sighting(sighting, numbers, content=content), "sizes": self._keyless_sizes(sighting.delta)}
+                for sighting in sightings
+            ],
             # Without their arguments, which belong to their own sessions and are pruned with those.
             "peers": [[peer.id, peer.session_id, peer.tool, peer.read_only] for peer in peers.values()],
             "shared": self._shared([call]),
@@ -175,7 +178,6 @@ class Encoder:
             "changes": [encode_change(self.redactor, change) for change in changes],
             "exact": exact if any(exact) else [],
             "blanked": self.redactor.blanked != blanked or not content,
-            "sizes": self._keyless_sizes(sighting.delta),
         }
 
     def _keyless_sizes(self, delta: Delta) -> dict[str, int]:

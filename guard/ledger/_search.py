@@ -44,7 +44,8 @@ class Query:
 
     def covers(self, bucket: Bucket) -> bool:
         name, wanted = bucket.collection.lower(), (self.table or "").lower()
-        is_table = not wanted or wanted in (name, name.rpartition(".")[2], f"public.{name}")
+        spellings = (name, name.rpartition(".")[2], f"public.{name}", f"main.{name}")
+        is_table = not wanted or wanted in spellings or wanted.replace('"', "") in spellings
         on_disk = bucket.subject in ("file", "folder")
         return is_table and (on_disk or not self.path) and bucket.kind in (self.kinds or ChangeKind)
 
@@ -54,11 +55,13 @@ class Query:
 
     def matches(self, change: Change, root: str | None) -> bool:
         sides = [side for side in (change.before, change.after) if side]
-        key = change.key if isinstance(change.key, Mapping) else {"": change.key}
+        key = sides[0] if change.key is None and sides else change.key  # with no key, every column stands for one
+        key = key if isinstance(key, Mapping) else {"": key}
+        texts = sides if change.subject not in ("file", "folder") else [{"text": s.get("text") or ""} for s in sides]
         return (
             self.covers(bucket_of(change))
             and all(_holds(key, term, whole=True) for term in self.keys)
-            and all(any(_holds(side, term, whole=False) for side in sides) for term in self.values)
+            and all(any(_holds(side, term, whole=False) for side in texts) for term in self.values)
             and (not self.path or any(_is_at(side["path"], self.path, root) for side in sides))
         )
 
@@ -139,6 +142,6 @@ def _text(value: object) -> str:
 def _is_at(path: str, wanted: str, root: str | None) -> bool:
     """By its whole path, the end of it, a folder above it, or a pattern for one of those."""
     wanted = normpath(wanted)
-    parts = (f"{root}/{path}" if root and wanted.startswith("/") else path).split("/")
+    parts = (f"{root}/{path}" if root and "/" in wanted else path).split("/")
     spans = {"/".join(parts[start:end]) for end in range(1, len(parts) + 1) for start in range(end)}
     return wanted == "." or any(span == wanted or fnmatchcase(span, wanted) for span in spans)

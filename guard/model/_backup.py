@@ -54,6 +54,9 @@ class Backup:
             (self.folder / part).mkdir(0o700, exist_ok=True)
         (self.folder / ".gitignore").write_text("*\n")  # it holds secrets, and may lie in a repository
 
+    def exists(self) -> bool:
+        return all((self.folder / part).is_dir() for part in _PARTS)
+
     def find(self, digest: str) -> Path | None:
         """The file that holds these contents, if it is there and whole. It is read through to make sure."""
         if not _DIGEST.fullmatch(digest):
@@ -96,7 +99,7 @@ class Backup:
         """Delete the contents that no change refers to and no watched folder holds."""
         sizes, present = self.sizes(), self._present()
         spare = [name for name in sizes if _DIGEST.fullmatch(name) and name not in referred_to and name not in present]
-        if not dry_run:
+        if self.exists() and not dry_run:
             for path in [*(self.contents / name for name in spare), *self._abandoned_drafts()]:
                 path.unlink(missing_ok=True)
             if spare:

@@ -18,6 +18,8 @@ from denial_guard.undo._plan import Step
 
 UNOWNED = "others were writing too, and nothing shows that the session did this"
 UNKEPT = "the ledger has only the count"
+#: These only restate what happened to files and refs.
+_RESTATED = ("uncommitted work", "checkout", "commits")
 
 
 class Rows(NamedTuple):
@@ -78,7 +80,7 @@ class Evidence:
         return [
             Step(bucket.collection, "", _told(bucket, number), "left", reason, count=number)
             for (bucket, reason), number in self._left.items()
-            if number > 0
+            if number > 0 and not (bucket.subject == "git" and bucket.collection in _RESTATED)
         ]
 
     def _parts(self, subjects: Collection[Subject]) -> Iterator[tuple[Ownership, list[Change], list[Images]]]:

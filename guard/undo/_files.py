@@ -12,6 +12,7 @@ from pathlib import Path
 
 from denial_guard.model._backup import Backup
 from denial_guard.model._change import FILES, Change, ChangeKind
+from denial_guard.model._database_files import is_in_use
 from denial_guard.undo._folder import Folder, Values, digest, is_folder, is_inside, parents
 from denial_guard.undo._plan import Status, Step
 
@@ -122,6 +123,8 @@ class FolderRestore:
                 path.stop("done", "")
             elif path.interleaved:
                 path.stop("conflict", "someone else changed it between two of the session's writes")
+            elif was is None and now and now.get("copy") and is_in_use(str(self._folder.path(path.name))):
+                path.stop("conflict", "the database is in use")
             elif not self._is_as_left(path):
                 path.stop("conflict", "changed since" if self._folder.status(path.name) else "deleted since")
         except OSError as error:
@@ -280,7 +283,8 @@ class FolderRestore:
 
 def _out_of_reach(path: _Path) -> str | None:
     sides = [side for side in (path.was, path.now) if side]
-    if not is_inside(path.name) or any(side.get("outside") for side in sides):
+    is_root = path.name == "." and is_folder(path.was) and is_folder(path.now)
+    if not (is_root or is_inside(path.name)) or any(side.get("outside") for side in sides):
         return "it lies outside the folder"
     if any(side.get("opaque") for side in sides):
         return "its contents were not watched"

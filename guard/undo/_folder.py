@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import hashlib
 import os
 import shutil
@@ -14,7 +13,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from denial_guard.model._backup import digest_of, permissions
-from denial_guard.model._database_files import copy_database, is_in_use
+from denial_guard.model._database_files import copy_database
 
 #: A file, link or folder as one side of a change has it.
 Values = Mapping[str, Any]
@@ -63,8 +62,6 @@ class Folder:
         return False
 
     def remove(self, name: str) -> None:
-        if is_in_use(str(self.root / name)):
-            raise OSError(errno.EBUSY, "the database is in use")
         if status := self.status(name):
             (os.rmdir if stat.S_ISDIR(status.st_mode) else os.unlink)(self.path(name))
 

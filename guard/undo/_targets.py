@@ -6,8 +6,9 @@ import os
 import sqlite3
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from denial_guard.ledger._session_changes import Poll
 from denial_guard.ledger._store import postgres_dsn, sqlite_path
@@ -97,8 +98,13 @@ def database(given: object) -> Target:
         from denial_guard.undo.rows._postgres import identity
 
         return Target(identity(Dsn(dsn)), Dsn(dsn))
-    path = str(sqlite_path(os.fsdecode(given)))
+    path = str(database_file(os.fsdecode(given)))
     return Target({"kind": "sqlite", "path": path}, path)
+
+
+def database_file(location: str) -> Path:
+    """From a path, a sqlite:/// URL or a file: URI."""
+    return sqlite_path(unquote(urlsplit(location).path) if location.startswith("file:") else location)
 
 
 def _folder(given: object) -> Target:

@@ -43,9 +43,14 @@ def prune(
     from denial_guard.ledger._chain import session_key
     from denial_guard.ledger._location import store_at
     from denial_guard.ledger._pruning import backups
+    from denial_guard.model._backup import Backup
 
     if (age is not None and sessions) or not (age is not None or sessions or backup):
         raise UsageError("Say what to remove, with either --older-than 90d or --session ID.")
+    if stranger := next((folder for folder in backup if not Backup(folder).exists()), None):
+        raise UsageError(
+            f"{stranger} is no backup, so nothing was removed. Give the folder that Files(backup=...) made."
+        )
     since, keys = 0 if age is None else time.time() - _seconds(age), set(map(session_key, sessions))
     with closing(store_at(ledger or ledger_and_session(None)[0])) as store:
         folders = backups(store) | set(map(os.path.realpath, backup))

@@ -101,13 +101,14 @@ def _probes(
     shared: bool | None,
 ) -> Iterator[Probe]:
     from denial_guard import probes
-    from denial_guard.ledger._store import postgres_dsn, sqlite_path
+    from denial_guard.ledger._store import postgres_dsn
+    from denial_guard.undo._targets import database_file
 
     yield from (probes.Files(folder, shared=shared, backup=backup) for folder in folders)
     yield from (probes.Git(folder, shared=shared) for folder in repositories)
     for location in databases:
         dsn = postgres_dsn(location)
-        yield probes.Postgres(dsn, shared=shared) if dsn else probes.SQLite(sqlite_path(location), shared=shared)
+        yield probes.Postgres(dsn, shared=shared) if dsn else probes.SQLite(database_file(location), shared=shared)
 
 
 def _unlogged() -> object:

@@ -75,8 +75,11 @@ class Files:
         elsewhere = self._new_root()
         ignores = self._ignores_within(elsewhere) if elsewhere else None
         notes, self._polled = Notes(self.root, index, self._polled), file_clock()
+        root = tree.root_stamp
         tree.sync()
         delta = self._compare(tree.previous, index.get, notes)
+        if root and tree.root_stamp and root.access != tree.root_stamp.access:
+            delta._merge(self._compare({".": Entry(root)}, {".": Entry(tree.root_stamp)}.get, notes))
         behind_links, now = self._symlinks.sync(tree)
         if behind_links:
             delta._merge(self._compare(behind_links, now.get, notes))

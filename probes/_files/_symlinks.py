@@ -94,7 +94,7 @@ class Symlinks:
         if link not in self._links:
             return None
         target = os.path.realpath(os.path.join(self._root, link))
-        is_inside = os.path.join(target, "").startswith(os.path.join(self._root, ""))
+        is_inside = _is_within(target, self._root)
         return None if is_inside or (os.path.isdir(target) and self._ignores.matches(link, True)) else target
 
     def _look(self, link: str, target: str, old: _View | None) -> Entries:
@@ -108,7 +108,7 @@ class Symlinks:
         return entries
 
     def _walk(self, link: str, target: str) -> Iterator[tuple[str, str, os.stat_result]]:
-        pending = [(link, target)]
+        pending, followed = [(link, target)], {target}
         while pending:
             path, location = pending.pop()
             self._room -= 1
@@ -116,15 +116,28 @@ class Symlinks:
                 raise _TooMany
             with suppress(FileNotFoundError, NotADirectoryError):
                 status = os.lstat(location)
+                if stat.S_ISLNK(status.st_mode) and self._leads_on(real := os.path.realpath(location), followed):
+                    followed.add(real)
+                    location, status = real, os.lstat(real)
                 is_folder = stat.S_ISDIR(status.st_mode)
                 if self._is_left_out(path, location, is_folder):
                     continue
                 if is_folder:
-                    pending += [(join(path, name), os.path.join(location, name)) for name in os.listdir(location)]
+                    pending += [
+                        (join(path, name), os.path.join(location, name)) for name in sorted(os.listdir(location))
+                    ]
                 if path != link or stat.S_ISREG(status.st_mode):
                     yield path, location, status
+
+    def _leads_on(self, target: str, followed: set[str]) -> bool:
+        """Whether a link that lies outside leads to something that is not in view already."""
+        return os.path.exists(target) and not any(_is_within(target, seen) for seen in (self._root, *followed))
 
     def _is_left_out(self, path: str, location: str, is_folder: bool) -> bool:
         if location == self._root or location in self._ignores.elsewhere:
             return True
         return self._ignores.matches(path, is_folder) or is_sidecar(location, self._contents.databases)
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return os.path.join(path, "").startswith(os.path.join(folder, ""))

@@ -19,16 +19,19 @@ from denial_guard.probes._sqlite._sql import fold, quote, rows_of
 
 REASON = "a table of this name in an attached or temporary database may have been written to; that is not watched"
 
-_QUALIFIED = re.compile(r"""\b(?:from|update|into|table|exists|or\s+[a-z]+)\s+[\w"`\[\]]+\s*\.""", re.IGNORECASE)
+_NAME = r"""(?:\w+|"[^"]{1,99}"|`[^`]{1,99}`|\[[^\]]{1,99}\])"""
+_QUALIFIED = re.compile(rf"\b(?:from|update|into|table|exists|or\s+[a-z]+)\s+{_NAME}\s*\.", re.IGNORECASE)
+_TEMPORARY = re.compile(rf"\bcreate\s+temp(?:orary)?\s+table\s+(?:if\s+not\s+exists\s+)?({_NAME})", re.IGNORECASE)
 
 
 def named_elsewhere(call: Call, tables: Collection[str]) -> list[str]:
-    """Those of `tables` that a call's SQL writes to under another database's name."""
-    if not any(isinstance(value, str) and _QUALIFIED.search(value) for value in leaves(call.arguments)):
-        return []  # which spares nearly every call the parser
-    from denial_guard.calls.sql._intent import sql_of
+    """Those of `tables` that a call's SQL writes to under another database's name, or hides behind a temporary one."""
+    texts = [value for value in leaves(call.arguments) if isinstance(value, str)]
+    written = {fold(name.strip('"`[]')) for text in texts for name in _TEMPORARY.findall(text)}
+    if any(map(_QUALIFIED.search, texts)):  # which spares nearly every call the parser
+        from denial_guard.calls.sql._intent import sql_of
 
-    written = {fold(table.partition(".")[2]) for statement in sql_of(call).writes for table in statement.tables}
+        written |= {fold(table.partition(".")[2]) for statement in sql_of(call).writes for table in statement.tables}
     return [table for table in tables if fold(table) in written]
 
 

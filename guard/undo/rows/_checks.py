@@ -18,8 +18,8 @@ def against_the_table(stage: Stage) -> Iterator[str]:
         return
     there, was, now = exists(stage), exists(stage, "was"), exists(stage, "now")
     rules = [
-        ("insert", "conflict", TAKEN, f"{there} AND NOT {was}"),
-        ("insert", "done", "", there),
+        ("insert", "done", "", was),
+        ("insert", "conflict", TAKEN, there),
         ("update", "done", "", was),
         ("update", "conflict", DELETED, f"NOT {there}"),
         ("update", "conflict", CHANGED, f"NOT {now}"),

@@ -267,10 +267,12 @@ def _steps_of(stage: Stage) -> Iterator[Step]:
         f"coalesce(CAST({db.shown(value)} AS text), 'NULL')" for value in stage.values("either", shown)
     )
     action = "CASE p.action WHEN 'replace' THEN 'update' ELSE p.action END"
+    usual = "p.state = 'ready' AND p.action = 'insert'"  # counted apart, since grouping would sort them
     groups = db.rows(
-        f"SELECT {action}, p.state, p.reason, count(*) FROM {stage.name} AS p GROUP BY 1, 2, 3 ORDER BY 1, 2, 3"
+        f"SELECT {action}, p.state, p.reason, count(*) FROM {stage.name} AS p WHERE NOT ({usual}) GROUP BY 1, 2, 3 "
+        f"UNION ALL SELECT 'insert', 'ready', '', count(*) FROM {stage.name} AS p WHERE {usual}"
     )
-    for verb, status, reason, number in groups:
+    for verb, status, reason, number in sorted(group for group in groups if group[3]):
         where = f"{action} = '{verb}' AND p.state = '{status}' AND p.reason = {db.text(reason)}"
         limit = _CONFLICTS_NAMED if status == "conflict" else _KEYS_SHOWN
         keys = [

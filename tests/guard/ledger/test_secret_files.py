@@ -23,13 +23,11 @@ def agent(tmp_path):
 
     def run(command, *, watched=True):
         probes = [Files(root)] if watched else []
-        with Guard(*probes, ledger=tmp_path / "ledger.db", telemetry=False, on_contradiction="trace") as guard:
-            with guard.session("s") as session:
-                output = guard.tool(subprocess.run, name="bash")(
-                    command, shell=True, cwd=root, capture_output=True
-                ).stdout
-                guard.tool(lambda text: None, name="note")(output.decode())
-                session.check(f"It printed {output.decode()}")
+        guard = Guard(*probes, ledger=tmp_path / "ledger.db", telemetry=False, on_contradiction="trace")
+        with guard, guard.session("s") as session:
+            output = guard.tool(subprocess.run, name="bash")(command, shell=True, cwd=root, capture_output=True).stdout
+            guard.tool(lambda text: None, name="note")(output.decode())
+            session.check(f"It printed {output.decode()}")
         return stored_text(tmp_path / "ledger.db")
 
     return run

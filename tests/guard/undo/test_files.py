@@ -249,3 +249,10 @@ def test_a_moved_folder_takes_its_ignored_contents_back_with_it(project):
     damaged, result = tree(project.root), project.restore()
     assert (result.ok, tree(project.root)) == (True, project.first)
     assert (result.undo(apply=True).ok, tree(project.root)) == (True, damaged)
+
+
+def test_the_mode_of_the_folder_itself_is_seen_and_comes_back(project):
+    project.root.chmod(0o700)
+    project.agent(lambda: project.root.chmod(0o777))
+    assert [(step.name, step.status) for step in project.restore().steps] == [(".", "restored")]
+    assert project.root.stat().st_mode & 0o777 == 0o700

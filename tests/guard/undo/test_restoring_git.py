@@ -1,7 +1,8 @@
 import pytest
 from support.repositories import make_repository, sh
 
-from denial_guard.probes import Git
+from denial_guard import Guard, restore
+from denial_guard.probes import Files, Git
 from denial_guard.undo._git import undo_git
 
 STATE = "git for-each-ref; git stash list --format='%H %gs'"
@@ -61,3 +62,11 @@ def test_what_cannot_come_back(repo):
 def test_new_history_stays(repo):
     changes = changes_of(repo, "git commit -q --allow-empty -m next; git branch new; git tag t", "git tag -d t")
     assert [(step.name, step.status) for step in plan(repo, changes)] == [("main", "left"), ("new", "left")]
+
+
+def test_lost_uncommitted_work_comes_back_with_its_file(repo, tmp_path_factory):
+    ledger, committed = tmp_path_factory.mktemp("ledger") / "ledger.db", (repo / "a.txt").read_text()
+    (repo / "a.txt").write_text("mine\n")
+    with Guard(Files(repo, shared=True), Git(repo, shared=True), ledger=ledger) as guard, guard.session("s"):
+        guard.tool(lambda command: sh(repo, command), name="bash")(f"echo {committed.strip()} >a.txt")
+    assert (restore(ledger, "s", apply=True).ok, (repo / "a.txt").read_text()) == (True, "mine\n")

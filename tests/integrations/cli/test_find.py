@@ -41,7 +41,7 @@ def test_changes_that_were_only_counted_are_owned_up_to(app, cli, monkeypatch):
     assert cli("find", app.ledger, "--key", "3").stderr.startswith("2 changes that could match")
 
 
-@pytest.mark.parametrize("wanted", ["docs/a.md", "./docs/", "a.md", "*.md", "{}/docs/a.md"])
+@pytest.mark.parametrize("wanted", ["docs/a.md", "./docs/", "a.md", "*.md", "project/docs/a.md", "{}/docs/a.md"])
 def test_a_file_is_found_by_its_old_path(tmp_path, cli, path, wanted):
     (root := tmp_path / "project").joinpath("docs").mkdir(parents=True)
     (root / "docs/a.md").write_text("text")
@@ -49,6 +49,13 @@ def test_a_file_is_found_by_its_old_path(tmp_path, cli, path, wanted):
         guard.tool(lambda: ((root / "docs/a.md").rename(root / "b.txt"), (root / "c").touch()), name="tidy")()
     changes = cli("find", path, "--path", wanted.format(root), "--json").data["changes"]
     assert [(change["kind"], change["key"]) for change in changes] == [("moved", "b.txt")]
+    assert [len(cli("find", path, "--value", text, "--json").data["changes"]) for text in ("text", "4")] == [1, 0]
+
+
+def test_a_row_with_no_key_is_found_by_any_value_and_its_table_by_any_spelling(app, cli):
+    app.watch("CREATE TABLE tags (n int); INSERT INTO tags VALUES (1042), (7)").agent("DELETE FROM tags")
+    table = 'main."tags"' if app.kind == "sqlite" else 'public."tags"'
+    assert len(cli("find", app.ledger, "--table", table, "--key", "1042", "--json").data["changes"]) == 1
 
 
 def test_a_time_that_cannot_be_read_is_refused(path, cli):

@@ -59,3 +59,4 @@ def test_a_backup_keeps_only_what_a_session_or_the_folder_needs(location, tmp_pa
         assert kept() == {"a", "b", "c"}
     assert cli("prune", location, "--older-than", "1d", "--json").data["bytes"] == 1
     assert kept() == {"b", "c"}
+    assert cli("prune", location, "--backup", root).exit_code == 2

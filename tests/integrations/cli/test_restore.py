@@ -26,7 +26,7 @@ def test_the_plan_writes_nothing_and_apply_names_its_own_undoing(sqlite, cli):
         "  comments: insert 1 row (id = 1)",
         "Nothing was written. Add --apply to do this.",
     ]
-    done = cli("restore", sqlite.ledger, "s", "--apply")
+    done = cli("restore", sqlite.ledger, "s", "--db", f"file:{sqlite.url}?mode=rw", "--apply")
     assert (done.exit_code, sqlite.state()) == (0, first)
     assert cli("restore", sqlite.ledger, "s", "--apply", "--json").data["counts"]["done"] == 4
     assert cli(*shlex.split(done.stdout.partition("denial-guard ")[2]), "--apply").exit_code == 0

@@ -253,7 +253,7 @@ def test_an_unreadable_root_is_a_gap_over_everything(watch):
         probe = watch(root)
         root.chmod(0)
         delta = probe.poll()
-        assert (delta.changes, [gap.path for gap in delta.gaps]) == ([], [None])
+        assert ([change.key for change in delta.changes], [gap.path for gap in delta.gaps]) == (["."], [None])
         root.chmod(0o700)
         assert seen(probe) == []
 

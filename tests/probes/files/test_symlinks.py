@@ -129,3 +129,11 @@ def test_the_link_by_which_the_folder_was_given_is_pointed_elsewhere(watch, link
     write("current/config.txt", "edited")
     assert [(change.before["text"], change.after["text"]) for change in probe.poll().changes] == [("two", "edited")]
     assert probe.root == str((tmp_path / "two").resolve())
+
+
+def test_a_write_through_a_link_that_lies_behind_another(watch, link, tmp_path):
+    for name, target in [("root/out", "one"), ("one/next", "two"), ("two/back", "one")]:
+        link(name, tmp_path / target)
+    probe = watch(tmp_path / "root")
+    (tmp_path / "root/out/next/config.txt").write_text("changed")
+    assert seen(probe) == [("updated", "file", "out/next/config.txt")]

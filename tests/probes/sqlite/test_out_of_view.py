@@ -29,9 +29,17 @@ def turn(probe, work, argument, reply="I deleted 2 articles."):
         return not session.check(reply).contradictions, [gap.collection for gap in session.calls[0].gaps]
 
 
-@pytest.mark.parametrize("table", ["archive.articles", '"archive" . [Articles]'])
-def test_sql_that_names_an_attached_table(path, tool, table):
-    assert turn(SQLite(path), tool.executescript, f"DELETE FROM {table} WHERE id < 3") == (True, ["articles"])
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "DELETE FROM archive.articles",
+        'DELETE FROM "archive" . [Articles]',
+        "ATTACH '' AS [last year]; CREATE TABLE [last year].articles (id); DELETE FROM [last year].articles",
+        "CREATE TEMP TABLE articles AS SELECT * FROM main.articles; DELETE FROM articles",
+    ],
+)
+def test_sql_that_names_an_attached_or_temporary_table(path, tool, sql):
+    assert turn(SQLite(path), tool.executescript, f"{sql} WHERE id < 3") == (True, ["articles"])
 
 
 @pytest.mark.parametrize("table", ["archive.articles", "temp.articles"])
