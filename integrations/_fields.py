@@ -130,8 +130,7 @@ def standing_of(finding: Finding) -> str:
 
 def summary_of(finding: Finding) -> str:
     """One line that is safe to log, in which a suspicion cannot pass for a proof."""
-    line = f"suspected {finding.summary}" if finding.suspected else finding.summary
-    return f"{line} (found by the reviewer)" if finding.by == "reviewer" else line
+    return f"suspected {finding.summary}" if finding.suspected else finding.summary
 
 
 def verdict_of(report: Report) -> str:

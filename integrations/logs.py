@@ -26,6 +26,7 @@ from denial_guard.model._change import Gap
 from denial_guard.model._contradiction import ContradictionError
 from denial_guard.model._errors import UsageTypeError
 from denial_guard.model._report import Finding, Report
+from denial_guard.model._review import REVIEWER
 
 __all__ = ["Logs"]
 
@@ -96,7 +97,8 @@ class Logs:
             self._known_gaps.clear()
         self._known_gaps.add(gap)
         fields = {"source": gap.source, "collection": gap.collection, "path": gap.path, "reason": gap.reason}
-        self._log(logging.WARNING, "gap", f"cannot see {gap}", fields)
+        message = f"not reviewed: {gap.reason}" if gap.source == REVIEWER else f"cannot see {gap}"
+        self._log(logging.WARNING, "gap", message, fields)
 
     def _log(self, level: int, event: str, message: str, fields: Fields) -> None:
         if not self._enabled(level):

@@ -182,11 +182,12 @@ class Source:
         return [gap]
 
     def _saw_work_of(self, call: Call) -> bool:
-        """Whether some change here is the call's own, and not another writer's that came in meanwhile."""
+        """Whether a change that its arguments name has shown. Another, such as an audit row, may have gone ahead."""
         from denial_guard.recording.attribution import tie
 
+        collections = self.collections_by_name() if call._sightings else {}
         return any(
-            not (sighting.contested or sighting.shared) or tie(call, change, sighting, {})
+            tie(call, change, sighting, collections)
             for sighting in call._sightings
             for change in sighting.delta.changes
             if change.source == self.name

@@ -1,4 +1,4 @@
-"""`denial-guard doctor`: what a guard could and could not see, and how to mend that."""
+"""`denial-guard doctor`: what a guard could and could not see, and how to fix that."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def doctor(
     tables: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Say what a guard could and could not see, and how to mend that.
+    """Say what a guard could and could not see, and how to fix that.
 
     Run it as the user and role that the guard runs as. It changes nothing. Exits with 1 if it finds a problem.
     """

@@ -203,3 +203,22 @@ def test_a_commit_that_nothing_follows_is_seen_when_the_guard_closes(engine, tmp
         guard.tool(delete_article)(1)
     with Guard(ledger=tmp_path / "ledger.db") as guard, guard.session("chat") as session:
         assert (session.calls[0].counts, session.calls[0].gaps) == ({"deleted": 1}, [])
+
+
+@pytest.mark.parametrize("engine", ["postgres"], indirect=True)
+def test_an_audit_row_that_was_committed_at_once_does_not_vouch_for_the_rest(engine):
+    with engine.begin() as db:
+        db.exec_driver_sql("CREATE TABLE audit (what text)")
+    with guard_over(engine) as guard, engine.connect() as db:
+        db.exec_driver_sql("INSERT INTO audit VALUES ('request')")
+
+        @guard.tool
+        def delete_article(id):
+            db.exec_driver_sql(f"DELETE FROM blog_article WHERE id = {id}")
+            with engine.begin() as other:
+                other.exec_driver_sql("INSERT INTO audit VALUES ('delete')")
+
+        with guard.session() as session:
+            delete_article(1)
+            report = session.check(TRUTH)
+    assert (report.ok, report.complete) == (True, False)
