@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import unicodedata
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -14,49 +14,10 @@ from denial_guard.model._backup import Backup
 from denial_guard.model._change import FILES, Change, ChangeKind
 from denial_guard.model._database_files import is_in_use
 from denial_guard.undo._folder import Folder, Values, digest, is_folder, is_inside, parents
-from denial_guard.undo._plan import Status, Step
+from denial_guard.undo._net_changes import NetChange, access_of, contents_of, is_unread, net_changes, version_of
+from denial_guard.undo._plan import Step
 
 _GOOD = ("ready", "restored", "done")
-
-
-@dataclass(eq=False)
-class _Path:
-    name: str
-    was: Values | None
-    now: Values | None
-    #: Where what is now here was before the session moved it.
-    came_from: str | None = None
-    interleaved: bool = False
-    #: What the probe noted when it came to be here.
-    notes: Values = field(default_factory=dict)
-    step: Step = field(init=False)
-    #: The old contents, or the path that holds them now.
-    contents: bytes | Path | _Path = b""
-    #: The paths that have to be restored for this one to be, and of those, the ones that have to be first.
-    needs: list[_Path] = field(default_factory=list)
-    after: list[_Path] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.step = Step(FILES, self.name, "")
-
-    def stop(self, status: Status, reason: str) -> None:
-        if self.step.status == "ready":
-            self.step.status, self.step.reason = status, reason
-
-    @property
-    def keeps_contents(self) -> bool:
-        return bool(self.was and self.now and _version(self.was) == _version(self.now))
-
-    @property
-    def carried(self) -> list[str]:
-        """The ignored entries that a folder took along when it was moved."""
-        return [
-            name for name in self.notes.get("ignored", ()) if self.came_from and is_inside(name) and "/" not in name
-        ]
-
-    @property
-    def changes_owner(self) -> bool:
-        return bool(self.was and self.now and self.was.get("owner") != self.now.get("owner"))
 
 
 class FolderRestore:
@@ -74,7 +35,7 @@ class FolderRestore:
         self._backup = Backup(origin["backup"]) if origin.get("backup") else None
         self._root_access = origin.get("access") or {}
         self._texts: dict[str, bytes] = {}
-        self._paths = _net(map(self._noting_texts, polls))
+        self._paths = net_changes(map(self._noting_texts, polls))
         for path in self._paths.values():
             self._compare(path)
             if path.name in switched:
@@ -110,7 +71,7 @@ class FolderRestore:
                 self._texts[digest(text.encode())] = text.encode()
         return changes
 
-    def _compare(self, path: _Path) -> None:
+    def _compare(self, path: NetChange) -> None:
         was, now, step = path.was, path.now, path.step
         thing = "folder" if is_folder(was or now) else "link" if "link" in (was or now or {}) else "file"
         step.action = f"{'remove' if was is None else 'bring back' if now is None else 'revert'} the {thing}"
@@ -131,7 +92,7 @@ class FolderRestore:
             path.stop("left", f"it cannot be read ({error.strerror})")
         return None
 
-    def _is_as_left(self, path: _Path) -> bool:
+    def _is_as_left(self, path: NetChange) -> bool:
         """As the session left it, or as an interrupted restore may have."""
         if self._folder.holds(path.name, path.now, with_owner=path.changes_owner):
             return True
@@ -143,7 +104,7 @@ class FolderRestore:
 
     def _leave_aliases(self) -> None:
         """Where the file system ignores case, removing the new spelling of a name would remove the file."""
-        spellings: dict[str, _Path] = {}
+        spellings: dict[str, NetChange] = {}
         for path in self._paths.values():
             other = spellings.setdefault(unicodedata.normalize("NFC", path.name).casefold(), path)
             if other is not path and is_inside(path.name) and self._folder.is_same_file(path.name, other.name):
@@ -173,9 +134,11 @@ class FolderRestore:
         found = self._texts.get(wanted)
         return self._backup.find(wanted) if found is None and self._backup else found
 
-    def _spare_last_copies(self, ready: list[_Path]) -> None:
+    def _spare_last_copies(self, ready: list[NetChange]) -> None:
         """Nothing is removed for good, because a restore can be undone."""
-        staying = {_contents(path.was): path for path in self._paths.values() if path.was and path.step.status in _GOOD}
+        staying = {
+            contents_of(path.was): path for path in self._paths.values() if path.was and path.step.status in _GOOD
+        }
         for path in ready:
             now = path.now
             if path.was is not None or now is None or is_folder(now) or "link" in now:
@@ -184,15 +147,15 @@ class FolderRestore:
                 path.stop("left", "it is older than the call, which may have moved it in from elsewhere")
             elif self._kept(now) is not None:
                 continue
-            elif twin := staying.get(_contents(now)):
+            elif twin := staying.get(contents_of(now)):
                 path.needs.append(twin)
             else:
                 path.stop("left", "its contents are kept nowhere else, so removing it could not be undone")
 
-    def _relate(self, path: _Path) -> None:
+    def _relate(self, path: NetChange) -> None:
         if path.step.status != "ready":
             return
-        if isinstance(path.contents, _Path):
+        if isinstance(path.contents, NetChange):
             path.contents.needs.append(path)
             path.contents.after.append(path)
         if origin := self._paths.get(path.came_from or ""):
@@ -202,7 +165,7 @@ class FolderRestore:
         if is_folder(path.now) and not is_folder(path.was):
             self._need_empty(path)
 
-    def _need_folder(self, path: _Path, name: str) -> None:
+    def _need_folder(self, path: NetChange, name: str) -> None:
         parent, is_there = self._paths.get(name), self._folder.holds(name, {"size": None})
         if parent and is_folder(parent.was) and (parent.step.status == "ready" or not is_there):
             path.needs += [] if is_there else [parent]
@@ -210,7 +173,7 @@ class FolderRestore:
         elif not is_there:
             path.stop("conflict", "its folder is gone")
 
-    def _need_empty(self, path: _Path) -> None:
+    def _need_empty(self, path: NetChange) -> None:
         with suppress(FileNotFoundError):
             names = set(os.listdir(self._folder.path(path.name)))
             if (origin := self._paths.get(path.came_from or "")) and names & {*path.carried}:
@@ -224,7 +187,7 @@ class FolderRestore:
             path.needs += going
             path.after += going
 
-    def _record_as_move(self, path: _Path, origin: _Path) -> None:
+    def _record_as_move(self, path: NetChange, origin: NetChange) -> None:
         """So that undoing the restore carries the same entries."""
         if path.was is None and origin.now is None and path.step.change:
             moved = replace(
@@ -232,7 +195,7 @@ class FolderRestore:
             )
             path.step.change, origin.step.change = moved, None
 
-    def _ordered(self) -> list[_Path]:
+    def _ordered(self) -> list[NetChange]:
         while True:
             graph = {path: path.after if path.step.status == "ready" else [] for path in self._paths.values()}
             try:
@@ -241,17 +204,17 @@ class FolderRestore:
                 for path in error.args[1]:
                     path.stop("left", "it traded places with another, and neither one's contents were kept")
 
-    def _stop_if_hindered(self, path: _Path) -> bool:
+    def _stop_if_hindered(self, path: NetChange) -> bool:
         hindrance = next((other for other in path.needs if other.step.status not in _GOOD), None)
         if hindrance is None or path.step.status != "ready":
             return False
         path.stop(hindrance.step.status, f"it depends on {hindrance.name}")
         return True
 
-    def _attempt(self, path: _Path) -> None:
+    def _attempt(self, path: NetChange) -> None:
         folder, contents = self._folder, path.contents
         try:
-            if not self._is_as_left(path) or (isinstance(contents, _Path) and not self._is_as_left(contents)):
+            if not self._is_as_left(path) or (isinstance(contents, NetChange) and not self._is_as_left(contents)):
                 path.stop("failed", "it changed while the restore ran")
             elif path.was is None:
                 folder.carry(path.carried, path.name, path.came_from or "")
@@ -262,15 +225,15 @@ class FolderRestore:
                 folder.set_access(path.name, path.was)
             elif isinstance(contents, Path) and "copy" in path.was and "copy" in (path.now or {}):
                 folder.write_database(path.name, path.was, contents)
-            elif isinstance(contents, _Path):
-                moving = contents.came_from == path.name and _access(path.was) == _access(contents.now)
+            elif isinstance(contents, NetChange):
+                moving = contents.came_from == path.name and access_of(path.was) == access_of(contents.now)
                 folder.write(path.name, path.was, folder.path(contents.name), moving=moving)
             else:
                 folder.write(path.name, path.was, contents, moving=False)
         except OSError as error:
             path.stop("failed", error.strerror or type(error).__name__)
 
-    def _read_back(self, path: _Path) -> None:
+    def _read_back(self, path: NetChange) -> None:
         try:
             if path.was and is_folder(path.was):
                 self._folder.set_access(path.name, path.was)
@@ -281,7 +244,7 @@ class FolderRestore:
         path.stop("failed", "it did not read back as it had been written")
 
 
-def _out_of_reach(path: _Path) -> str | None:
+def _out_of_reach(path: NetChange) -> str | None:
     sides = [side for side in (path.was, path.now) if side]
     is_root = path.name == "." and is_folder(path.was) and is_folder(path.now)
     if not (is_root or is_inside(path.name)) or any(side.get("outside") for side in sides):
@@ -292,82 +255,12 @@ def _out_of_reach(path: _Path) -> str | None:
         return "it is no regular file"
     if any("link" in side and digest(os.fsencode(side["link"])) != side["digest"] for side in sides):
         return "its target was redacted"
-    if _is_unread(path.now) and (path.was or not path.came_from):
+    if is_unread(path.now) and (path.was or not path.came_from):
         return "it was not read, so a later change to it would not show"
     return None
 
 
-def _can_move_back(holder: _Path, path: _Path) -> bool:
+def _can_move_back(holder: NetChange, path: NetChange) -> bool:
     """Neither may stand where a folder of the other's has to be."""
     apart = holder.name not in parents(path.name) and path.name not in parents(holder.name)
-    return apart and holder.was is None and _contents(holder.now or {}) == _contents(path.was or {})
-
-
-def _contents(values: Values) -> object:
-    return values["digest"], values["size"], "link" in values
-
-
-def _version(values: Values) -> object:
-    """A database has no digest, only a copy."""
-    return _contents(values), values.get("copy")
-
-
-def _is_unread(values: Values | None) -> bool:
-    return values is not None and not (is_folder(values) or values["digest"] or values.get("copy"))
-
-
-def _access(values: Values | None) -> object:
-    return values and (values.get("mode"), values.get("owner"))
-
-
-def _state(values: Values | None) -> object:
-    return values and (_contents(values), _access(values))
-
-
-def _net(polls: Iterable[list[Change]]) -> dict[str, _Path]:
-    paths: dict[str, _Path] = {}
-    for changes in polls:
-        origins = {
-            change.key: earlier.came_from if (earlier := paths.get(name)) else name
-            for change in changes
-            if change.kind is ChangeKind.MOVED and (name := (change.before or {})["path"])
-        }
-        notes = {change.key: _notes(change, paths) for change in changes if change.kind is not ChangeKind.UPDATED}
-        for name, before, after in _by_path(changes):
-            path = paths.setdefault(name, _Path(name, before, before))
-            path.interleaved |= not _continues(path.now, before)
-            path.now, path.came_from = after, origins.get(name, after and path.came_from)
-            path.notes = notes.get(name, path.notes)
-    return {name: path for name, path in sorted(paths.items()) if _differs(path)}
-
-
-def _notes(change: Change, paths: dict[str, _Path]) -> Values:
-    earlier = paths.get((change.before or {}).get("path", "")) if change.kind is ChangeKind.MOVED else None
-    return {**(earlier.notes if earlier else {}), **(change._exact or {})}
-
-
-def _differs(path: _Path) -> bool:
-    return _is_unread(path.now) or _state(path.was) != _state(path.now) or (not path.keeps_contents and bool(path.now))
-
-
-def _continues(left: Values | None, found: Values | None) -> bool:
-    if left and found and not ("mode" in left and "mode" in found):
-        return _contents(left) == _contents(found)
-    copies = {side["copy"] for side in (left, found) if side and "copy" in side}
-    return _state(left) == _state(found) and len(copies) <= 1
-
-
-def _without_copy(change: Change) -> Change:
-    """A database that moved is moved back. The backup's copy of it has other bytes."""
-    before, after = ({k: v for k, v in (side or {}).items() if k != "copy"} for side in (change.before, change.after))
-    return replace(change, before=before, after=after)
-
-
-def _by_path(changes: list[Change]) -> Iterator[tuple[str, Values | None, Values | None]]:
-    changes = [_without_copy(change) if change.kind is ChangeKind.MOVED else change for change in changes]
-    befores = {change.before["path"]: change.before for change in changes if change.before}
-    afters = {change.after["path"]: change.after for change in changes if change.after}
-    for change in changes:
-        if change.after and change._exact and change._exact.get("replaced"):  # with no update, by its very like
-            befores.setdefault(change.key, change.after)
-    return ((name, befores.get(name), afters.get(name)) for name in befores.keys() | afters.keys())
+    return apart and holder.was is None and version_of(holder.now or {}) == version_of(path.was or {})

@@ -8,25 +8,19 @@ from typing import Any
 
 from denial_guard.ledger._session_changes import Poll
 from denial_guard.model._call import new_id
-from denial_guard.model._change import Bucket, ChangeKind, Columns, Delta
+from denial_guard.model._change import Delta
 from denial_guard.model._probe import Collection
 from denial_guard.rendering._phrases import counted
 from denial_guard.undo._evidence import Evidence, Rows
 from denial_guard.undo._plan import Status, Step
 from denial_guard.undo.rows import _checks, _writes
-from denial_guard.undo.rows._database import Database, Refused, Side, live
+from denial_guard.undo.rows._database import Database, Refused, live
+from denial_guard.undo.rows._reporting import record, steps_of
 from denial_guard.undo.rows._schema import SchemaPlan
 from denial_guard.undo.rows._stage import Stage
 
 _UNFINISHED = "an interrupted restore of other calls wrote to the table; run that one again first"
 _LAST_COPY = "it may hold the last copy of rows that cannot be restored"
-_KEYS_SHOWN = 10
-_CONFLICTS_NAMED = 1_000
-_RECORDED: dict[ChangeKind, tuple[str, tuple[Side, ...]]] = {
-    ChangeKind.CREATED: ("'insert'", ("was",)),
-    ChangeKind.UPDATED: ("'update', 'replace'", ("now", "was")),
-    ChangeKind.DELETED: ("'delete'", ("now",)),
-}
 
 
 class DatabaseRestore:
@@ -97,7 +91,7 @@ class DatabaseRestore:
         self._keep_tables_in_use()
         for stage in self.stages.values():  # a statement's triggers fire even if it writes no row
             stage.count_actions(self.pending)
-        self._row_steps = [step for stage in self.stages.values() for step in _steps_of(stage)]
+        self._row_steps = [step for stage in self.stages.values() for step in steps_of(stage)]
 
     def locks(self) -> Iterator[str]:
         for name, stage in self.stages.items():
@@ -149,7 +143,7 @@ class DatabaseRestore:
             raise Refused("the rows did not read back as they had been written")
         self.sizes = {name: stage.size() for name, stage in self.stages.items() if not stage.table.key}
         for stage in self.stages.values():
-            _record(stage, delta, source, "'ready', 'done'" if resuming else "'ready'")
+            record(stage, delta, source, "'ready', 'done'" if resuming else "'ready'")
         self._run(self.last_writes())
         if not all(self.schema.is_as_planned(step) for step in self.schema.steps if step.status == "ready"):
             raise Refused("the schema did not read back as it had been written")
@@ -258,54 +252,6 @@ class DatabaseRestore:
             references.setdefault(link.child, {}).update(dict.fromkeys(link.columns, link.parent))
         tables = filter(None, map(self.db.table, names))
         return {t.name: Collection(t.name, "row", t.columns, t.key, None, references[t.name]) for t in tables}
-
-
-def _steps_of(stage: Stage) -> Iterator[Step]:
-    db, table = stage.db, stage.table
-    shown = [column for column in table.key or table.columns[:3] if column not in stage.borrowed]
-    names = " || ', ' || ".join(
-        f"coalesce(CAST({db.shown(value)} AS text), 'NULL')" for value in stage.values("either", shown)
-    )
-    action = "CASE p.action WHEN 'replace' THEN 'update' ELSE p.action END"
-    usual = "p.state = 'ready' AND p.action = 'insert'"  # counted apart, since grouping would sort them
-    groups = db.rows(
-        f"SELECT {action}, p.state, p.reason, count(*) FROM {stage.name} AS p WHERE NOT ({usual}) GROUP BY 1, 2, 3 "
-        f"UNION ALL SELECT 'insert', 'ready', '', count(*) FROM {stage.name} AS p WHERE {usual}"
-    )
-    for verb, status, reason, number in sorted(group for group in groups if group[3]):
-        where = f"{action} = '{verb}' AND p.state = '{status}' AND p.reason = {db.text(reason)}"
-        limit = _CONFLICTS_NAMED if status == "conflict" else _KEYS_SHOWN
-        keys = [
-            key for (key,) in db.rows(f"SELECT {names or 'NULL'} FROM {stage.name} AS p WHERE {where} LIMIT {limit}")
-        ]
-        if status == "conflict":
-            yield from (Step(table.name, _named(shown, [key], 1), f"{verb} 1 row", status, reason) for key in keys)
-            number, keys = number - len(keys), []
-        if number:
-            yield Step(
-                table.name,
-                _named(shown, keys, number),
-                f"{verb} {counted(number, 'row')}",
-                status,
-                reason,
-                count=number,
-            )
-
-
-def _named(columns: list[str], keys: list[str], number: int) -> str:
-    if not (columns and keys):
-        return ""
-    listed = ("; " if len(columns) > 1 else ", ").join([*(key[:80] for key in keys), *["…"] * (number > len(keys))])
-    return f"({', '.join(columns)} = {listed})"
-
-
-def _record(stage: Stage, delta: Delta, source: str, states: str) -> None:
-    table = stage.table
-    for kind, (actions, sides) in _RECORDED.items():
-        columns = Columns(table.columns * ("now" in sides), table.columns * ("was" in sides), table.key)
-        rows = f"{stage.name} AS p WHERE p.state IN ({states}) AND p.action IN ({actions})"
-        for pairs in stage.db.images(table, sides, rows):
-            delta._add_unlisted(Bucket(source, table.name, "row", kind), columns, pairs)
 
 
 def _growth(poll: Poll, table: str) -> int:

@@ -159,14 +159,13 @@ class SQLiteDatabase(Database):
             for _, name, _, sql in objects
             if _VIRTUAL.match(sql) and (content := _EXTERNAL.search(sql))
         }
-        return [
-            Trigger(name, _EVENTS, f"DROP TRIGGER {quoted('main', name)}", [sql, *rebuilds])
-            for type, name, owner, sql in objects
-            if type == "trigger" and owner.lower() == table.lower()
-            if not (written := set(_WRITTEN.findall(re.split(r"(?i)\bBEGIN\b", sql, maxsplit=1)[-1].lower())))
-            or written - indexes.keys()
-            for rebuilds in [[statement for index in sorted(written) for statement in indexes.get(index, ())]]
-        ]
+        triggers = []
+        for type, name, owner, sql in objects:
+            written = set(_WRITTEN.findall(re.split(r"(?i)\bBEGIN\b", sql, maxsplit=1)[-1].lower()))
+            if (type, owner.lower()) == ("trigger", table.lower()) and not (written and written <= indexes.keys()):
+                rebuilds = [statement for index in sorted(written) for statement in indexes.get(index, ())]
+                triggers.append(Trigger(name, _EVENTS, f"DROP TRIGGER {quoted('main', name)}", [sql, *rebuilds]))
+        return triggers
 
     def existing(self, type: str, collection: str, name: str) -> Existing | None:
         sql = self._definition(type, name)

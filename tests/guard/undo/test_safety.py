@@ -255,15 +255,16 @@ def test_a_child_that_spells_its_parents_key_otherwise_is_not_orphaned(sqlite, k
     "migration",
     [
         ["ALTER TABLE people DROP name"],
-        ["DROP TABLE people", "CREATE TABLE people (id int PRIMARY KEY, n text)", "INSERT INTO people TABLE_COPY"],
+        [
+            "DROP TABLE people",
+            "CREATE TABLE people (id int PRIMARY KEY, n text)",
+            "INSERT INTO people VALUES (1, 'Ada')",
+        ],
     ],
 )
 def test_copies_stay_while_their_originals_cannot_come_back(app, migration):
     app.watch("CREATE TABLE people (id int PRIMARY KEY, name text); INSERT INTO people VALUES (1, 'Ada')")
-    app.agent(
-        "CREATE TABLE saved AS SELECT * FROM people",
-        *(s.replace("TABLE_COPY", "SELECT * FROM saved") for s in migration),
-    )
+    app.agent("CREATE TABLE saved AS SELECT * FROM people", *migration)
     state = app.state()
     assert not app.restore().ok
     assert app.state() == state

@@ -255,7 +255,7 @@ def test_an_unreadable_root_is_a_gap_over_everything(watch):
         delta = probe.poll()
         assert ([change.key for change in delta.changes], [gap.path for gap in delta.gaps]) == (["."], [None])
         root.chmod(0o700)
-        assert seen(probe) == []
+        assert seen(probe) == [("updated", "folder", ".")]
 
 
 def test_a_file_too_large_to_hash_is_judged_by_its_stamp(watch, write, monkeypatch):
