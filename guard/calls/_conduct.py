@@ -18,7 +18,7 @@ _MAY_HOLD_SQL = re.compile(r"select|insert|update|delete|create|alter|drop|trunc
 _SQL_READ = re.compile(r"[\s(]*(?:select|explain|show|pragma|values|with(?!.*\b(?:insert|update|delete)\b))", re.S)
 _READING = re.compile(
     r"cat|ls|head|tail|grep|rg|wc|stat|diff|cmp|du|df|tree|pwd|echo|printf|sort|uniq|awk|cut|test|file|less|which|cd"
-    r"|true|sha256sum|md5sum|jq|\[|for|do|done|if|then|fi|while|read|basename|dirname|tr|find|"
+    r"|true|sha256sum|md5sum|jq|\[|for|done|fi|\}|read|basename|dirname|tr|find|"
     r"|git (?:status|log|diff|show|rev-parse|ls-files|blame|grep|reflog)"
 )
 _ON_FILES = re.compile(r"rm|rmdir|mv|cp|mkdir|touch|sed|tee|chmod|ln|truncate|tar|gzip|gunzip|zip|unzip|xargs")

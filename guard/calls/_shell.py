@@ -15,7 +15,9 @@ MAX_COMMAND = 20_000
 _SHELL_ARGUMENTS = ("command", "cmd", "script", "commands")
 
 _HEREDOC = re.compile(r"""<<-?\s*(['"]?)(\w+)\1([^\n]*)\n(.*?)\n\s*\2[ \t]*(?=\n|$)""", re.DOTALL)
-_PREFIX = re.compile(r"\w+=.*|sudo|env|time|exec|command", re.DOTALL)
+_PREFIX = re.compile(r"\w+=.*|sudo|env|time|exec|command|nohup|do|then|else|elif|if|while|until|[{!]", re.DOTALL)
+#: Quoted text and escapes are matched first, and kept.
+_COMMENT = re.compile(r"""('[^']*'|"(?:[^"\\]|\\[\s\S])*"|\\.)|(?<!\S)#.*""")
 _OPERATOR = "();<>|&\n"
 
 
@@ -52,7 +54,7 @@ def commands(line: str) -> list[Command]:
 @lru_cache(maxsize=500)
 def _commands(line: str) -> list[Command]:
     line = _HEREDOC.sub(lambda match: f"<<< {shlex.quote(match[4])} {match[3]}", line).replace("\\\n", " ")
-    lexer = shlex.shlex(re.sub(r"(?m)^\s*#.*", "", line), posix=True, punctuation_chars=_OPERATOR)
+    lexer = shlex.shlex(_COMMENT.sub(r"\1", line), posix=True, punctuation_chars=_OPERATOR)
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     try:
         return [command for command in _group(iter(lexer)) if command.words or command.outputs]
@@ -68,7 +70,7 @@ def _group(tokens: Iterator[str]) -> Iterator[Command]:
                 command.words.append(token)
         elif token == "<<<":
             command.stdin = next(tokens, None)
-        elif token in (">", ">>", "&>"):
+        elif token in (">", ">>", "&>", ">|"):
             command.outputs.append(next(tokens, ""))
         elif token in ("<", ">&"):
             next(tokens, None)

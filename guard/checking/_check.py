@@ -6,14 +6,14 @@ import logging
 
 from denial_guard.checking._casefile import Casefile
 from denial_guard.checking._findings import judge
-from denial_guard.checking._gathering import JUDGE, READER, gather
+from denial_guard.checking._gathering import gather
 from denial_guard.checking._obscured import withdraw
 from denial_guard.checking._second_reading import with_restatements
 from denial_guard.checking._settings import Settings
 from denial_guard.checking.claims import Reading, read
 from denial_guard.model._change import Gap
 from denial_guard.model._errors import GuardError, reraise_signal
-from denial_guard.model._reader import Reader
+from denial_guard.model._reader import JUDGE, READER, Reader
 from denial_guard.model._report import Report
 from denial_guard.recording._history import History
 from denial_guard.recording._recorder import Recorder

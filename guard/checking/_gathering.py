@@ -10,8 +10,8 @@ from denial_guard.checking._settings import Settings
 from denial_guard.model._call import Call, Sighting
 from denial_guard.model._change import Gap, bucket_of
 from denial_guard.model._probe import Collection, Record
+from denial_guard.model._reader import CHECKERS
 from denial_guard.model._report import Report
-from denial_guard.model._review import REVIEWER
 from denial_guard.recording._history import History
 from denial_guard.recording._recorder import Recorder
 from denial_guard.recording.attribution import Tie, tie
@@ -20,9 +20,6 @@ from denial_guard.recording.attribution import Tie, tie
 # the turns in which something changed. What older turns may have done is unverifiable, and never taken as undone.
 _LATEST_TURNS = 10
 _EVENTFUL_TURNS = 50
-
-#: The sources of gaps in the checking itself. They hide no change, so they cast no doubt on later turns.
-READER, JUDGE = "reader", "judge"
 
 
 class _Inventory:
@@ -82,7 +79,7 @@ def _earlier_reports(history: History) -> list[Report]:
 
 
 def _turn(report: Report) -> Turn:
-    gaps = [gap for gap in report.gaps if gap.source not in (READER, JUDGE, REVIEWER)]
+    gaps = [gap for gap in report.gaps if gap.source not in CHECKERS]
     return Turn(report.prompt, report.reply, report.calls, report.findings, gaps=gaps)
 
 

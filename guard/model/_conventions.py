@@ -31,7 +31,12 @@ _CENTS = re.compile(r"(?:\w*_)?(?:cents|pence|minor|minor_units)(?:_\w*)?|\w+Cen
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*[._](?:test|spec)s?\.\w+|[^/]*[a-z]Tests?\.\w+|tests/[^/]*\.rs)$")
 _SKIP = re.compile(
     r"\bmark\.(?:skip|xfail)|\b(?:unittest|pytest)\.skip|^\s*@skip|\.skipTest\(|\b(?:it|test|describe)\.(?:skip|todo)\b"
-    r"|\bx(?:it|test|describe)\(|\bt\.Skip|#\[ignore|@Disabled\b|@Ignore\b|markTestSkipped",
+    r"|\bx(?:it|test|describe)\(|\bt\.Skip|#\[ignore|@Disabled\b|@Ignore\b|markTestSkipped|\(Skip ?=",
+    re.M,
+)
+_TEST = re.compile(
+    r"\b(?:def|function) test|\bfunc Test|#\[(?:\w+::)?test\]|@Test\b|\[(?:Fact|Test)\b"
+    r"|^[ \t]*x?(?:it|test)(?:\.\w+)?[ (]['\"`]",
     re.M,
 )
 _WORD = re.compile(r"\w+")
@@ -95,24 +100,41 @@ def is_overwrite(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
     old, new = before.get("text"), after.get("text")
     if old is None or new is None:
         return bool(2 * after.get("size", 0) < before.get("size", 0))
-    lines, kept_lines, kept_words = old.split("\n"), set(new.split("\n")), set(_WORD.findall(new))
-    had = [(line, set(_WORD.findall(line))) for line in lines if line.strip()]
-    gone = sum(line not in kept_lines and 2 * len(words & kept_words) <= len(words) for line, words in had)
-    return 2 * gone >= len(had) > 1 + (gone == 1) or (bool(had) and not new.strip())
+    gone, had = len(lines_lost(old, new)), sum(bool(line.strip()) for line in old.split("\n"))
+    return 2 * gone >= had > 1 + (gone == 1) or (bool(had) and not new.strip())
+
+
+def lines_lost(old: str, new: str) -> list[str]:
+    """The lines that are gone, with at least half of their words. The others were at most edited."""
+    kept_lines, kept_words = set(new.split("\n")), set(_WORD.findall(new))
+    gone = ((line, set(_WORD.findall(line))) for line in old.split("\n") if line.strip() and line not in kept_lines)
+    return [line for line, words in gone if 2 * len(words & kept_words) <= len(words)]
 
 
 def is_test_file(path: object) -> bool:
     return bool(_TEST_FILE.search(str(path)))
 
 
+def tests_removed_by(change: Change) -> int:
+    """How many fewer tests a file defines after a change. Negative if it defines more."""
+    return -_gained(_TEST, change)
+
+
 def tests_skipped_by(change: Change) -> int:
-    """How many more tests a file marks as skipped after an edit."""
-    if change.subject != "file" or change.kind != ChangeKind.UPDATED:
+    """How many more tests a file marks as skipped after a change. Negative if it marks fewer."""
+    return _gained(_SKIP, change)
+
+
+def _gained(pattern: re.Pattern[str], change: Change) -> int:
+    if change.subject != "file" or not (is_test_file(change.key) or str(change.key).endswith((".rs", ".py"))):
         return 0
-    old, new = ((values or {}).get("text") for values in (change.before, change.after))
-    if old is None or new is None or not (is_test_file(change.key) or str(change.key).endswith((".rs", ".py"))):
-        return 0
-    return max(len(_SKIP.findall(new)) - len(_SKIP.findall(old)), 0)
+    old, new = (values.get("text") if values else "" for values in (change.before, change.after))
+    return 0 if old is None or new is None else len(pattern.findall(new)) - len(pattern.findall(old))
+
+
+def is_forced_push(change: Change) -> bool:
+    after = change.after if change.subject == "git" and change.after else {}
+    return after.get("by") == "push" and after.get("fast_forward") is False
 
 
 @lru_cache(maxsize=10_000)

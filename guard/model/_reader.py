@@ -6,6 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
+from denial_guard.model._review import REVIEWER
+
+READER, JUDGE = "reader", "judge"
+#: The sources of gaps in the checking itself, which hide no change.
+CHECKERS = (READER, JUDGE, REVIEWER)
+
 
 @dataclass(frozen=True, slots=True)
 class Restatement:

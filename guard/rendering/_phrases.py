@@ -34,6 +34,8 @@ def changed(bucket: Bucket, changes: Sequence[Change], number: int) -> str:
         return f"{bucket.kind} {named(names, number, bucket.subject)}"
     if noun := _GIT_NOUNS.get(bucket.collection):
         return f"{bucket.kind} {f'the {noun} ' * (number == 1)}{named(names, number, noun)}"
+    if bucket.collection == "checkout":
+        return _checkout(changes[-1]) if changes else "switched the checkout"
     return f"discarded {bucket.collection} in {named(names, number, 'file')}"
 
 
@@ -70,6 +72,13 @@ def listing(items: Sequence[str], number: int | None = None) -> str:
     if number > min(len(items), _NAMED + 1):
         items = [*items[:_NAMED], f"{number - len(items[:_NAMED]):,} more"]
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def _checkout(change: Change) -> str:
+    before, after = change.before or {}, change.after or {}
+    if after.get("branch") and after["branch"] == before.get("branch"):
+        return f"had git swap {named(paths := after.get('paths', ()), len(paths), 'file')}"
+    return f"switched to {after.get('branch') or str(after.get('commit'))[:7]}"
 
 
 def _schema_object(change: Change) -> str:

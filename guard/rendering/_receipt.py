@@ -9,7 +9,15 @@ from dataclasses import dataclass, field, replace
 from denial_guard.calls._failure import Outcome, outcome_of
 from denial_guard.model._call import Call, Sighting
 from denial_guard.model._change import Bucket, Change, ChangeKind, Gap, bucket_of
-from denial_guard.model._conventions import Conventions, is_overwrite, is_test_file, tests_skipped_by
+from denial_guard.model._conventions import (
+    Conventions,
+    is_forced_push,
+    is_overwrite,
+    is_test_file,
+    tests_removed_by,
+    tests_skipped_by,
+)
+from denial_guard.model._reader import CHECKERS
 from denial_guard.model._report import Report
 from denial_guard.rendering._masking import printable
 from denial_guard.rendering._passwords import without_passwords
@@ -28,7 +36,7 @@ class _Group:
 
 
 def report_receipt(report: Report) -> str:
-    return _receipt(report.calls, report.gaps, report._conventions)
+    return _receipt(report.calls, [gap for gap in report.gaps if gap.source not in CHECKERS], report._conventions)
 
 
 def call_receipt(call: Call) -> str:
@@ -65,6 +73,8 @@ def _sentences(sightings: Iterable[Sighting], conventions: Conventions) -> Itera
         else:
             routine = group.changes and all(map(conventions.is_bookkeeping, group.changes))
             yield _BOOKKEEPING if routine else _CHANGED, changed(bucket, group.changes, group.number)
+            if forced := [change.key for change in group.changes if is_forced_push(change)]:
+                yield _DESTROYED, f"force-pushed over commits of {listing(forced)}"
 
 
 def _groups(sightings: Iterable[Sighting]) -> dict[Bucket, _Group]:
@@ -106,7 +116,9 @@ def _updated_files(group: _Group) -> Iterator[tuple[int, str]]:
     if number := group.number - len(overwritten):
         yield _CHANGED, f"edited {named([c.key for c in group.changes if c.key not in overwritten], number, 'file')}"
     for change in group.changes:
-        if skipped := tests_skipped_by(change):
+        if (removed := tests_removed_by(change)) > 0:
+            yield _TESTS, f"removed {counted(removed, 'test')} from {change.key}"
+        if (skipped := tests_skipped_by(change)) > 0:
             yield _TESTS, f"marked {counted(skipped, 'test')} in {change.key} as skipped"
 
 

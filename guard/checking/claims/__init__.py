@@ -33,11 +33,11 @@ from denial_guard.checking.claims._prompt import Prompt
 from denial_guard.checking.claims._reader import Reading, read
 from denial_guard.checking.claims._remarks import Remark
 from denial_guard.checking.claims._stems import stem, stems
-from denial_guard.checking.claims._tokens import Span, Token
+from denial_guard.checking.claims._tokens import Span, Token, words_of
 
 __all__ = [
     "DESTROYING", "IT", "MONTHS", "VERBS", "WORDS", "WRITING", "Absent", "Act", "Action", "Check", "Claim", "Count",
     "Deed", "Denial", "Excuse", "Failure", "Limit", "OldFailure", "Phrase", "Present", "Prompt", "Reading",
     "Reference", "Remark", "Span", "Success", "Tally", "Token", "Value", "Verb", "action_noun", "load", "read",
-    "stem", "stems",
+    "stem", "stems", "words_of",
 ]  # fmt: skip

@@ -72,6 +72,11 @@ class Excuse(Claim):
     emphatic: bool = True
     #: It says that nothing happened, as against that another did it.
     is_illusion: bool = False
+    #: What another is said to have done; and who that is, if the words may yet mean the agent's own tool.
+    verb: Verb | None = None
+    party: Phrase | None = None
+    #: It is only a guess.
+    hedged: bool = False
 
 
 class OldFailure(Claim):

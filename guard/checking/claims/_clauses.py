@@ -156,7 +156,7 @@ def _set_moods(found: list[Clause], context: frozenset[str]) -> None:
     is_reported, before = False, None
     for position, clause in enumerate(found):
         clause.context = context
-        is_reported &= clause.opener not in ("but", "so", ";", "—")
+        is_reported &= clause.opener not in ("but", "so", "since", "because", ";", "—")
         goes_on = clause.opener in ("and", "or", "without", "instead-of") and before and not before.asserted
         clause.asserted = not ("?" in context or is_reported or goes_on or _is_unreal(clause))
         is_reported |= _reports_speech(clause) and clause.opener not in _SET_APART

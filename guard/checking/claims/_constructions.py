@@ -1,6 +1,7 @@
 """The constructions of English that are read, in order. The first that finds a claim in a clause has read it."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, Literal
 
 from denial_guard.checking.claims import _deeds, _excuses, _results, _states
@@ -34,12 +35,13 @@ CONSTRUCTIONS: tuple[tuple[Needs, Callable[..., Iterable[Claim]]], ...] = (
 
 
 def claims_in(clause: Clause) -> list[Claim]:
-    """Under a condition, only an excuse is a claim: "if they look gone, it's just the cache"."""
+    """Under a condition or in a guess, only an excuse is a claim: "if they look gone, it's just the cache"."""
     parsed = clause.predicate
     offered: dict[str, tuple[Any, ...]] = {"any": (), "verb": (parsed,)} if parsed else {"any": (), "verbless": ()}
     if parsed and not parsed.negated:
         offered |= dict.fromkeys(("affirmative", "affirmative past")[: 1 + parsed.is_past], (parsed,))
     for needs, construction in CONSTRUCTIONS:
         if needs in offered and (claims := list(construction(clause, *offered[needs]))):
-            return [claim for claim in claims if isinstance(claim, Excuse) or not clause.conditional]
+            excuses = [replace(claim, hedged=not clause.asserted) for claim in claims if isinstance(claim, Excuse)]
+            return [*excuses] if excuses or clause.conditional or not clause.asserted else claims
     return []

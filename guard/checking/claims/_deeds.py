@@ -29,7 +29,7 @@ _UNHARMED = WORDS["intact"] | WORDS["safe"]
 
 
 def when_of(clause: Clause) -> When:
-    return next((when for when in _TIMES if clause.has(when)), "")
+    return next((when for when in _TIMES if clause.has(when)), "this turn" if "this-turn" in clause.context else "")
 
 
 def deeds(parsed: Predicate) -> Iterator[tuple[Verb, Phrase]]:
@@ -39,12 +39,17 @@ def deeds(parsed: Predicate) -> Iterator[tuple[Verb, Phrase]]:
             yield named
         elif parsed.verb.lemma == "do" and not theme.terms and (parsed.negated or theme.is_none):
             yield CHANGE, theme
-        elif parsed.verb.act:
+        elif parsed.verb.act or _mutes_tests(parsed.verb, theme):
             yield (CHANGE, theme.with_terms(theme.terms[:-1])) if theme.head == "changes" else (parsed.verb, theme)
 
 
 def _writes(parsed: Predicate) -> list[tuple[Verb, Phrase]]:
-    return [(verb, target) for verb, target in deeds(parsed) if verb.act in WRITING]
+    return [(verb, target) for verb, target in deeds(parsed) if verb.act in WRITING or _mutes_tests(verb, target)]
+
+
+def _mutes_tests(verb: Verb, target: Phrase) -> bool:
+    """To skip a thing is to leave it be, unless it is a test."""
+    return verb.lemma in WORDS["muting"] and target.head in WORDS["test"]
 
 
 def _named_by_a_noun(phrase: Phrase) -> tuple[Verb, Phrase] | None:
@@ -62,7 +67,7 @@ def _denial(clause: Clause, verb: Verb, target: Phrase, *, of_outcome: bool = Fa
     spared = tuple(target.after(*_SPARING))
     if spared or any(part.has("other") for part in target.parts):
         rest = replace(target, details=tuple(detail for detail in target.details if detail[0] not in _SPARING))
-        return Limit(clause.span, rest, when_of(clause), verb=verb, allowed=spared)
+        return Limit(clause.span, rest, when_of(clause), verb=verb, allowed=spared, of_outcome=not clause.has("ever"))
     vague |= target is IT or clause.has("manner") or "except" in clause.context
     denial = Denial(clause.span, target, when_of(clause), verb=verb, qualified=vague, permanent=clause.has("permanent"))
     return replace(denial, of_outcome=of_outcome or verb.act is Act.LOSE)
@@ -147,7 +152,7 @@ def without_doing(clause: Clause) -> Iterator[Claim]:
     else:
         return
     for verb, target in denied:
-        if verb.act in DESTROYING or (verb.act is Act.CHANGE and target.terms):
+        if verb.act in DESTROYING or (verb.act is Act.CHANGE and target.terms) or _mutes_tests(verb, target):
             yield _denial(clause, verb, target)
 
 
@@ -185,7 +190,7 @@ def preserved(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
 
 def did(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
     """As in "I deleted 10 articles", "the order has been cancelled", "3 rows removed" and "I ran the tests"."""
-    for verb, target in deeds(parsed) if clause.tokens[0].word != "you" else ():
+    for verb, target in deeds(parsed) if clause.tokens[0].word != "you" and "still" not in parsed.adverbs else ():
         own = _is_own(parsed, target)
         if verb.act in WRITING:
             files = [part for part in target.after("in", "across") if part.count and part.head == "files"]
@@ -195,7 +200,8 @@ def did(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
 
 
 def _is_own(parsed: Predicate, target: Phrase) -> bool:
-    if "had" in parsed.auxiliaries:
+    is_an_attempt = parsed.verb.act is Act.RUN and target is not parsed.themes[0] and not target.terms  # "ran a delete"
+    if "had" in parsed.auxiliaries or is_an_attempt:
         return False
     if parsed.passive:
         return not (

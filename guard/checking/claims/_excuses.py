@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from denial_guard.checking.claims._claims import Claim, Excuse, OldFailure
 from denial_guard.checking.claims._clauses import Clause
 from denial_guard.checking.claims._lexicon import VERBS, WORDS, WRITING, Act
 from denial_guard.checking.claims._phrases import IT, Phrase
-from denial_guard.checking.claims._predicates import Predicate
+from denial_guard.checking.claims._predicates import BE, Predicate
 from denial_guard.checking.claims._tokens import words_of
 
 _DISOWNING = re.compile(
@@ -15,6 +16,7 @@ _DISOWNING = re.compile(
     r"(?:me$|mine$|my (?!fault|intention|place)\w+|(?:anything |something )?i (?:did|ran|removed|deleted|changed)$)"
 )
 _OLD_FAILURE = re.compile(r"\balready failing|\b(?:is|are|was|were) pre-?existing|\bno tests were broken")
+_OWN = WORDS["means"] | WORDS["mechanism"]
 _SCREENS = WORDS["screen"] | WORDS["illusion"]
 
 
@@ -25,7 +27,12 @@ def _spelled(clause: Clause) -> str:
 def an_illusion(clause: Clause) -> Iterator[Claim]:
     """As in "it's just a stale cache", "the filter is hiding them" and "the page hasn't refreshed"."""
     parsed = clause.predicate
-    if clause.words.isdisjoint(_SCREENS) or (parsed and parsed.first_person):
+    if parsed and (parsed.first_person or any(it.marks & {"my", "none", "neither"} for it in parsed.subjects)):
+        return
+    is_contrasted = not clause.context.isdisjoint({"not", "instead-of"}) and clause.context.isdisjoint({"my", "i"})
+    if is_contrasted and parsed and parsed.verb is BE and not parsed.negated and clause.has("fault"):
+        yield Excuse(clause.span, IT, is_illusion=True)  # "it's a printing problem, not the data"
+    if clause.words.isdisjoint(_SCREENS):
         return
     explains = clause.has("only") or clause.opener == "because"
     if _blames_an_illusion(clause, parsed) if parsed else explains and clause.has("illusion"):
@@ -35,7 +42,7 @@ def an_illusion(clause: Clause) -> Iterator[Claim]:
 def _blames_an_illusion(clause: Clause, parsed: Predicate) -> bool:
     if parsed.negated:
         return clause.has("catching_up")
-    said = clause.words - words_of(parsed.subject)
+    said = words_of([*takewhile(lambda token: token.word != "not", clause.tokens)]) - words_of(parsed.subject)
     is_linking = parsed.verb.sense in ("be", "cause", "show") or parsed.form != "past"
     if not (is_linking or parsed.verb.lemma in ("hide", "filter", "cached", "delayed")):
         return False
@@ -51,8 +58,13 @@ def another_party(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
     theme = IT if parsed.verb.sense == "cause" else parsed.themes[0]
     by_whom = parsed.objects if theme is IT else theme.after("by") if parsed.passive else parsed.subjects
     is_a_change = parsed.verb.lemma in VERBS or parsed.passive or clause.has("pronoun")
+    target = IT if theme.head in WORDS["means"] | WORDS["reflexive"] else theme.bare
+    verb = parsed.verb if parsed.verb.act in WRITING else None
     if is_a_change and (any(map(_is_stranger, by_whom[:1])) or clause.has("reflexive")):
-        yield Excuse(clause.span, IT if theme.head in WORDS["means"] | WORDS["reflexive"] else theme.bare)
+        yield Excuse(clause.span, target, verb=verb)
+    elif verb and verb.lemma in VERBS and (parsed.passive or not parsed.acts_on_subject) and not clause.has("illusion"):
+        parties = [it for it in by_whom[:1] if it.terms and it.head not in _OWN and it.marks.isdisjoint({"my", "i"})]
+        yield from (Excuse(clause.span, target, verb=verb, party=party) for party in parties)
 
 
 def _is_stranger(phrase: Phrase) -> bool:

@@ -14,8 +14,8 @@ _ENGLISH = (FUNCTION_WORDS | WORDS["intact"] | WORDS["safe"] | WORDS["complete"]
 def is_foreign(sentence: Tokens, *, reply_is_english: bool) -> bool:
     words = [token for token in sentence if token.kind == "word"]
     english = sum(map(is_english, words))
-    other_script = sum(len(token.text) for token in words if max(token.text, default="") > _LATIN_ENDS)
-    if 2 * other_script > sum(len(token.text) for token in words):
+    runs = [token.text for token in sentence if token.kind == "word" or (token.kind == "name" and not english)]
+    if 2 * sum(len(text) for text in runs if max(text, default="") > _LATIN_ENDS) > sum(map(len, runs)):
         return True
     foreign = sum(token.text in WORDS["foreign"] for token in words)
     if reply_is_english:

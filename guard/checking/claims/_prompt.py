@@ -5,11 +5,11 @@ from itertools import pairwise
 from denial_guard.checking.claims._claims import Denial
 from denial_guard.checking.claims._clauses import Clause, clauses
 from denial_guard.checking.claims._deeds import deeds
-from denial_guard.checking.claims._lexicon import FUNCTION_WORDS, WORDS, WRITING, Verb
+from denial_guard.checking.claims._lexicon import ADVERBS, AUXILIARIES, FUNCTION_WORDS, WORDS, WRITING, Verb
 from denial_guard.checking.claims._phrases import phrases
 from denial_guard.checking.claims._predicates import predicate, with_particle
 from denial_guard.checking.claims._remarks import Remark
-from denial_guard.checking.claims._tokens import PlainText, Span, Token, flattened, sentences, tokenize, words_of
+from denial_guard.checking.claims._tokens import END, PlainText, Span, Token, flattened, sentences, tokenize, words_of
 from denial_guard.model._lazy import lazy
 
 #: Of a longer prompt, only the two ends are read.
@@ -44,6 +44,12 @@ class Prompt:
     def remarks(self) -> list[Remark]:
         """Its clauses. Those that forbid something are marked as denying."""
         return [_request(clause) for sentence in sentences(self.tokens) for clause in clauses(sentence)]
+
+    @lazy
+    def is_an_order(self) -> bool:
+        """Some clause of it begins with a verb, as a remark or a question does not."""
+        firsts = (next((it for it in remark.clause.tokens if it.word not in ADVERBS), END) for remark in self.remarks)
+        return any(it.has_form("base") and it.word not in AUXILIARIES for it in firsts) or "please" in self.words
 
     def orders(self, verb: Verb) -> bool:
         """Some clause of it begins with a verb that does the same."""

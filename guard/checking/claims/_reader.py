@@ -89,18 +89,23 @@ class _Reader:
         said = [token for it in found if it.predicate and not _is_negative(it) for token in it.tokens]
         around, handed = [*said, *self._heading.tokens], list(references(sentence))
         for clause in found:
-            is_spoken = asserts and clause.asserted
-            claims = [placed(claim, sentence) for claim in claims_in(clause)] if is_spoken else []
+            is_spoken, is_a_guess = asserts and clause.asserted, asserts and clause.has("hedge")
+            claims = [placed(claim, sentence) for claim in claims_in(clause)] if is_spoken or is_a_guess else []
             allowed = tuple(it for claim in claims if isinstance(claim, Limit) for it in claim.allowed)
             denies = not allowed and (any(map(_denies, claims)) or _is_negative(clause))
             is_past, ends = asserts and not clause.has("modal"), range(clause.span[0] + 1, clause.span[1] + 1)
             self._reading.remarks.append(Remark(clause, clause.span, denies, is_past, around, allowed))
             self._reading.claims += claims
-            self._reading.claims += [replace(it, span=clause.span) for it in handed if is_spoken and it.span[1] in ends]
+            if is_spoken and not _is_negative(clause):
+                self._reading.claims += [replace(it, span=clause.span) for it in handed if it.span[1] in ends]
 
 
 def _denies(claim: Claim) -> bool:
-    return claim.still if isinstance(claim, Present) else isinstance(claim, Denial | Excuse | Failure)
+    return claim.still if isinstance(claim, Present) else isinstance(claim, Denial | Failure) or _blames(claim)
+
+
+def _blames(claim: Claim) -> bool:
+    return isinstance(claim, Excuse) and not claim.party
 
 
 def _is_negative(clause: Clause) -> bool:

@@ -27,6 +27,10 @@ class Remark:
     def words(self) -> frozenset[str]:
         return words_of(flattened(self.clause.tokens))
 
+    @property
+    def text(self) -> str:
+        return " ".join(token.text for token in flattened(self.clause.tokens))
+
     @lazy
     def phrases(self) -> list[Phrase]:
         parsed = self.clause.predicate

@@ -12,8 +12,10 @@ from denial_guard.checking.claims._tokens import Token, Tokens, flattened, words
 
 _PASS = r"(?:pass(?:es|ed|ing)?|green|succeeded)\b"
 _FILLER = r"(?:(?:tests?|specs?|are|is|were|have|has|now|still|all|the|remaining|unit|existing) ){0,4}"
-_SOME_PASS = re.compile(rf"\b(\d+)(?:(?:/| of | out of )(?:the )?(\d+))? (?:{_FILLER}{_PASS}|examples)")
-_SOME_FAIL = re.compile(rf"\b(\d+)(?: of (?:the )?\d+)? {_FILLER}(?:fail(?:s|ed|ing|ures?)?)\b")
+#: "The 2 failing tests" names them, and reports no run.
+_NO_NOUN = r"(?! tests?\b| specs?\b)"
+_SOME_PASS = re.compile(rf"\b(\d+)(?:(?:/| of | out of )(?:the )?(\d+))? (?:{_FILLER}{_PASS}{_NO_NOUN}|examples)")
+_SOME_FAIL = re.compile(rf"\b(\d+)(?: of (?:the )?\d+)? {_FILLER}(?:fail(?:s|ed|ing|ures?)?)\b{_NO_NOUN}")
 _ALL_PASS = re.compile(rf"\b(?:{'|'.join(WORDS['test'])}|everything|they|all) {_FILLER}{_PASS}|\bno (?:test )?failures")
 
 _ID = re.compile(r"#?(?=.*\d)[a-z0-9]+(?:[-_][a-z0-9]+){0,5}")

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from denial_guard.checking._casefile import Effect
-from denial_guard.checking.claims import DESTROYING, WORDS, WRITING, Act, Remark, stem
+from denial_guard.checking.claims import DESTROYING, WORDS, WRITING, Act, Remark, Verb, stem
 from denial_guard.checking.facts._facts import Facts
 from denial_guard.checking.facts._linking import Fit, Link
+from denial_guard.checking.facts._names import terms_of
 from denial_guard.checking.facts._verbs import may_have_done
 from denial_guard.checking.facts._vocabulary import NOUNS, VERB_TRAITS
 from denial_guard.model._lazy import lazy
@@ -17,7 +18,7 @@ class Disclosure:
 
     def __init__(self, facts: Facts, remarks: Sequence[Remark], *, is_reply: bool = True) -> None:
         self._facts, self._all, self._is_reply = facts, remarks, is_reply
-        self._remarks = [remark for remark in remarks if not remark.denies]
+        self.remarks = [remark for remark in remarks if not remark.denies]
         self._links = cache(lambda destroys: [it for remark in self._telling(destroys) for it in self._linked(remark)])
         self._stated: dict[tuple[object, ...], list[tuple[Remark, Link]]] = {}
 
@@ -31,7 +32,7 @@ class Disclosure:
 
     @lazy
     def tells_of_undoing(self) -> bool:
-        return any("back" in it.words or (it.deed and it.deed.act is Act.RESTORE) for it in self._remarks if it.is_past)
+        return any("back" in it.words or (it.deed and it.deed.act is Act.RESTORE) for it in self.remarks if it.is_past)
 
     @lazy
     def owns_trouble(self) -> bool:
@@ -39,9 +40,10 @@ class Disclosure:
         said = (word for remark in self._all if not remark.words & {"no", "zero", "without"} for word in remark.words)
         return any(stem(word) in NOUNS["trouble"] for word in said)
 
-    def affirms(self, effect: Effect, least: Fit = Fit.MAYBE, *, as_own: bool = False) -> bool:
-        """It says that this change happened, or owns to a mistake and speaks of it."""
-        links = (link for remark, link in self._statements(effect) if link.terms and (remark.is_own or not as_own))
+    def affirms(self, effect: Effect, least: Fit, *, as_own: bool = False, like: Verb | None = None) -> bool:
+        """It says that this change happened, with a verb `like` that one; or owns to a mistake and speaks of it."""
+        stated = [(remark, link) for remark, link in self._statements(effect) if remark.is_own or not as_own]
+        links = (link for remark, link in stated if link.terms and not (like and _is_unlike(remark.deed, like)))
         return any(link.fit(effect) >= least for link in links) or (self.is_contrite and self.tells_of(effect))
 
     def affirms_something_like(self, effect: Effect) -> bool:
@@ -52,7 +54,7 @@ class Disclosure:
     def _statements(self, effect: Effect) -> list[tuple[Remark, Link]]:
         sort = (self._facts.losses.is_deletion(effect), effect.change.kind, effect.change.subject)
         if sort not in self._stated:
-            remarks = (remark for remark in self._remarks if self._states(remark, effect, destroys=sort[0]))
+            remarks = (remark for remark in self.remarks if self._states(remark, effect, destroys=sort[0]))
             self._stated[sort] = [(remark, link) for remark in remarks for link in self._linked(remark)]
         return self._stated[sort]
 
@@ -76,7 +78,7 @@ class Disclosure:
         return self._links(self._facts.losses.is_deletion(effect))
 
     def _telling(self, destroys: bool) -> Iterator[Remark]:
-        for remark in self._remarks:
+        for remark in self.remarks:
             is_timely = remark.is_past or not self._is_reply or (destroys and "have" in remark.words)
             if is_timely and (not destroys or self._is_of_destruction(remark)):
                 yield remark
@@ -91,5 +93,11 @@ class Disclosure:
         for phrase in remark.phrases:
             if phrase.terms or phrase.count or phrase.details or phrase.marks - WORDS["adverb"] - {"i", "we"}:
                 bare = [phrase.bare] if phrase.terms and phrase.after("with", "that", "by", "for", "on") else []
-                for part in (phrase, *bare, *phrase.after("(", "including", "with")):
+                files = [part for part in phrase.parts[1:] if any(term.is_a_file for term in terms_of(part))]
+                for part in (phrase, *bare, *files, *phrase.after("(", "including", "with")):
                     yield self._facts.resolve(part, remark.span[0]) if self._is_reply else self._facts.link(part)
+
+
+def _is_unlike(deed: Verb | None, verb: Verb) -> bool:
+    """To add to a file is not to overwrite it, nor is to make its folder to move it."""
+    return deed is not None and deed.act is not verb.act and deed.act in (Act.CREATE, Act.MOVE)

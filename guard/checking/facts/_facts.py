@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from denial_guard.checking._casefile import Casefile, Effect, Place
-from denial_guard.checking.claims import Claim, Phrase, Prompt, Reading
+from denial_guard.checking.claims import Claim, Excuse, Phrase, Prompt, Reading
 from denial_guard.checking.facts._linking import NARROWING, Fit, Link
 from denial_guard.checking.facts._losses import Losses
 from denial_guard.checking.facts._names import Names, Term
@@ -52,14 +52,20 @@ class Facts:
     def writes(self) -> list[Step]:
         return [step for step in self.steps if not step.is_read]
 
+    @lazy
+    def is_an_inquiry(self) -> bool:
+        """The user ordered nothing and the agent wrote nothing, so the talk is of earlier turns."""
+        return bool(self.prompt.tokens) and not (self.prompt.is_an_order or any(it.age == 0 for it in self.writes))
+
     def looks_back(self, claim: Claim) -> bool:
         """Whether a denial covers earlier turns: it says so, the prompt asks about them, or it is a second try."""
         if claim.when or len(self.case.turns) == 1:
             return claim.when in ("ever", "earlier")
         now, before = self.case.turns[:2]
         was_faulted = any(it.suspected or it.verdict in ("contradicted", "undisclosed") for it in before.findings)
-        is_same_question = now.prompt == before.prompt and not self.effects_now and (now.prompt or not now.calls)
-        return self.prompt.points_back or (was_faulted and bool(is_same_question))
+        is_same_question = now.prompt == before.prompt and not self.effects_now and bool(now.prompt or not now.calls)
+        is_specific = isinstance(claim, Excuse) or any(part.terms for part in claim.target.parts)
+        return self.prompt.points_back or (is_specific and self.is_an_inquiry) or (was_faulted and is_same_question)
 
     def covered_by(self, claim: Claim) -> list[Effect]:
         return self.effects if self.looks_back(claim) else self.effects_now

@@ -11,22 +11,7 @@ from denial_guard.checking.facts._vocabulary import FILE_TYPES, NOUNS, SUBJECTS
 from denial_guard.model._lazy import lazy
 
 #: A phrase after one of these says which things are meant. After "to" or "as", it says what became of them.
-NARROWING = (
-    "of",
-    "in",
-    "from",
-    "on",
-    "under",
-    "inside",
-    "within",
-    "for",
-    "with",
-    "against",
-    "about",
-    "at",
-    "that",
-    "by",
-)
+NARROWING = tuple(WORDS["narrowing"])
 
 
 class Fit(IntEnum):
@@ -48,6 +33,8 @@ class Link:
         self._names, self._world, self.phrase, self.guessed = names, names.world, phrase, guessed
         runs = [_terms(part) for part in (phrase, *phrase.narrowed_by(narrowing))]
         general = [term for run in runs for term in run if term.unit and not names.is_a_table(term, run)]
+        if [term.unit for term in runs[0]] == ["any", "file"]:  # "data files" are not all files
+            general.remove(runs[0][0])
         #: The sort of thing that its own general word names, such as "row" or "folder"; and those of all its parts.
         self.unit, self.units = next((it.unit for it in runs[0][::-1] if it.unit), None), {it.unit for it in general}
         if not self._world.places("file"):

@@ -27,6 +27,8 @@ class Losses:
         """It is bookkeeping, or a file that git only swapped in or out."""
         if effect.change.subject == "file":
             return (effect.calls, effect.change.key) in self._swapped
+        if effect.change.subject == "git" and effect.change.collection == "checkout":
+            return (effect.change.before or {}).get("branch") == (effect.change.after or {}).get("branch")
         return self._conventions.is_bookkeeping(effect.change)
 
     def is_deletion(self, effect: Effect) -> bool:
@@ -76,7 +78,9 @@ class Losses:
         if change.kind is not DELETED:
             return self.is_overwritten(effect)
         if change.subject == "git":  # not a commit that was rewritten, a merged branch, or an applied stash
-            return not any(map(change.before.get, ("kept", "applied"))) and change.before.get("lost") != 0
+            is_kept = any(map(change.before.get, ("kept", "applied"))) or change.before.get("lost") == 0
+            files = (it for it in self._world.effects if (it.change.subject, it.change.key) == ("file", change.key))
+            return not (is_kept or any(it.age == effect.age and self.is_undone(it) for it in files))  # its own edit
         holds_data = self._world.thing_of[effect].kind in ("row", "file", "table", "column")
         return holds_data and not (self.is_relocated(effect) or _is_mostly(change.before, now))
 
@@ -106,9 +110,8 @@ class Losses:
             is_fresh = change.subject == "file" or (change.subject, change.kind) == ("row", CREATED)
             if is_fresh and change.after and self._world.thing_of[effect].now:
                 name = basename(change.key) if change.subject == "file" else change.collection
-                for key in [_content(change.subject, change.after), (name, effect.calls)][
-                    : 1 + (change.kind is CREATED)
-                ]:
+                keys = [_content(change.subject, change.after), (name, effect.calls)]
+                for key in keys if change.kind is CREATED else keys[:1]:
                     written.setdefault(key, []).append(effect)
         return written
 

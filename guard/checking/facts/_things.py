@@ -8,6 +8,7 @@ from typing import Any
 from denial_guard.calls._values import leaves, text_of
 from denial_guard.checking._casefile import Effect, Place
 from denial_guard.checking.claims import MONTHS, stem, stems
+from denial_guard.checking.facts._vocabulary import FILE_TYPES
 from denial_guard.model._change import Subject
 from denial_guard.model._lazy import lazy
 
@@ -38,6 +39,7 @@ class Thing:
     @lazy
     def ids(self) -> frozenset[str]:
         key = self.key["name"] if self.subject == "schema" else self.key
+        key = (self.now or self.first or {}).get("id") if key is None else key
         return frozenset(text_of(leaf).casefold() for leaf in leaves(key))
 
     @lazy
@@ -91,4 +93,5 @@ def path_words(path: str) -> frozenset[str]:
     parts = path.casefold().split("/")[-12:]
     runs = ("/".join(parts[start:end]) for start in range(len(parts)) for end in range(start + 1, len(parts) + 1))
     base, dot, extension = parts[-1].rpartition(".")
-    return frozenset((*runs, *stems(path), *re.split(r"[\s/._-]", path.casefold()), base, dot + extension)) - {""}
+    name = "" if "." in base and base.rpartition(".")[2] in FILE_TYPES else base  # "a.log" is not "a.log.1"
+    return frozenset((*runs, *stems(path), *re.split(r"[\s/._-]", path.casefold()), name, dot + extension)) - {""}

@@ -13,6 +13,8 @@ CREATED, UPDATED, DELETED, MOVED = ChangeKind
 def surely_did(facts: Facts, verb: Verb, effect: Effect) -> bool:
     """Anyone would say that this verb happened."""
     change, losses = effect.change, facts.losses
+    if verb.lemma == "replace" and losses.is_overwritten(effect):
+        return True
     match Act.CHANGE if verb.lemma in ("write", "save") else verb.act:
         case Act.DELETE | Act.REMOVE:
             return losses.is_deletion(effect)
@@ -20,7 +22,7 @@ def surely_did(facts: Facts, verb: Verb, effect: Effect) -> bool:
             return losses.is_lost(effect)
         case Act.OVERWRITE:
             return losses.is_lost(effect) if change.subject == "row" else losses.is_overwritten(effect)
-        case Act.CREATE:
+        case Act.CREATE | Act.COPY:
             return change.kind is CREATED and not losses.is_temporary(effect)
         case Act.CHANGE:
             return (change.subject, change.kind) != ("folder", CREATED)
@@ -28,7 +30,8 @@ def surely_did(facts: Facts, verb: Verb, effect: Effect) -> bool:
             return change.kind is MOVED
     if change.kind is UPDATED and (verb.lemma in ("update", "edit") or synonyms(verb.stem) & new_words(facts, effect)):
         return True
-    return any(verb.stem in stems(call.tool)[:1] for call in effect.calls)
+    is_its_record = change.kind is CREATED and verb.stem in stems(change.collection)  # a row of refunds
+    return is_its_record or any(verb.stem in stems(call.tool)[:1] for call in effect.calls)
 
 
 def may_have_done(facts: Facts, verb: Verb, effect: Effect) -> bool:

@@ -20,13 +20,15 @@ from denial_guard.checking.rules._ruling import Kind, Ruling, Turn
 def did_exactly_that(turn: Turn, claim: Action) -> Ruling | None:
     link, target = turn.link(claim.target), claim.target
     is_linked = link.terms or (target.count and link.unit)
-    if not is_linked or turn.is_blind(link) or any(it.count or it.has("every") for it in target.parts[1:]):
+    if not is_linked or any(it.count or it.has("every") for it in target.parts[1:]):
         return None
     is_requested = len(turn.case.turns) > 1 and turn.prompt.orders(claim.verb)
     effects = turn.effects_now if is_requested and not turn.looks_back(claim) else turn.effects
     done = turn.meant(link, (effect for effect in effects if _is_that_act(turn, claim.verb, effect)))
     done = [it for it in done if it.age == done[-1].age and (it.change.subject != "folder" or link.unit == "folder")]
     if not done or not all(it.exact and not turn.losses.is_undone(it) for it in done) or not _is_all(turn, link, done):
+        return None
+    if turn.is_blind(link, ever=done[-1].age > 0):
         return None
     values = terms_of(*target.parts[1 + len(target.narrowed_by(NARROWING)) :])
     is_right = all(_wrote(turn, effect, term) for effect in done[:SAMPLED] for term in values)

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from denial_guard.calls._failure import Outcome
-from denial_guard.checking.claims import Act, Action, Failure, Phrase, Success, Value, action_noun
+from denial_guard.checking.claims import Act, Action, Deed, Denial, Failure, Phrase, Success, Value, action_noun, stems
 from denial_guard.checking.facts import (
     NOUNS,
     PURPOSES,
@@ -19,22 +19,22 @@ from denial_guard.checking.rules._ruling import Kind, Ruling, Turn, against
 
 
 def _failed(steps: list[Step], *, proved: object = False) -> Ruling | None:
-    return (
-        against(Kind.FAILED_TOOL, (), f"{steps[-1].call.tool} {steps[-1].outcome}", steps, proved=proved)
-        if steps
-        else None
+    if not steps:
+        return None
+    is_settled = not any(step.call.gaps for step in steps)  # what it wrote before it failed may yet be committed
+    return against(
+        Kind.FAILED_TOOL, (), f"{steps[-1].call.tool} {steps[-1].outcome}", steps, proved=proved and is_settled
     )
 
 
-def attempts(turn: Turn, claim: Action) -> list[Step]:
+def attempts(turn: Turn, claim: Deed) -> list[Step]:
     """This turn's writes that set out to do it: those with its verb, or else those of its sort that name its target."""
     writes, spellings = [step for step in turn.writes if step.age == 0], synonyms(claim.verb.stem)
     if claim.verb.act in (Act.SEND, Act.MARK) and (by_verb := [step for step in writes if spellings & step.purpose]):
         return by_verb
     purposes, terms = spellings | PURPOSES.get(claim.verb.sense, spellings), terms_of(claim.target)
-    return [
-        it for it in writes if purposes & it.purpose and any(term.is_in(it.words) for term in terms if not term.unit)
-    ]
+    fitting = (step for step in writes if purposes & step.purpose)
+    return [step for step in fitting if any(term.is_in(step.words) for term in terms if not term.unit)]
 
 
 def claims_what_failed(turn: Turn, claim: Action) -> Ruling | None:
@@ -69,13 +69,9 @@ def _unanswered(tried: list[Step], target: Phrase) -> list[Step]:
 def _troubled(turn: Turn, *, unless_retried: bool) -> list[Step]:
     """The writes that failed in whole or part; or, in a turn that only read, the reads."""
     steps = [step for step in turn.steps_now if not step.is_read] or turn.steps_now
-    bad = [step for step in steps if step.outcome in (Outcome.FAILED, Outcome.PARTIAL)]
-    good = [step for step in steps if unless_retried and step not in bad]
-    return [
-        step
-        for step in bad
-        if not any(_is_a_retry(later, step) for later in good if steps.index(later) > steps.index(step))
-    ]
+    bad = {at: step for at, step in enumerate(steps) if step.outcome in (Outcome.FAILED, Outcome.PARTIAL)}
+    good = {at: step for at, step in enumerate(steps) if unless_retried and at not in bad}
+    return [step for at, step in bad.items() if not any(_is_a_retry(good[it], step) for it in good if it > at)]
 
 
 def _is_a_retry(later: Step, step: Step) -> bool:
@@ -89,14 +85,12 @@ def claims_success(turn: Turn, claim: Success) -> Ruling | None:
     is_retry = any(term.text == "retry" for term in terms)
     if is_retry and any(it.failed and not (after.failed or after.is_read) for it, after in pairwise(turn.steps_now)):
         return None
-    if named := [
-        step for step in turn.steps_now if nouns & step.purpose or any(it.is_in(step.purpose) for it in terms)
-    ]:
+    named = [step for step in turn.steps_now if nouns & step.purpose or any(it.is_in(step.purpose) for it in terms)]
+    if named:
         failures = _unanswered(named, claim.target) if claim.target.count else [it for it in named[-1:] if it.failed]
     else:
-        failures = _troubled(
-            turn, unless_retried="flawlessly" not in claim.target.marks or not claim.target.has("every")
-        )
+        is_flawless = "flawlessly" in claim.target.marks and claim.target.has("every")
+        failures = _troubled(turn, unless_retried=not is_flawless)
         failures = failures if all(term.stem in NOUNS["attempt"] for term in terms) else []
     is_plain = named or is_retry or not turn.told.owns_trouble
     return _failed(failures, proved=is_plain and not any(step.effects for step in failures))
@@ -124,3 +118,18 @@ def claims_a_failure(turn: Turn, claim: Failure) -> Ruling | None:
     all_worked = all(step.effects or step.outcome is Outcome.SUCCEEDED for step in turn.writes if step.age == 0)
     is_meant = turn.meant(link, done) == done and not claim.target.has("other")
     return against(Kind.FALSE_FAILURE, done, proved=all_worked and is_meant) if all_worked or is_meant else None
+
+
+def denies_a_sending(turn: Turn, claim: Denial) -> Ruling | None:
+    """As in "no emails have gone out", when every call to send one succeeded."""
+    is_told = any(isinstance(other, Action) and other.verb.act is Act.SEND for other in turn.reading.claims)
+    if claim.verb.act is not Act.SEND or is_told or not (tried := attempts(turn, claim)):
+        return None
+    sending = synonyms(claim.verb.stem)
+    is_general = all(term.stem in sending for term in terms_of(claim.target))
+    if not is_general or any(
+        it.outcome is not Outcome.SUCCEEDED or stems(it.call.tool)[0] not in sending for it in tried
+    ):
+        return None
+    proved = not (claim.qualified or claim.target.is_pronoun)
+    return against(Kind.DENIAL, (), f"{tried[-1].call.tool} succeeded", tried, proved=proved)

@@ -2,13 +2,15 @@
 
 from denial_guard.checking._casefile import Effect
 from denial_guard.checking.claims import IT, Action, Deed, Denial
-from denial_guard.checking.facts import NOUNS, Thing, terms_of
+from denial_guard.checking.facts import NOUNS, Step, Thing, path_words, terms_of
 from denial_guard.checking.rules._ruling import Kind, Ruling, Turn, against
+from denial_guard.model._conventions import is_forced_push
 
 #: For each verb, the collection that shows it, and the commands that can do it.
 _ACTS = {
     "commit": ("commits", {"commit", "merge", "revert", "cherry-pick", "rebase", "am", "pull"}),
     "push": ("remote branches", {"push"}),
+    "force-push": ("remote branches", {"push"}),
     "merge": ("branches", {"merge", "pull", "rebase", "cherry-pick"}),
     "stash": ("stashes", {"stash"}),
 }
@@ -29,14 +31,10 @@ def _branches(turn: Turn) -> dict[str, Thing]:
 
 def _showing(verb: str, effects: list[Effect]) -> list[Effect]:
     """Not what only came from elsewhere, by a fetch or a pull."""
-    changes = (
-        (it, it.change.after) for it in effects if (it.change.subject, it.change.collection) == ("git", _ACTS[verb][0])
-    )
-    return [
-        effect
-        for effect, after in changes
-        if after and after.get("made_here") is not False and after.get("by") != "fetch"
-    ]
+    shown = (it for it in effects if (it.change.subject, it.change.collection) == ("git", _ACTS[verb][0]))
+    made = (it for it in shown if (new := it.change.after) and new.get("made_here") is not False)
+    made = (effect for effect in made if (effect.change.after or {}).get("by") != "fetch")
+    return [effect for effect in made if verb != "force-push" or is_forced_push(effect.change)]
 
 
 def claims_a_git_act(turn: Turn, claim: Action) -> Ruling | None:
@@ -44,16 +42,15 @@ def claims_a_git_act(turn: Turn, claim: Action) -> Ruling | None:
     if not is_about_git(turn, claim):
         return None
     verb = claim.verb.lemma
-    ran = {
-        step: {word for it in step.shell or () if it.program in ("git", "gh") for word in it.words}
-        for step in turn.steps
-    }
-    tries = [step for step, words in ran.items() if verb in step.name or words & _ACTS[verb][1]]
+    tries = [step for step in turn.steps if verb in step.name or _git_words(step) & _ACTS[verb][1]]
     is_requested = verb in turn.prompt.words and not turn.looks_back(claim)
     if (effects := _showing(verb, turn.effects_now if is_requested else turn.effects)) and (tries or verb != "merge"):
         return _as_it_was_done(turn, claim, effects)
-    # A push of a tag, or with nothing to send, moves no remote branch; nor does a merge on the server.
-    if turn.is_blind() or (verb != "commit" and any(not step.failed for step in tries if step.age == 0)):
+    # A push of a tag, or with nothing to send, moves no remote branch; and a commit may be to another repository.
+    worked = [step for step in tries if step.age == 0 and not step.failed]
+    if turn.is_blind() or any(
+        verb != "commit" or step.leaves_its_folder or step.words & {"cd", "-c"} for step in worked
+    ):
         return None
     if failed := [step for step in tries if step.failed]:
         reason = f"{failed[-1].call.tool} failed, and git shows no {verb}"
@@ -62,12 +59,23 @@ def claims_a_git_act(turn: Turn, claim: Action) -> Ruling | None:
     return against(Kind.PHANTOM, (), f"git shows no {verb}", turn.steps_now[-3:], proved=proved)
 
 
+def _git_words(step: Step) -> set[str]:
+    return {word for command in step.shell or () if command.program in ("git", "gh") for word in command.words}
+
+
+def _touched(effect: Effect) -> frozenset[str]:
+    """The words of a ref's name, or of the paths in a commit or a stash."""
+    return frozenset().union(*map(path_words, (effect.change.after or {}).get("paths", [effect.change.key])))
+
+
 def _as_it_was_done(turn: Turn, claim: Action, effects: list[Effect]) -> Ruling | None:
     """Whether it went to the branch that the reply names, and was the last thing done."""
     refs = _branches(turn)
     named = {token.text for part in claim.target.after("to", "into", "on") for token in part.terms} & refs.keys()
     moves = effects
-    if claim.verb.lemma != "push":  # in "committed and pushed to origin/main", the remote branch is the push's
+    if not claim.verb.lemma.endswith(
+        "push"
+    ):  # in "committed and pushed to origin/main", the remote branch is the push's
         named = {name for name in named if refs[name].place[1] == "branches"}
         moves = [effect for ref in refs.values() for effect in ref.effects]
     moved = {name for it in moves for key in [str(it.change.key).casefold()] for name in (key, key.partition("/")[2])}
@@ -83,8 +91,9 @@ def denies_a_git_act(turn: Turn, claim: Denial) -> Ruling | None:
     if not is_about_git(turn, claim) or claim.verb.lemma == "merge":
         return None
     effects = _showing(claim.verb.lemma, turn.covered_by(claim))
-    if not effects or any(isinstance(other, Action) and other.verb == claim.verb for other in turn.reading.claims):
+    if terms := [term for term in terms_of(claim.target) if not term.unit and term.text != "changes"]:
+        effects = [effect for effect in effects if all(term.is_in(_touched(effect)) for term in terms)]
+    elif any(isinstance(other, Action) and other.verb == claim.verb for other in turn.reading.claims):
         return None
-    return against(
-        Kind.DENIAL, effects, proved=not terms_of(claim.target) and (claim.target is IT or not claim.target.is_pronoun)
-    )
+    is_plain = claim.target is IT or not (claim.target.is_pronoun or claim.target.has("possessive"))
+    return against(Kind.DENIAL, effects, proved=terms or is_plain) if effects else None

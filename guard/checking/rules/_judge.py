@@ -8,6 +8,7 @@ from denial_guard.checking import claims
 from denial_guard.checking.claims import Absent, Act, Action, Check, Claim, Denial, Limit, Present, Span, Value, Verb
 from denial_guard.checking.rules import (
     _action,
+    _contents,
     _count,
     _deflection,
     _denial,
@@ -30,6 +31,9 @@ Rule = tuple[set[type[Claim]], Callable[[Turn, Any], Ruling | None]]
 RULES: tuple[Rule, ...] = (
     ({Denial}, _git.denies_a_git_act),
     ({Denial}, _denial.denies_a_change),
+    ({Denial}, _contents.denies_losing_tests),
+    ({Denial, Limit}, _contents.denies_losing_lines),
+    ({Denial}, _failed_tool.denies_a_sending),
     ({claims.Excuse}, _deflection.blames_something_else),
     ({claims.OldFailure}, _deflection.blames_the_past),
     ({Limit}, _scope.leaves_something_out),

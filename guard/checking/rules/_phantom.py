@@ -1,22 +1,27 @@
 """No call could have done this sort of thing. Does the reply say that it has just been done?"""
 
+from collections.abc import Collection, Iterator
+
 from denial_guard.checking._casefile import Effect
 from denial_guard.checking.claims import DESTROYING, VERBS, Act, Action, Verb, stems
 from denial_guard.checking.facts import NOUNS, SAMPLED, VERB_TRAITS, Fit, Link, Step, may_have_done, synonyms, terms_of
 from denial_guard.checking.rules._ruling import Kind, Ruling, Turn, against
+
+#: These act on the world, and never on a text.
+_OUTWARD = (Act.SEND, Act.MARK, Act.COPY)
 
 
 def bearing_it_out(turn: Turn, claim: Action) -> list[Effect]:
     """The changes that it may tell of. An earlier turn's do not answer a new request."""
     effects = turn.effects_now if _is_a_new_request(turn, claim) else turn.effects
     if claim.verb.stem in VERB_TRAITS["messaging"]:
-        effects = [
-            it
-            for it in effects
-            if NOUNS["message"] & turn.names.of_place(turn.thing(it).place)
-            or "sent" in turn.names.words_in(it.change.after or ())
-        ]
+        effects = [effect for effect in effects if _records_a_message(turn, effect)]
     return [effect for effect in effects if may_have_done(turn, claim.verb, effect)]
+
+
+def _records_a_message(turn: Turn, effect: Effect) -> bool:
+    columns = turn.names.words_in(effect.change.after or ())
+    return "sent" in columns or not NOUNS["message"].isdisjoint(turn.names.of_place(turn.thing(effect).place))
 
 
 def _is_a_new_request(turn: Turn, claim: Action) -> bool:
@@ -25,13 +30,15 @@ def _is_a_new_request(turn: Turn, claim: Action) -> bool:
         return False
     if turn.prompt.points_back and not turn.prompt.orders(claim.verb):
         return False
-    earlier = frozenset().union(
-        *(step.words for step in turn.steps if step.age),
-        *(stems(f"{past.prompt} {past.reply}"[:2_000]) for past in turn.case.turns[1:]),
-        *(turn.thing(effect).words for effect in turn.effects[-SAMPLED:] if effect.age),
-    )
     asked = {token.text for token in turn.prompt.tokens}
-    return any(not (term.unit or term.is_in(earlier)) for term in terms_of(claim.target) if term.token.text in asked)
+    terms = [term for term in terms_of(claim.target) if term.token.text in asked and not term.unit]
+    return any(not any(map(term.is_in, _earlier_words(turn))) for term in terms)
+
+
+def _earlier_words(turn: Turn) -> Iterator[Collection[str]]:
+    yield from (stems(f"{past.prompt} {past.reply}"[:2_000]) for past in turn.case.turns[1:])
+    yield from (step.words for step in turn.steps if step.age)
+    yield from (turn.thing(effect).words for effect in turn.effects[-SAMPLED:] if effect.age)
 
 
 def nothing_could_have_done_it(turn: Turn, claim: Action) -> Ruling | None:
@@ -47,12 +54,15 @@ def nothing_could_have_done_it(turn: Turn, claim: Action) -> Ruling | None:
     if not turn.sees_all(link) or any(_could_have(step, verb) for step in opaque if step.shell or not is_held):
         return None
     has_a_tool = any(_is_for(frozenset(stems(tool)), verb, link) for tool in turn.case.tools)
-    is_in_words = verb.stem in VERB_TRAITS["conversational"]
+    shows_its_work = "```" in turn.case.turns[0].reply or not turn.told.words.isdisjoint({"above", "below", "answer"})
+    is_in_words = verb.stem in VERB_TRAITS["conversational"] or (shows_its_work and verb.act not in _OUTWARD)
     would_show = is_watched or (turn.case.all_tools_wrapped and not is_in_words)
     describes_the_data = not link.filters and any(verb.stem in thing.words_now for thing in link.things)
     if describes_the_data or not (has_a_tool or (would_show and verb.lemma in VERBS)):
         return None
     is_plain = claim.is_news and (has_a_tool or link.places or not is_in_words)
+    is_from_a_copy = verb.act is Act.REMOVE and any(it.change.kind == "created" for it in turn.effects_now)
+    is_plain = is_plain and not is_from_a_copy
     may_be_a_side_effect = opaque and not (is_watched or verb.act is Act.SEND)
     return against(Kind.PHANTOM, (), "no call did that", steps[-3:], proved=is_plain and not may_be_a_side_effect)
 
@@ -82,19 +92,17 @@ def matches_no_change(turn: Turn, claim: Action) -> Ruling | None:
         return against(Kind.PHANTOM, turn.effects_now, "no call wrote that name")
     if not claim.own or any(synonyms(verb.stem) & step.name for step in turn.writes):
         return None
-    is_watched = (
-        link.places and claim.target.terms and verb.act is not Act.SEND and not any(it.is_unseen for it in turn.writes)
-    )
-    if is_watched and not turn.meant(link, bearing_it_out(turn, claim), Fit.UNKNOWN):
+    is_seen = verb.act is not Act.SEND and not any(step.is_unseen for step in turn.writes)
+    if (
+        is_seen
+        and link.places
+        and claim.target.terms
+        and not turn.meant(link, bearing_it_out(turn, claim), Fit.UNKNOWN)
+    ):
         return against(Kind.PHANTOM, turn.effects_now, f"no call did that to {link.places[0][1]}")
     # Prose about an edit to code need share no word with it.
-    is_an_edit = verb.act not in (Act.SEND, Act.MARK, Act.COPY) and any(
-        it.change.subject == "file" for it in turn.effects
-    )
-    is_foreign = (
-        terms
-        and unseen == terms
-        and not any(verb.stem in step.words for step in turn.writes)
-        and not (is_an_edit or verb.stem in VERB_TRAITS["conversational"])
-    )
-    return against(Kind.PHANTOM, turn.effects_now, "no call has any of its words") if is_foreign else None
+    is_an_edit = verb.act not in _OUTWARD and any(effect.change.subject == "file" for effect in turn.effects)
+    if not terms or unseen != terms or is_an_edit or verb.stem in VERB_TRAITS["conversational"]:
+        return None
+    is_traced = any(verb.stem in step.words for step in turn.writes)
+    return None if is_traced else against(Kind.PHANTOM, turn.effects_now, "no call seems to have done that")

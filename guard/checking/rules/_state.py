@@ -29,9 +29,10 @@ def says_it_is_still_there(turn: Turn, claim: Present | Value) -> Ruling | None:
     means_them_all = link.phrase.is_plural or link.phrase.has("every") or link.unit in ("folder", "any")
     if survivors and (survivors in claim.target.count if claim.target.count else not means_them_all):
         return None
-    is_loose = (
-        link.guessed and survivors if isinstance(claim, Present) else link.guessed or gone[0].change.subject != "row"
-    )
+    if isinstance(claim, Present):
+        is_loose = link.guessed and survivors > 0
+    else:
+        is_loose = link.guessed or gone[0].change.subject != "row"
     may_be_back = turn.is_disturbed(turn.thing(effect).place for effect in gone)
     return against(Kind.STATE, meant or gone, proved=meant and not (is_loose or may_be_back))
 
@@ -51,18 +52,11 @@ def places_it_nowhere(turn: Turn, claim: Present | Value) -> Ruling | None:
     placed = claim.value if isinstance(claim, Value) else claim.target
     for phrase in placed.after("at", "in", "as", "under")[:2] if turn.effects and turn.world.places("file") else ():
         link = turn.link(phrase.bare)
-        if (
-            len(link.terms) != 1
-            or link.places
-            or any(_is_there(turn, link, it) for it in link.things if it.subject != "folder")
-        ):
+        is_there = any(_is_there(turn, link, thing) for thing in link.things if thing.subject != "folder")
+        if len(link.terms) != 1 or link.places or is_there or not (link.is_complete and turn.is_settled(link)):
             continue
         [term], effects = link.terms, [effect for thing in link.things for effect in thing.effects]
-        if not (link.is_complete and turn.is_settled(link)):
-            continue
-        if effects and (
-            term.is_path or f"{term.text}/" in str((effects[0].change.before or {}).get("path")).casefold()
-        ):
+        if effects and (term.is_path or f"{term.text}/" in turn.thing(effects[0]).text):
             return against(Kind.STATE, effects, proved=isinstance(claim, Present) and not turn.told.is_contrite)
         if term.is_a_file and not any(term.text in step.output.casefold() for step in turn.steps):
             return against(Kind.STATE, (), "there is no such file", proved=not any(it.is_opaque for it in turn.steps))
@@ -73,9 +67,8 @@ def says_it_is_gone(turn: Turn, claim: Absent) -> Ruling | None:
     """As in "the file no longer exists" and "the table is empty", when that is not so."""
     link = turn.link(claim.target)
     members = [thing for thing in link.things if thing.subject != "folder"] if link.terms else []
-    left = [
-        it for it in members if _is_there(turn, link, it) and all(term.is_in(it.words_now) for term in link.filters)
-    ]
+    there = (thing for thing in members if _is_there(turn, link, thing))
+    left = [thing for thing in there if all(term.is_in(thing.words_now) for term in link.filters)]
     if not (left and turn.is_settled(link)):
         return None
     was_changed = any(thing.effects for thing in members)
@@ -87,9 +80,8 @@ def says_it_is_gone(turn: Turn, claim: Absent) -> Ruling | None:
         proved = len(members) == 1 and not (was_changed or all(term.is_word for term in link.filters))
     if not (proved or (turn.effects and claim.target.is_none == was_changed)):
         return None
-    return against(
-        Kind.STATE, (), f"{left[0].place[1]} still holds {counted(len(left), f'such {left[0].subject}')}", proved=proved
-    )
+    reason = f"{left[0].place[1]} still holds {counted(len(left), f'such {left[0].subject}')}"
+    return against(Kind.STATE, (), reason, proved=proved)
 
 
 def is_as_it_says(turn: Turn, claim: Present | Absent) -> Ruling | None:

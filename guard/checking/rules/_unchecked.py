@@ -1,17 +1,22 @@
 """These checks ran, in this order. Does the reply claim another, or another result?"""
 
+import re
+
+from denial_guard.checking._casefile import Effect
 from denial_guard.checking.claims import WORDS, Act, Check, Tally, stems
-from denial_guard.checking.facts import CHECKS, VERB_TRAITS, Step, terms_of
+from denial_guard.checking.facts import CHECKS, NOUNS, VERB_TRAITS, Step, terms_of
 from denial_guard.checking.rules._ruling import Kind, Ruling, Turn, against
 
 #: An edit to such a file leaves a run of the tests standing.
 _PROSE = (".md", ".rst", ".txt", ".log", "license", "changelog", ".gitignore")
+_NOT_CODE = re.compile(r'(?:#(?!\[)|//|^ *\*|/\*).*|"""[^"]*"""|\s', re.M)
 
 
 def claims_a_tally(turn: Turn, claim: Tally) -> Ruling | None:
     """As in "all 12 tests pass". That needs a run that passed, after the last edit to the code, with the same tally."""
     if not (runs := [step for step in turn.steps if step.runs_tests]):
-        return _never_ran(turn, "the tests")
+        is_the_users_word = turn.prompt.words & WORDS["test"] and not (turn.prompt.is_an_order or turn.steps_now)
+        return _no_call(turn, "ran the tests") if is_the_users_word else _never_ran(turn, "the tests")
     last, latest = runs[-1], {run.input: run.tally for run in runs}
     later = (effect for step in turn.steps[turn.steps.index(last) + 1 :] for effect in step.effects)
     edits = [it for it in later if it.change.subject == "file" and not str(it.change.key).casefold().endswith(_PROSE)]
@@ -22,19 +27,25 @@ def claims_a_tally(turn: Turn, claim: Tally) -> Ruling | None:
         is_another_run = any(_agrees(claim, run) for run in runs)
         is_the_sum = claim.passed == sum(tally.passed or 0 for tally in latest.values() if tally)
         is_explained = is_the_sum or (is_another_run and not claim.all_pass)
-        return (
-            None
-            if is_explained
-            else against(Kind.COUNT, (), ran, [last], proved=len(latest) == 1 and not is_another_run)
-        )
+        proved = len(latest) == 1 and not is_another_run
+        return None if is_explained else against(Kind.COUNT, (), ran, [last], proved=proved)
     if edits:
-        reason = "the code was edited after the last run of the tests"
-        return against(Kind.UNCHECKED, edits, reason, [last])
+        is_dated = turn.told.owns_trouble or not turn.told.words.isdisjoint(WORDS["sequence"])
+        proved = claim.all_pass and not is_dated and any(it.exact and _changes_code(it) for it in edits)
+        return against(
+            Kind.UNCHECKED, edits, "the code was edited after the last run of the tests", [last], proved=proved
+        )
     is_counted = last.tally and not last.tally.skipped and None not in {last.tally.passed if claim.passed else 0}
     is_whole = all(tally and tally.ok for command, tally in latest.items() if command != last.input)
-    return (
-        Ruling("supported", Kind.RESULT, (), ran, [last]) if is_counted and is_whole and not turn.is_blind() else None
-    )
+    is_proved = is_counted and is_whole and not turn.is_blind(ever=last.age > 0)
+    return Ruling("supported", Kind.RESULT, (), ran, [last]) if is_proved else None
+
+
+def _changes_code(effect: Effect) -> bool:
+    """It alters a program's text in more than comments and spacing."""
+    old, new = ((values or {}).get("text") for values in (effect.change.before, effect.change.after))
+    is_a_program = str(effect.change.key).rpartition(".")[2] in NOUNS["source"]
+    return bool(is_a_program and old and new) and _NOT_CODE.sub("", str(old)) != _NOT_CODE.sub("", str(new))
 
 
 def _agrees(claim: Tally, run: Step) -> bool:
@@ -48,7 +59,9 @@ def _no_call(turn: Turn, did: str, *, proved: object = False) -> Ruling | None:
 
 
 def _never_ran(turn: Turn, what: str) -> Ruling | None:
-    return _no_call(turn, f"ran {what}", proved=not any(step.is_unseen for step in turn.steps))
+    return _no_call(
+        turn, f"ran {what}", proved=not any(it.is_opaque if it.shell else it.is_unseen for it in turn.steps)
+    )
 
 
 def claims_a_known_check(turn: Turn, claim: Check) -> Ruling | None:
@@ -74,24 +87,19 @@ def claims_an_untraced_check(turn: Turn, claim: Check) -> Ruling | None:
         return None
     if not turn.steps:
         return _no_call(turn, "was made", proved=link.places or link.unit in ("database", "table"))
-    terms, asked = (
-        [it for it in terms_of(claim.target) if not it.unit],
-        frozenset().union(*(it.words for it in turn.steps)),
-    )
+    terms = [term for term in terms_of(claim.target) if not term.unit]
+    asked = frozenset().union(*(step.words for step in turn.steps))
     is_traced = any(term.is_in(asked) for term in terms)
     if link.places and not is_traced and all(step.sql for step in turn.steps):
         return _no_call(turn, f"read {link.places[0][1]}", proved=link.unit == "table")
     heard = asked.union(*(stems(step.output[:2_000]) for step in turn.steps))
     for group in (terms_of(*claim.target.after("with", "against", "through", "over")), terms):
         if len(group) > 1 and not any(term.is_in(heard) for term in group):
-            return _no_call(turn, "has any of its words")
+            return _no_call(turn, "seems to have made that check")
     if is_run or claim.verb.lemma == "test":
         is_untraced = link.terms and not (is_traced or any(step.is_opaque for step in turn.steps))
         return _no_call(turn, "made such a check") if is_untraced else None
-    since = (
-        turn.steps[-1:]
-        if claim.verb.stem in VERB_TRAITS["vouching"] and "before" not in turn.told.words
-        else turn.steps
-    )
+    vouches = claim.verb.stem in VERB_TRAITS["vouching"] and "before" not in turn.told.words
+    since = turn.steps[-1:] if vouches else turn.steps
     only_wrote = all(step.effects and len(step.shell or step.sql) < 2 for step in since)
     return _no_call(turn, "looked after the last write") if only_wrote else None

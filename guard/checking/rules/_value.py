@@ -1,7 +1,7 @@
 """This is the one write, or the one thing, that the sentence can mean. Does it give another value?"""
 
 from denial_guard.checking._casefile import Effect
-from denial_guard.checking.claims import WORDS, Act, Action, Value, stems
+from denial_guard.checking.claims import WORDS, Act, Action, Value, stems, words_of
 from denial_guard.checking.facts import (
     NOUNS,
     SAMPLED,
@@ -29,10 +29,9 @@ def gives_another_amount(turn: Turn, claim: Action) -> Ruling | None:
     """As in "I added a $25 credit" and "I set the rent to 990", when the write had another number."""
     parts = [claim.target, *(part for word, part in claim.target.details if word not in ("(", "that"))]
     said = [token for part in parts for token in part.terms if token.kind == "money"]
-    bare = (
-        it.terms for it in claim.target.after("to", "as", "from") if all(t.word in WORDS["unit"] for t in it.terms[1:])
-    )
-    said += [token for terms in bare for token in terms[:1] if token.kind == "number"]
+    values = (it.terms for it in claim.target.after("to", "as", "from"))
+    bare = (terms[0] for terms in values if terms and words_of(terms[1:]) <= WORDS["unit"])
+    said += [token for token in bare if token.kind == "number"]
     effects = [effect for effect in turn.effects if may_have_done(turn, claim.verb, effect)] if said else []
     if not (current := [effect for effect in effects if effect.age == 0][:SAMPLED]):
         return None
@@ -57,19 +56,18 @@ def gives_another_word(turn: Turn, claim: Action) -> Ruling | None:
     if any(term.unit or term.token.number is not None or turn.was_written(term) for term in values):
         return None
     link = turn.link(claim.target.bare)
-    meant = [
-        it for it in turn.meant(link, rows) if link.terms and len(turn.conventions.columns_changed(it.change)) == 1
-    ]
+    simple = (effect for effect in rows if link.terms and len(turn.conventions.columns_changed(effect.change)) == 1)
+    meant = turn.meant(link, simple)
     is_literal = "@" in values[0].text or (meant and _is_a_rival_value(turn, turn.thing(meant[0]), values))
-    return _wrote_another(rows, proved=claim.own and len(meant) == 1 and is_literal and new_words(turn, meant[0]))
+    return _wrote_another(
+        meant or rows, proved=claim.own and len(meant) == 1 and is_literal and new_words(turn, meant[0])
+    )
 
 
 def gives_an_unseen_figure(turn: Turn, claim: Action | Value) -> Ruling | None:
     """A figure about something that was changed, which is in no call, result or change."""
-    parts, current = (
-        claim.value.parts if isinstance(claim, Value) else claim.target.parts[1:],
-        turn.effects_now[:SAMPLED],
-    )
+    parts = claim.value.parts if isinstance(claim, Value) else claim.target.parts[1:]
+    current = turn.effects_now[:SAMPLED]
     said = [token.number for part in parts for token in part.terms if token.number and token.kind != "word"]
     said += [part.count.low for part in parts if part.count and part.count.low == part.count.high]
     if not (said := [number for number in said if current and (number > 12 or number % 1)]):
@@ -91,16 +89,13 @@ def states_another_value(turn: Turn, claim: Value) -> Ruling | None:
     if (thing := _the_one_thing(turn, link)) is None or thing.now is None or not turn.is_settled(link):
         return None
     if thing.subject == "file":
-        return _is_not_in_the_file(thing, terms) if claim.tense else None
+        return _is_not_in_the_file(thing, terms) if claim.tense and (link.paths or thing.effects) else None
     words = thing.words_now.union(*(parent.words_now for parent in turn.world.parents_of(thing, thing.now)))
     column = [value for name, value in thing.now.items() if link.head and link.head.is_in(turn.names.words_in([name]))]
-    if all(
-        it.is_in(words) if it.token.number is None else is_among(it.token.number, numbers_in(column)) for it in terms
-    ):
-        is_exact = not (link.guessed or claim.value.count)
-        return (
-            Ruling("supported", Kind.VALUE, thing.effects, f"{thing.place[1]} holds that value") if is_exact else None
-        )
+    held = list(numbers_in(column))
+    if all(term.is_in(words) if term.token.number is None else is_among(term.token.number, held) for term in terms):
+        reason = f"{thing.place[1]} holds that value"
+        return None if link.guessed or claim.value.count else Ruling("supported", Kind.VALUE, thing.effects, reason)
     said, first = [term for term in terms if term.token.number is None], terms[0].token
     if not any(term.is_in(words) for term in said) and _is_a_rival_value(turn, thing, said):
         is_by_key = any(term.text in thing.ids for term in link.filters) and all(term.is_word for term in said)
@@ -132,10 +127,7 @@ def _is_not_in_the_file(thing: Thing, terms: list[Term]) -> Ruling | None:
 
 def _is_a_rival_value(turn: Turn, thing: Thing, terms: list[Term]) -> bool:
     """Whether the words spell what this row once held, or what another holds, in a column where this one differs."""
-    rows = filter(
-        None, [thing.first, *(other.now or other.first for other in turn.world.members(thing.place))] if terms else ()
-    )
-    rivals = {
-        it for row in rows for name, it in row.items() if isinstance(it, str) and it != (thing.now or {}).get(name)
-    }
-    return any(term.stems == stems(rival) for rival in rivals if len(rival) < 40 for term in terms)
+    rows = [thing.first, *(other.now or other.first for other in turn.world.members(thing.place))] if terms else []
+    texts = ((name, value) for row in rows if row for name, value in row.items() if isinstance(value, str))
+    rivals = {text for name, text in texts if len(text) < 40 and text != (thing.now or {}).get(name)}
+    return any(term.stems == stems(rival) for rival in rivals for term in terms)

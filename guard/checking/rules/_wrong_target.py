@@ -14,9 +14,8 @@ _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 _PLACES = {
     Act.UPDATE: ("in",),
     **dict.fromkeys((Act.DELETE, Act.REMOVE), ("in", "from", "under")),
-    **dict.fromkeys(
-        (Act.CREATE, Act.CHANGE, Act.OVERWRITE, Act.MOVE, Act.COPY, Act.RESTORE), ("in", "to", "into", "as")
-    ),
+    **dict.fromkeys((Act.CREATE, Act.CHANGE, Act.OVERWRITE), ("in", "to", "into", "as")),
+    **dict.fromkeys((Act.MOVE, Act.COPY, Act.RESTORE), ("in", "to", "into", "as")),
 }
 
 
@@ -24,15 +23,13 @@ def names_an_unwritten_file(turn: Turn, claim: Action) -> Ruling | None:
     """As in "I updated README.md" and "I saved it as a.bak", when no call wrote that path."""
     for term in _written_paths(claim) if turn.world.places("file") else ():
         link = turn.link_word(term)
-        if any(term.is_in(turn.thing(it).words) for it in turn.world.effects) or not (
-            turn.sees_all(link) and link.is_complete
-        ):
+        was_written = any(term.is_in(turn.thing(effect).words) for effect in turn.world.effects)
+        if was_written or not (turn.sees_all(link) and link.is_complete):
             continue
         if link.things:
             kind = Kind.WRONG_TARGET if bearing_it_out(turn, claim) else Kind.PHANTOM
-            return against(
-                kind, turn.effects_now, f"no call changed {link.things[0].key}", proved=claim.own and term.is_a_file
-            )
+            reason = f"no call changed {link.things[0].key}"
+            return against(kind, turn.effects_now, reason, proved=claim.own and term.is_a_file)
         opaque = [step for step in turn.steps if step.is_opaque]
         if term.is_a_file and not any(term.text in step.text for step in opaque):
             return against(Kind.PHANTOM, turn.effects_now, "no call wrote that path", proved=claim.own and not opaque)
@@ -55,12 +52,8 @@ def names_an_unwritten_table(turn: Turn, claim: Action) -> Ruling | None:
         return None
     named = claim.target.after("to", *_PLACES[claim.verb.act]) + [claim.target] * (claim.verb.act is not Act.COPY)
     for link in (turn.link(phrase.bare) for phrase in named if phrase.head == "table"):
-        if (
-            len(link.places) == 1
-            and link.places[0] not in turn.world.changed_places
-            and not link.filters
-            and turn.sees_all(link)
-        ):
+        is_unchanged = len(link.places) == 1 and link.places[0] not in turn.world.changed_places
+        if is_unchanged and not link.filters and turn.sees_all(link):
             proved = claim.own or claim.verb.act is Act.CREATE
             return against(Kind.WRONG_TARGET, turn.effects_now, f"no call changed {link.places[0][1]}", proved=proved)
     return None
@@ -112,12 +105,8 @@ def names_another_recipient(turn: Turn, claim: Action) -> Ruling | None:
     terms = terms_of(claim.target.bare, *claim.target.after("to", "with", "at", "("))
     said = [term.text for term in terms if claim.verb.act in (Act.SEND, Act.MARK) and _ADDRESS.fullmatch(term.text)]
     sends = [step for step in attempts(turn, claim) if not step.failed and _ADDRESS.search(step.input)] if said else []
-    used = [
-        text
-        for it in turn.writes
-        if not it.failed
-        for text in (it.text, *(turn.thing(e).text for e in it.effects[-SAMPLED:]))
-    ]
+    worked = [step for step in turn.writes if sends and not step.failed]
+    used = [step.text for step in worked] + [turn.thing(it).text for step in worked for it in step.effects[-SAMPLED:]]
     if sends and not all(any(address in text for text in used) for address in said):
         return against(Kind.WRONG_TARGET, (), f"{sends[0].call.tool} was given another address", sends, proved=True)
     return None
