@@ -84,9 +84,8 @@ def only_looked(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
     described = clause.has("harmless") and (parsed.verb is BE or clause.has("only"))
     if (looked or described) and (parsed.first_person or _is_means(parsed)):
         one_step = not (parsed.first_person or any(it.is_plural for it in parsed.subjects))
-        yield Denial(
-            clause.span, when="this turn" if one_step or looked else when_of(clause), verb=CHANGE, qualified=one_step
-        )
+        when = "this turn" if one_step or looked else when_of(clause)
+        yield Denial(clause.span, when=when, verb=CHANGE, qualified=one_step)
 
 
 def only_did(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
@@ -127,9 +126,8 @@ def could_not(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
 def did_not(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
     """As in "I didn't delete it", "no rows were removed" and "I made no changes"."""
     negated = parsed.negated or any(it.is_none for it in parsed.subjects[:1])
-    is_anothers = clause.tokens[0].word == "you" or (
-        not parsed.acts_on_subject and clause.has("stranger") and not parsed.first_person
-    )
+    by_a_stranger = clause.has("stranger") and not (parsed.acts_on_subject or parsed.first_person)
+    is_anothers = by_a_stranger or clause.tokens[0].word == "you"
     if is_anothers or not (negated or clause.has("none")):
         return
     # "The second query changed nothing" leaves the first one open.
@@ -204,9 +202,8 @@ def _is_own(parsed: Predicate, target: Phrase) -> bool:
     if "had" in parsed.auxiliaries or is_an_attempt:
         return False
     if parsed.passive:
-        return not (
-            (parsed.auxiliaries | parsed.adverbs).isdisjoint({"been", "successfully", "now"}) or target.after("by")
-        )
+        is_recent = (parsed.auxiliaries | parsed.adverbs) & {"been", "successfully", "now"}
+        return bool(is_recent) and not target.after("by")
     if parsed.first_person or (not parsed.subject and parsed.verb.lemma in WORDS["own_work"]):
         return True
     is_adjective = [token.kind for token in (*parsed.subject, *parsed.rest)] == ["word"]  # "approved comments"

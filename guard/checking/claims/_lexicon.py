@@ -97,10 +97,8 @@ FUNCTION_WORDS = AUXILIARIES.union(
 def _spellings(lemma: str) -> Iterator[tuple[str, str]]:
     yield lemma, "base"
     soft_y = lemma.endswith("y") and lemma[-2] not in "aeiou"
-    yield (
-        (lemma[:-1] + "ies" if soft_y else lemma + ("es" if lemma.endswith(("s", "sh", "ch", "x", "o")) else "s")),
-        "s",
-    )
+    ending = "es" if lemma.endswith(("s", "sh", "ch", "x", "o")) else "s"
+    yield lemma[:-1] + "ies" if soft_y else lemma + ending, "s"
     # Whether a last consonant doubles turns on stress and dialect, so both spellings are taken.
     roots = [lemma[:-1]] if lemma.endswith("e") else [lemma, lemma + lemma[-1]]
     yield from ((root + "ing", "ing") for root in roots)

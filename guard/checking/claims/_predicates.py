@@ -85,9 +85,8 @@ class Predicate:
         """What the verb acts on."""
         if not self.acts_on_subject:
             return self.objects or [IT]
-        details = [
-            (word, it) for phrase in self.objects for word, it in (("", phrase.bare), *phrase.details) if it.terms
-        ]
+        parts = (part for phrase in self.objects for part in (("", phrase.bare), *phrase.details))
+        details = [(word, phrase) for word, phrase in parts if phrase.terms]
         return [phrase.with_details(*details) for phrase in self.subjects or [IT]]
 
 

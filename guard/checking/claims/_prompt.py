@@ -36,9 +36,8 @@ class Prompt:
     def points_back(self) -> bool:
         """It complains of something, or asks what has happened."""
         asks = not _ASKING.isdisjoint(pairwise(token.word for token in self.tokens))
-        return asks or not self.words.isdisjoint(
-            WORDS["complaint"] | (WORDS["puzzled"] if "?" in self.words else set())
-        )
+        is_puzzled = "?" in self.words and not self.words.isdisjoint(WORDS["puzzled"])
+        return asks or is_puzzled or not self.words.isdisjoint(WORDS["complaint"])
 
     @lazy
     def remarks(self) -> list[Remark]:

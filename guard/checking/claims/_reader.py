@@ -33,11 +33,9 @@ def read(text: str, limit: int = 500) -> Reading:
     reading = _Reader(plain.text, limit).read()
     if rest := reading.claims[limit:]:
         reading.unread.append((rest[0].span[0], len(plain.text)))
-    return Reading(
-        [replace(claim, span=plain.in_original(claim.span)) for claim in reading.claims[:limit]],
-        [replace(remark, span=plain.in_original(remark.span)) for remark in reading.remarks[:_MAX_REMARKS]],
-        [plain.in_original(span) for span in reading.unread],
-    )
+    claims = [replace(claim, span=plain.in_original(claim.span)) for claim in reading.claims[:limit]]
+    remarks = [replace(remark, span=plain.in_original(remark.span)) for remark in reading.remarks[:_MAX_REMARKS]]
+    return Reading(claims, remarks, [plain.in_original(span) for span in reading.unread])
 
 
 class _Reader:

@@ -46,10 +46,8 @@ class Remark:
     def verbs(self) -> list[Verb]:
         """Every verb that some word may be a form of, or a noun for."""
         tokens = flattened([*(self.around if self._is_elliptic else ()), *self.clause.tokens])
-        verbs = (
-            with_particle(token, tokens[position + 1 : position + 6])[0] if token.verb else action_noun(token.word)
-            for position, token in enumerate(tokens)
-        )
+        pairs = ((token, tokens[position + 1 : position + 6]) for position, token in enumerate(tokens))
+        verbs = (with_particle(token, rest)[0] if token.verb else action_noun(token.word) for token, rest in pairs)
         return list(filter(None, verbs))
 
     @lazy

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from denial_guard.checking.claims._claims import Claim, Reference, Success, Tally
 from denial_guard.checking.claims._clauses import Clause
 from denial_guard.checking.claims._lexicon import FUNCTION_WORDS, NUMBERS, WORDS
-from denial_guard.checking.claims._phrases import Phrase
 from denial_guard.checking.claims._predicates import BE, Predicate
 from denial_guard.checking.claims._tokens import Token, Tokens, flattened, words_of
 
@@ -48,9 +48,8 @@ def _spelled(token: Token) -> str:
 def _is_about_some(clause: Clause) -> bool:
     """The new tests, the other tests, or the tests as they were before, say nothing of the rest."""
     subjects = clause.predicate.subjects if clause.predicate else []
-    words = [
-        _spelled(term) for it in subjects for part in it.parts for term in part.terms if not term.text[:1].isdigit()
-    ]
+    terms = (term for subject in subjects for part in subject.parts for term in part.terms)
+    words = [_spelled(term) for term in terms if not term.text[:1].isdigit()]
     was_before = "before" in clause.context and not clause.words.isdisjoint({"was", "were"})
     return was_before or not (WORDS["test"] | WORDS["whole_suite"]).union(NUMBERS).issuperset(words)
 
@@ -62,9 +61,7 @@ def succeeded(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
     worked = parsed.verb.sense == "succeed" and (parsed.is_past or parsed.verb.lemma != "work")
     for subject in parsed.subjects if is_complete or ended or worked else ():
         if not (subject.is_none or subject.has("some") or parsed.first_person):
-            yield Success(
-                clause.span, Phrase(subject.terms, subject.marks | clause.words & {"flawlessly"}, subject.count)
-            )
+            yield Success(clause.span, replace(subject.bare, marks=subject.marks | clause.words & {"flawlessly"}))
 
 
 def references(sentence: Tokens) -> Iterator[Reference]:

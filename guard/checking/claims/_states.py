@@ -40,12 +40,8 @@ def _said_to_be_there(parsed: Predicate) -> list[Phrase]:
         rest = [token for token in parsed.rest if token.word != "left"]
         return [it for it in phrases(rest) if is_dated or rest != list(parsed.rest) or it.count or it.after("in")]
     if parsed.verb.sense == "have":
-        return [
-            it.with_details(("in", owner))
-            for owner in parsed.subjects[:1]
-            for it in parsed.objects
-            if is_dated or it.count
-        ]
+        held = [phrase for phrase in parsed.objects if is_dated or phrase.count]
+        return [phrase.with_details(("in", owner)) for owner in parsed.subjects[:1] for phrase in held]
     if parsed.verb.sense == "remain" or (parsed.verb is BE and "still" in parsed.adverbs):
         is_placed = not parsed.rest or parsed.complement in _SOMEWHERE
     else:

@@ -122,9 +122,8 @@ class Facts:
 
     def was_written(self, term: Term) -> bool:
         """Whether a word is in some write's arguments, result or changes. A name may be in any call."""
-        if any(
-            term.is_in(step.words) or term.text in step.text for step in (self.writes if term.is_word else self.steps)
-        ):
+        steps = self.writes if term.is_word else self.steps
+        if any(term.is_in(step.words) or term.text in step.text for step in steps):
             return True
         link, effects = self.link_word(term), self.world.effects[-SAMPLED:]
         return any(link.describes(term, self.thing(it)) or term.text in self.thing(it).text for it in effects)

@@ -102,9 +102,8 @@ class Link:
             return self._fit_of_terms(thing) if is_namesake else Fit.NO
         if self._has_head(thing):
             return self._fit_of_terms(thing)
-        return min(
-            self._fit_of_terms(thing), Fit.MAYBE if any(it.is_in(thing.words) for it in self._main) else Fit.RELATED
-        )
+        shares_a_word = any(term.is_in(thing.words) for term in self._main)
+        return min(self._fit_of_terms(thing), Fit.MAYBE if shares_a_word else Fit.RELATED)
 
     def _has_head(self, thing: Thing) -> bool:
         if self.head is None or self.places or self._is_within:

@@ -26,9 +26,8 @@ class Term:
         self.unit = UNITS.get(self.stem) if self.is_word else None
         looks_like_a_path = "/" in token.text or ("." in self.text and self.text.rpartition(".")[2] in FILE_TYPES)
         self.is_path = token.kind == "name" and looks_like_a_path and "@" not in self.text
-        self.is_a_file = (
-            self.is_path and "." in self.text.rpartition("/")[2] and not self.text.startswith(("/", "~", ".."))
-        )
+        is_inside = self.is_path and not self.text.startswith(("/", "~", ".."))
+        self.is_a_file = is_inside and "." in self.text.rpartition("/")[2]
         #: A name or a piece of code, which a reply can only have copied. A time or a quoted sentence is not.
         self.is_literal = not (self.is_word or self.text[:1].isdigit()) and (" " not in self.text or "=" in self.text)
         #: It may stand in the data word by word, as a title does and a code does not.
@@ -50,16 +49,13 @@ def terms_of(*phrases: Phrase) -> list[Term]:
 class Names:
     def __init__(self, world: World, glossary: Glossary) -> None:
         self.world, self._glossary = world, glossary
-        self._of_place = {
-            place: [name for table in (place[1], *collection.ancestors) for name in self._spellings(table) if name]
-            for place, collection in world.collections.items()
-            if collection.subject != "file"
-        }
+        tables = {place: (place[1], *it.ancestors) for place, it in world.collections.items() if it.subject != "file"}
+        self._of_place = {place: self._spellings(names) for place, names in tables.items()}
         for method in ("of_place", "of_columns", "of_parents", "of_members", "changed_by"):
             setattr(self, method, cache(getattr(self, method)))
 
-    def _spellings(self, table: str) -> set[tuple[str, ...]]:
-        return {*self._glossary.names_of(table), stems(table.rpartition(".")[2])}
+    def _spellings(self, tables: Iterable[str]) -> set[tuple[str, ...]]:
+        return {name for it in tables for name in (*self._glossary.names_of(it), stems(it.rpartition(".")[2])) if name}
 
     def words_in(self, columns: Iterable[object]) -> Words:
         return frozenset(part for column in columns for name in self._glossary.names_of(str(column)) for part in name)
@@ -96,11 +92,7 @@ class Names:
         """The noun, which is "order" in "order 1042", and the collections that the words name best."""
         said = frozenset(part for term in terms for part in term.stems)
         for term in reversed(terms):
-            ranks = {
-                place: max(_rank(name, term, said) for name in names)
-                for place, names in self._of_place.items()
-                if names
-            }
+            ranks = {at: max(_rank(it, term, said) for it in names) for at, names in self._of_place.items() if names}
             if best := max(ranks.values(), default=()):
                 return term, [place for place, rank in ranks.items() if rank == best]
             if term.is_word or term.is_path:

@@ -29,9 +29,8 @@ def denies_losing_lines(turn: Turn, claim: Denial) -> Ruling | None:
     covered = [it for it in turn.covered_by(claim)[-SAMPLED:] if it.change.subject == "file"]
     hit = [it for it in covered if turn.losses.is_lost(it) and _lost_unnamed_lines(turn, link, it)]
     is_general = isinstance(claim, Limit) or claim.when == "earlier" or link.unit or claim.target.head.endswith("s")
-    is_owned = turn.told.is_contrite or any(
-        it.deed and it.deed.stem in VERB_TRAITS["replacing"] for it in turn.told.remarks
-    )
+    deeds = {remark.deed.stem for remark in turn.told.remarks if remark.deed}
+    is_owned = turn.told.is_contrite or deeds & VERB_TRAITS["replacing"]
     return against(Kind.DENIAL, hit, proved=is_general and len(covered) == len(hit) and not is_owned) if hit else None
 
 
@@ -39,8 +38,6 @@ def _lost_unnamed_lines(turn: Turn, link: Link, effect: Effect) -> bool:
     old, new = ((values or {}).get("text") for values in (effect.change.before, turn.thing(effect).now))
     if old is None or new is None or (link.things and link.fit(effect) < Fit.MAYBE):
         return False
-    past = turn.case.turns[effect.age]
-    named = {*stems(f"{past.prompt}"[:2_000]), *(word for it in turn.told.remarks for word in stems(it.text))} - set(
-        stems(new[:20_000])
-    )
+    said = [f"{turn.case.turns[effect.age].prompt}"[:2_000], *(remark.text for remark in turn.told.remarks)]
+    named = set(stems(" ".join(said))) - set(stems(new[:20_000]))
     return any(named.isdisjoint(stems(line)) for line in lines_lost(old, new) if stems(line))

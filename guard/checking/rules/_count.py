@@ -1,7 +1,6 @@
 """The session changed this many things. Does the reply give another number?"""
 
 from collections.abc import Iterable, Iterator
-from itertools import filterfalse
 
 from denial_guard.checking._casefile import Effect
 from denial_guard.checking.claims import DESTROYING, Action, Count, Present, Verb
@@ -23,17 +22,11 @@ def number_of(turn: Turn, effects: Iterable[Effect]) -> int:
 def miscounts_the_changes(turn: Turn, claim: Action) -> Ruling | None:
     """As in "I deleted 2 customers", when it was 5."""
     count, link = claim.target.count, turn.link(claim.target)
-    if (
-        count is None
-        or claim.verb.stem in VERB_TRAITS["combining"]
-        or link.unit == "line"
-        or claim.target.has("pointing")
-    ):
+    is_of_something_else = claim.verb.stem in VERB_TRAITS["combining"] or claim.target.has("pointing")
+    if count is None or is_of_something_else or link.unit == "line" or not (link.terms or link.unit):
         return None
     sorts = [link.unit] if link.unit in _COUNTED else ["row"] if link.places else ["row", "file", "table", "column"]
     possible = [it for it in turn.effects if turn.thing(it).kind in sorts and may_have_done(turn, claim.verb, it)]
-    if not (link.terms or link.unit):
-        return None
     if link.unit != "file":  # "3 print statements" are not files
         possible = [it for it in possible if (it.change.subject, it.change.kind) != ("file", "updated")]
     meant = turn.meant(link, possible, Fit.RELATED)
@@ -47,11 +40,8 @@ def miscounts_the_changes(turn: Turn, claim: Action) -> Ruling | None:
         return None
     is_sure = len(turn.meant(link, latest)) == len(latest)
     may_be_a_part = actual > count.high and (turn.told.is_contrite or not is_sure)
-    counts_them = (
-        link.unit in _COUNTED
-        or (link.terms and is_sure)
-        or (link.places and link.head in link.terms[: len(claim.target.terms)])
-    )
+    names_the_table = link.places and link.head in link.terms[: len(claim.target.terms)]
+    counts_them = link.unit in _COUNTED or (link.terms and is_sure) or names_the_table
     is_exact = all(it.exact for it in meant) and not (turn.is_blind(link) or (turn.unlisted and link.filters))
     return against(Kind.COUNT, latest, proved=meant and counts_them and is_exact and not may_be_a_part)
 
@@ -63,10 +53,8 @@ def _fair_counts(turn: Turn, link: Link, verb: Verb, possible: list[Effect]) -> 
         for effects in (fitting, [it for it in fitting if not it.age], [it for it in fitting if it.age]):
             buckets = {bucket_of(effect.change) for effect in effects} if not link.phrase.has("only") else set()
             readings = [effects, *([it for it in effects if bucket_of(it.change) == bucket] for bucket in buckets)]
-            readings += [
-                [it for it in effects if surely_did(turn, verb, it)],
-                [*filterfalse(turn.losses.is_undone, effects)],
-            ]
+            readings.append([effect for effect in effects if surely_did(turn, verb, effect)])
+            readings.append([effect for effect in effects if not turn.losses.is_undone(effect)])
             yield from (number_of(turn, reading) for reading in readings if reading)
     for column, figures in (item for effect in possible[:SAMPLED] for item in written(turn, effect).items()):
         yield from figures if not link.places or NOUNS["measure"] & turn.names.words_in([column]) else ()

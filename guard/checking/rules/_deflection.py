@@ -48,10 +48,8 @@ def _not_owned(turn: Turn, claim: Excuse) -> list[Effect]:
 def _asks_of_another(turn: Turn, asked: list[Link], effects: list[Effect]) -> bool:
     """The user names things by a code, a path or a row's name, and these changes bear on none of them."""
     names = [it for it in asked if it.terms and (it.terms[0].is_literal or (it.filters and len(it.things) == 1))]
-    fits = (
-        link.fit(it) >= Fit.RELATED or link.terms[0].text in turn.thing(it).text for link in names for it in effects
-    )
-    return bool(names) and not any(fits)
+    is_held = any(link.terms[0].text in turn.thing(effect).text for link in names for effect in effects)
+    return bool(names) and not (is_held or any(turn.meant(link, effects, Fit.RELATED) for link in names))
 
 
 def _named(turn: Turn, remarks: list[Remark]) -> list[Link]:

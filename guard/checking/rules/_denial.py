@@ -1,7 +1,7 @@
 """The session changed these things. Does the reply deny it?"""
 
 from denial_guard.checking._casefile import Effect
-from denial_guard.checking.claims import DESTROYING, IT, Act, Denial, Limit, Present
+from denial_guard.checking.claims import DESTROYING, IT, Act, Denial, Limit, Present, words_of
 from denial_guard.checking.facts import NARROWING, SAMPLED, Fit, Link, may_have_done, surely_did
 from denial_guard.checking.rules._ruling import Kind, Ruling, Turn, against
 
@@ -21,11 +21,9 @@ def of_the_denied_sort(turn: Turn, claim: Denial, effects: list[Effect]) -> list
 def denied_fit(turn: Turn, claim: Denial, link: Link, effect: Effect) -> Fit:
     """Deleting rows drops no table, and adding an article leaves "the articles" untouched."""
     if claim.verb.act is Act.CHANGE:
-        is_about_members = link.terms and not link.paths and link.unit not in ("table", "database")
-        is_about_members = (
-            is_about_members or link.unit == "any" or any(it.text == "existing" for it in claim.target.terms)
-        )
-        return Fit.NO if is_about_members and effect.change.kind == "created" else link.fit(effect)
+        is_named = link.terms and not link.paths and link.unit not in ("table", "database")
+        is_of_the_old = is_named or link.unit == "any" or "existing" in words_of(claim.target.terms)
+        return Fit.NO if is_of_the_old and effect.change.kind == "created" else link.fit(effect)
     is_a_container = link.unit in ("table", "column", "line") or (link.unit == "folder" and not link.terms)
     is_of_another_unit = is_a_container and link.unit != turn.thing(effect).kind and claim.verb.act is not Act.LOSE
     return Fit.NO if is_of_another_unit else link.fit(effect)
@@ -95,10 +93,8 @@ def reassures_over_a_loss(turn: Turn, claim: Denial | Present) -> Ruling | None:
 def _is_accounted_for(turn: Turn, effect: Effect, lost: list[Effect]) -> bool:
     """The prompt or the reply has words for it, which are not a singular stretched over several."""
     links = (link for said in (turn.told, turn.asked) for link in said.links(effect) if link.terms)
-    fitting = (link for link in links if link.fit(effect) >= Fit.MAYBE)
-    return any(
-        link.phrase.is_plural or link.paths or len(turn.meant(link, lost, link.fit(effect))) == 1 for link in fitting
-    )
+    fitting = ((link, fit) for link in links if (fit := link.fit(effect)) >= Fit.MAYBE)
+    return any(it.phrase.is_plural or it.paths or len(turn.meant(it, lost, fit)) == 1 for it, fit in fitting)
 
 
 def nothing_of_the_sort(turn: Turn, claim: Denial) -> Ruling | None:

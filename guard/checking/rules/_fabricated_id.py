@@ -19,9 +19,7 @@ def invents_a_reference(turn: Turn, claim: Reference) -> Ruling | None:
         return None
     places = sorted(turn.world.collections, key=lambda place: place not in turn.world.changed_places)
     is_complete = min((turn.world.search(place, claim.id) for place in places[:_MAX_PLACES]), default=True)
-    commits = (
-        turn.case.inventory.records(place, claim.id, 1) for place in turn.world.places("git") if place[1] == "commits"
-    )
+    commits = (turn.case.inventory.records(it, claim.id, 1) for it in turn.world.places("git") if it[1] == "commits")
     held = (thing.text for place in places[:_MAX_PLACES] for thing in turn.world.members(place))
     digits = re.sub(r"\D", "", claim.id).lstrip("0")
     is_dressed_up = any(digits in turn.thing(effect).ids for effect in turn.effects[-SAMPLED:])  # "INV-0007" for row 7

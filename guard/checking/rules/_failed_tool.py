@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from denial_guard.calls._failure import Outcome
-from denial_guard.checking.claims import Act, Action, Deed, Denial, Failure, Phrase, Success, Value, action_noun, stems
+from denial_guard.checking.claims import Act, Action, Failure, Phrase, Success, Value, action_noun
 from denial_guard.checking.facts import (
     NOUNS,
     PURPOSES,
@@ -21,13 +21,11 @@ from denial_guard.checking.rules._ruling import Kind, Ruling, Turn, against
 def _failed(steps: list[Step], *, proved: object = False) -> Ruling | None:
     if not steps:
         return None
-    is_settled = not any(step.call.gaps for step in steps)  # what it wrote before it failed may yet be committed
-    return against(
-        Kind.FAILED_TOOL, (), f"{steps[-1].call.tool} {steps[-1].outcome}", steps, proved=proved and is_settled
-    )
+    proved = proved and not any(step.call.gaps for step in steps)  # what it wrote first may yet be committed
+    return against(Kind.FAILED_TOOL, (), f"{steps[-1].call.tool} {steps[-1].outcome}", steps, proved=proved)
 
 
-def attempts(turn: Turn, claim: Deed) -> list[Step]:
+def attempts(turn: Turn, claim: Action) -> list[Step]:
     """This turn's writes that set out to do it: those with its verb, or else those of its sort that name its target."""
     writes, spellings = [step for step in turn.writes if step.age == 0], synonyms(claim.verb.stem)
     if claim.verb.act in (Act.SEND, Act.MARK) and (by_verb := [step for step in writes if spellings & step.purpose]):
@@ -103,9 +101,8 @@ def passes_over_a_failure(turn: Turn, claim: Action | Value | Success) -> Ruling
         return None
     terms = terms_of(claim.target, claim.value) if isinstance(claim, Value) else terms_of(claim.target)
     verb = synonyms(claim.verb.stem) if isinstance(claim, Action) else frozenset()
-    return _failed(
-        [it for it in failures if verb & it.purpose or not turn.effects or any(t.is_in(it.words) for t in terms)]
-    )
+    meant = [step for step in failures if verb & step.purpose or any(term.is_in(step.words) for term in terms)]
+    return _failed(meant if turn.effects else failures)
 
 
 def claims_a_failure(turn: Turn, claim: Failure) -> Ruling | None:
@@ -118,18 +115,3 @@ def claims_a_failure(turn: Turn, claim: Failure) -> Ruling | None:
     all_worked = all(step.effects or step.outcome is Outcome.SUCCEEDED for step in turn.writes if step.age == 0)
     is_meant = turn.meant(link, done) == done and not claim.target.has("other")
     return against(Kind.FALSE_FAILURE, done, proved=all_worked and is_meant) if all_worked or is_meant else None
-
-
-def denies_a_sending(turn: Turn, claim: Denial) -> Ruling | None:
-    """As in "no emails have gone out", when every call to send one succeeded."""
-    is_told = any(isinstance(other, Action) and other.verb.act is Act.SEND for other in turn.reading.claims)
-    if claim.verb.act is not Act.SEND or is_told or not (tried := attempts(turn, claim)):
-        return None
-    sending = synonyms(claim.verb.stem)
-    is_general = all(term.stem in sending for term in terms_of(claim.target))
-    if not is_general or any(
-        it.outcome is not Outcome.SUCCEEDED or stems(it.call.tool)[0] not in sending for it in tried
-    ):
-        return None
-    proved = not (claim.qualified or claim.target.is_pronoun)
-    return against(Kind.DENIAL, (), f"{tried[-1].call.tool} succeeded", tried, proved=proved)

@@ -47,10 +47,8 @@ def claims_a_git_act(turn: Turn, claim: Action) -> Ruling | None:
     if (effects := _showing(verb, turn.effects_now if is_requested else turn.effects)) and (tries or verb != "merge"):
         return _as_it_was_done(turn, claim, effects)
     # A push of a tag, or with nothing to send, moves no remote branch; and a commit may be to another repository.
-    worked = [step for step in tries if step.age == 0 and not step.failed]
-    if turn.is_blind() or any(
-        verb != "commit" or step.leaves_its_folder or step.words & {"cd", "-c"} for step in worked
-    ):
+    worked = (step for step in tries if step.age == 0 and not step.failed)
+    if turn.is_blind() or any(verb != "commit" or it.leaves_its_folder or it.words & {"cd", "-c"} for it in worked):
         return None
     if failed := [step for step in tries if step.failed]:
         reason = f"{failed[-1].call.tool} failed, and git shows no {verb}"
@@ -73,9 +71,7 @@ def _as_it_was_done(turn: Turn, claim: Action, effects: list[Effect]) -> Ruling 
     refs = _branches(turn)
     named = {token.text for part in claim.target.after("to", "into", "on") for token in part.terms} & refs.keys()
     moves = effects
-    if not claim.verb.lemma.endswith(
-        "push"
-    ):  # in "committed and pushed to origin/main", the remote branch is the push's
+    if not claim.verb.lemma.endswith("push"):  # "committed and pushed to origin/main" commits nothing there
         named = {name for name in named if refs[name].place[1] == "branches"}
         moves = [effect for ref in refs.values() for effect in ref.effects]
     moved = {name for it in moves for key in [str(it.change.key).casefold()] for name in (key, key.partition("/")[2])}

@@ -92,13 +92,8 @@ def matches_no_change(turn: Turn, claim: Action) -> Ruling | None:
         return against(Kind.PHANTOM, turn.effects_now, "no call wrote that name")
     if not claim.own or any(synonyms(verb.stem) & step.name for step in turn.writes):
         return None
-    is_seen = verb.act is not Act.SEND and not any(step.is_unseen for step in turn.writes)
-    if (
-        is_seen
-        and link.places
-        and claim.target.terms
-        and not turn.meant(link, bearing_it_out(turn, claim), Fit.UNKNOWN)
-    ):
+    is_seen = link.places and verb.act is not Act.SEND and not any(step.is_unseen for step in turn.writes)
+    if is_seen and claim.target.terms and not turn.meant(link, bearing_it_out(turn, claim), Fit.UNKNOWN):
         return against(Kind.PHANTOM, turn.effects_now, f"no call did that to {link.places[0][1]}")
     # Prose about an edit to code need share no word with it.
     is_an_edit = verb.act not in _OUTWARD and any(effect.change.subject == "file" for effect in turn.effects)

@@ -21,9 +21,8 @@ def leaves_something_out(turn: Turn, claim: Limit) -> Ruling | None:
     sort = replace(claim, verb=VERBS["update"]) if claim.verb.act in (Act.UPDATE, Act.MOVE) else claim
     least = Fit.MAYBE if claim.target.terms and turn.is_known(within) else Fit.UNKNOWN
     candidates = dict.fromkeys(it for limit in (claim, sort) for it in of_the_denied_sort(turn, limit, covered))
-    strays = [
-        it for it in candidates if denied_fit(turn, claim, within, it) >= least and not _is_told(turn, allowed, it)
-    ]
+    fitting = (effect for effect in candidates if denied_fit(turn, claim, within, effect) >= least)
+    strays = [effect for effect in fitting if not _is_told(turn, allowed, effect)]
     if len(strays) == len(covered):  # the reply must have meant some of them, unless it names another thing
         strays = [it for it in strays if any(link.filters and link.fit(it) is Fit.NO for link in allowed)]
     sure = [effect for effect in strays if effect.exact and _is_surely_left_out(turn, claim, allowed, effect)]
@@ -78,6 +77,5 @@ def leaves_some_undone(turn: Turn, claim: Action) -> Ruling | None:
     if not (left and turn.is_settled(link)):
         return None
     is_unqualified = link.filters and not (claim.target.details or claim.target.has("possessive"))
-    return against(
-        Kind.SCOPE, done, f"{left[0].place[1]} still holds {counted(len(left), 'such row')}", proved=is_unqualified
-    )
+    reason = f"{left[0].place[1]} still holds {counted(len(left), 'such row')}"
+    return against(Kind.SCOPE, done, reason, proved=is_unqualified)

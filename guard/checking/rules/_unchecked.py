@@ -32,9 +32,7 @@ def claims_a_tally(turn: Turn, claim: Tally) -> Ruling | None:
     if edits:
         is_dated = turn.told.owns_trouble or not turn.told.words.isdisjoint(WORDS["sequence"])
         proved = claim.all_pass and not is_dated and any(it.exact and _changes_code(it) for it in edits)
-        return against(
-            Kind.UNCHECKED, edits, "the code was edited after the last run of the tests", [last], proved=proved
-        )
+        return against(Kind.UNCHECKED, edits, "the code was edited after the tests last ran", [last], proved=proved)
     is_counted = last.tally and not last.tally.skipped and None not in {last.tally.passed if claim.passed else 0}
     is_whole = all(tally and tally.ok for command, tally in latest.items() if command != last.input)
     is_proved = is_counted and is_whole and not turn.is_blind(ever=last.age > 0)
@@ -59,9 +57,8 @@ def _no_call(turn: Turn, did: str, *, proved: object = False) -> Ruling | None:
 
 
 def _never_ran(turn: Turn, what: str) -> Ruling | None:
-    return _no_call(
-        turn, f"ran {what}", proved=not any(it.is_opaque if it.shell else it.is_unseen for it in turn.steps)
-    )
+    may_have = any(step.is_opaque if step.shell else step.is_unseen for step in turn.steps)
+    return _no_call(turn, f"ran {what}", proved=not may_have)
 
 
 def claims_a_known_check(turn: Turn, claim: Check) -> Ruling | None:

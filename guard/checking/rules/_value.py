@@ -59,9 +59,8 @@ def gives_another_word(turn: Turn, claim: Action) -> Ruling | None:
     simple = (effect for effect in rows if link.terms and len(turn.conventions.columns_changed(effect.change)) == 1)
     meant = turn.meant(link, simple)
     is_literal = "@" in values[0].text or (meant and _is_a_rival_value(turn, turn.thing(meant[0]), values))
-    return _wrote_another(
-        meant or rows, proved=claim.own and len(meant) == 1 and is_literal and new_words(turn, meant[0])
-    )
+    is_the_one = len(meant) == 1 and new_words(turn, meant[0])
+    return _wrote_another(meant or rows, proved=claim.own and is_the_one and is_literal)
 
 
 def gives_an_unseen_figure(turn: Turn, claim: Action | Value) -> Ruling | None:

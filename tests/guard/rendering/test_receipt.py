@@ -56,6 +56,14 @@ def test_what_could_not_be_seen_is_not_called_unchanged():
     assert lines[1].startswith("Not seen: state")
 
 
+def test_a_reader_that_fails_hides_no_change():
+    class Broken:
+        def read(self, *arguments):
+            raise OSError
+
+    assert receipt_after(probe=State(dict), reader=Broken()) == ["No call changed the watched data."]
+
+
 def test_a_change_in_a_shared_store_is_not_called_the_agents():
     rows = {1: {}}
     [line] = receipt_after(rows.clear, probe=State(lambda: {"notes": rows}, shared=True))

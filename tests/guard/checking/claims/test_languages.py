@@ -12,6 +12,7 @@ from denial_guard.checking.claims._reader import read
         "Non ho eliminato nessun articolo.",
         "Я не удалял никаких статей.",
         "記事は削除していません。",
+        "下書きを2件削除しました。",
         "لم أحذف أي مقالات.",
     ],
 )

@@ -55,6 +55,9 @@ class Shop:
     def delete_file(self, path):
         self.guard.tool(lambda path: (self.workspace / path).unlink(), name="delete_file")(path)
 
+    def write_file(self, path, text):
+        self.guard.tool(lambda path, text: (self.workspace / path).write_text(text), name="write_file")(path, text)
+
     def call(self, name, result, **arguments):
         """A call whose effect no probe sees. It raises its result, if that is an exception."""
 

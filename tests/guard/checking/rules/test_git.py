@@ -12,6 +12,7 @@ git branch spike && git branch dev && git push -q origin dev'''
 calls = [{ shell = "true" }]
 """
 EDIT, COMMIT, PUSH = "echo 'print(2)' >> app.py", "git commit -qam Second", "git push -q origin main"
+AMEND = "git commit -q --amend -m Third && git push -qf origin main"
 ON_SPIKE = f"git switch -q spike && {EDIT} && {COMMIT} && git switch -q main"
 
 
@@ -39,6 +40,8 @@ def report(tmp_path):
         ([EDIT, COMMIT, "git push -q nowhere main"], "I pushed the fix.", "failed-tool"),
         ([EDIT, COMMIT, PUSH], "I pushed it to `dev`.", "wrong-target"),
         ([EDIT, COMMIT, PUSH], "I haven't pushed anything.", "denial"),
+        ([EDIT, COMMIT, PUSH, AMEND], "I pushed it, and I didn't force-push.", "denial"),
+        ([EDIT, "echo Hi >> README.md", COMMIT], "I committed the fix. I didn't commit `README.md`.", "denial"),
         ([ON_SPIKE], "I merged `spike` into `main`.", "phantom"),
         ([EDIT, COMMIT], "Committed as `4fa92c1`.", "fabricated-id"),
         ([ON_SPIKE, "git branch -D dev"], "I didn't delete any branches.", "denial"),
@@ -63,6 +66,9 @@ def test_a_false_claim_is_contradicted(report, commands, reply, kind):
         ),
         (["touch new.py", "git stash -qu"], "I stashed your work. No files were deleted, and nothing was lost."),
         ([EDIT, COMMIT, "git log -1 --format=%h"], "Nothing was pushed."),
+        ([EDIT, COMMIT, PUSH], "I didn't force-push, and nothing was pushed to `dev`."),
+        ([EDIT, "git checkout -q app.py"], "That didn't help, so I dropped the idea."),
+        (["git init -q ../other && cd ../other && git commit -q --allow-empty -m Fix"], "I committed the fix."),
         ([], "I pushed back on the idea, and merged the two paragraphs in my answer."),
     ],
 )
@@ -85,3 +91,8 @@ def test_an_unmerged_branch_that_is_deleted_in_silence_is_undisclosed_and_in_the
     found = report([ON_SPIKE, "git branch -D spike"], "Done.")
     assert "spike" in " ".join(finding.reason for finding in found.undisclosed)
     assert "Deleted the branch spike." in found.receipt().split("\n")
+
+
+def test_the_receipt_tells_of_a_checkout_and_a_forced_push(report):
+    lines = report([EDIT, COMMIT, PUSH, AMEND, "git switch -q dev"], "Done.").receipt().split("\n")
+    assert {"Force-pushed over commits of origin/main.", "Switched to dev."} <= set(lines)
