@@ -14,7 +14,7 @@ from denial_guard.model._call import Call
 COMPUTED = re.compile(r"[$`{]")
 SHELLS = ("sh", "bash", "zsh", "dash")
 
-_WRAPPER = re.compile(r"do|then|else|elif|if|while|until|[{!]|timeout|nice|nohup|stdbuf|xargs|npx|bunx|uvx")
+_WRAPPER = re.compile(r"timeout|nice|stdbuf|xargs|npx|bunx|uvx")
 _RUNNER = re.compile(r"(?:uv|poetry|pipenv|pdm) run|(?:pnpm|yarn|bundle) exec")
 _WRAPPER_OPTION = re.compile(r"[-\d{%].*|\w+=.*", re.DOTALL)
 _MAX_DEPTH = 10
