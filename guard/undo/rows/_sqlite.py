@@ -50,7 +50,6 @@ class SQLiteDatabase(Database):
         """With `missing`, the file is not there. It is put together elsewhere, and appears on commit."""
         self._given, self._missing = database, missing
         self._assertions = 0
-        self._staged_only_utf8 = True
 
     @contextmanager
     def transaction(self, *, writing: bool) -> Iterator[None]:
@@ -238,7 +237,6 @@ class SQLiteDatabase(Database):
             with _translating():
                 self._connection.executemany(f"{start}{', ?' * len(columns)})", rows)
         except UnicodeEncodeError:  # text that is not UTF-8, which the driver cannot pass
-            self._staged_only_utf8 = False
             for row in rows[self._connection.total_changes - written :]:
                 self.run(f"{start}, {', '.join(map(self._literal, row))})")
 
@@ -311,12 +309,7 @@ class SQLiteDatabase(Database):
 
     def _batches(self, columns: Sequence[str], source: str) -> Iterator[list[Any]]:
         cursor = self._connection.execute(f"SELECT {', '.join(columns)} FROM {source}")
-        while True:
-            self._connection.text_factory = str if self._staged_only_utf8 else _text  # twice as fast
-            rows = cursor.fetchmany(BATCH)
-            self._connection.text_factory = _text
-            if not rows:
-                return
+        while rows := cursor.fetchmany(BATCH):
             yield rows
 
 
