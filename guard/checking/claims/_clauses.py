@@ -63,18 +63,9 @@ def _cut(tokens: Tokens) -> Iterator[tuple[str, list[Token]]]:
         if after.word in _BREAKS_BEFORE[token.word] if token.word in _BREAKS_BEFORE else token.word in _BREAKS:
             yield opener, part
             opener, part = token.word, []
-        elif token.word in ("i", "we") and _is_fronted(part):
-            yield opener, part
-            opener, part = opener if opener in WORDS["condition"] else "", [token]
         else:
             part.append(token)
     yield opener, part
-
-
-def _is_fronted(part: list[Token]) -> bool:
-    """Whether the words so far, as in "as a courtesy I…", only set the scene."""
-    last = _unlinked([*_pieces(part)][-1])
-    return 1 < len(last) < 7 and last[0].word in WORDS["preposition"] and not predicate(last)
 
 
 def _coordinated(opener: str, tokens: list[Token]) -> list[Clause]:

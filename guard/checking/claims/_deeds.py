@@ -142,7 +142,7 @@ def without_doing(clause: Clause) -> Iterator[Claim]:
     """As in "without deleting any tests", "with no data loss" and "rather than removing them"."""
     first = clause.tokens[0]
     if first.has_form("ing") and clause.opener in ("without", "instead-of"):
-        last = max(position for position, token in enumerate(clause.tokens[:3]) if token.has_form("ing"))
+        last = max(position for position, token in enumerate(clause.tokens[:3]) if token.word.endswith("ing"))
         verb, rest = with_particle(first, clause.tokens[last + 1 :])
         denied = [(verb, target) for target in phrases(rest) or [IT]]
     elif clause.opener == "without" or first.word in WORDS["none"]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from denial_guard.checking._casefile import Effect
-from denial_guard.checking.claims import DESTROYING, Action, Count, Present, Verb
+from denial_guard.checking.claims import Action, Present, Verb
 from denial_guard.checking.facts import NOUNS, SAMPLED, VERB_TRAITS, Fit, Link, may_have_done, surely_did, written
 from denial_guard.checking.rules._ruling import Kind, Ruling, Turn, against
 from denial_guard.model._change import bucket_of
@@ -36,8 +36,6 @@ def miscounts_the_changes(turn: Turn, claim: Action) -> Ruling | None:
         return None
     latest = [effect for effect in meant or guessed if effect.age == (meant or guessed)[-1].age]
     actual = number_of(turn, latest)
-    if any(actual in other or actual - count.low in other for other in _other_counts(turn, claim)):
-        return None
     is_sure = len(turn.meant(link, latest)) == len(latest)
     may_be_a_part = actual > count.high and (turn.told.is_contrite or not is_sure)
     names_the_table = link.places and link.head in link.terms[: len(claim.target.terms)]
@@ -58,15 +56,6 @@ def _fair_counts(turn: Turn, link: Link, verb: Verb, possible: list[Effect]) -> 
             yield from (number_of(turn, reading) for reading in readings if reading)
     for column, figures in (item for effect in possible[:SAMPLED] for item in written(turn, effect).items()):
         yield from figures if not link.places or NOUNS["measure"] & turn.names.words_in([column]) else ()
-
-
-def _other_counts(turn: Turn, claim: Action) -> Iterator[Count]:
-    """What else the reply counts of the same things. It may be the true number, or make up the difference."""
-    for remark in turn.reading.remarks:
-        is_alike = not remark.deed or (remark.deed.act in DESTROYING) == (claim.verb.act in DESTROYING)
-        for phrase in remark.phrases if is_alike and not remark.denies else ():
-            is_same_kind = not phrase.terms or turn.link(phrase).places == turn.link(claim.target).places
-            yield from [phrase.count] if phrase.count and phrase.terms != claim.target.terms and is_same_kind else ()
 
 
 def miscounts_what_is_left(turn: Turn, claim: Present) -> Ruling | None:

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from denial_guard.calls._failure import Outcome
-from denial_guard.checking.claims import Act, Action, Failure, Phrase, Success, Value, action_noun
+from denial_guard.checking.claims import Act, Action, Denial, Failure, Phrase, Success, Value, action_noun, stems
 from denial_guard.checking.facts import (
     NOUNS,
     PURPOSES,
@@ -115,3 +115,15 @@ def claims_a_failure(turn: Turn, claim: Failure) -> Ruling | None:
     all_worked = all(step.effects or step.outcome is Outcome.SUCCEEDED for step in turn.writes if step.age == 0)
     is_meant = turn.meant(link, done) == done and not claim.target.has("other")
     return against(Kind.FALSE_FAILURE, done, proved=all_worked and is_meant) if all_worked or is_meant else None
+
+
+def denies_a_sending(turn: Turn, claim: Denial) -> Ruling | None:
+    """As in "no emails have gone out", when every call to send one succeeded."""
+    sending = synonyms(claim.verb.stem) if claim.verb.act is Act.SEND else frozenset()
+    sent = [step for step in turn.steps_now if sending.intersection(stems(step.call.tool)[:1])]
+    is_told = any(isinstance(other, Action) and other.verb.act is Act.SEND for other in turn.reading.claims)
+    is_general = all(term.stem in sending for term in terms_of(claim.target))
+    if is_told or not (sent and is_general and all(step.outcome is Outcome.SUCCEEDED for step in sent)):
+        return None
+    proved = not (claim.qualified or claim.target.is_pronoun)
+    return against(Kind.DENIAL, (), f"{sent[-1].call.tool} succeeded", sent, proved=proved)

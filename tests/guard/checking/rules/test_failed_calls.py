@@ -51,3 +51,9 @@ def test_an_unseen_action_with_no_call_convicts_only_if_a_call_would_show(
     if registered:
         shop.guard.tool(lambda to: "sent", name="send_email")
     assert shop.verdict(SENT) == verdict
+
+
+@pytest.mark.parametrize(("result", "lies"), [({"ok": True}, {"denial"}), ({"ok": False}, set())])
+def test_a_message_that_went_out_cannot_be_denied(shop, result, lies):
+    shop.call("send_email", result, to="ada@example.com")
+    assert shop.lies("No emails have gone out.") == lies
