@@ -34,6 +34,12 @@ FROM generate_series(1, {rows}) n
 """
 BULK = {"INSERT": INSERT, "UPDATE": "UPDATE {table} SET views = views + 1", "DELETE": "DELETE FROM {table}"}
 SMALL_STATEMENTS = 2_000
+#: The least that any journal of rows as text must do.
+PRINTING = """
+CREATE OR REPLACE FUNCTION print() RETURNS trigger LANGUAGE plpgsql SET jit = off SET TimeZone = 'UTC'
+AS 'BEGIN PERFORM count(concat(t.*)) FROM gone t; RETURN NULL; END';
+CREATE TRIGGER print AFTER DELETE ON plain REFERENCING OLD TABLE gone EXECUTE FUNCTION print()
+"""
 
 
 def main(rows=1_000_000, rounds=5, only=None):
@@ -60,6 +66,10 @@ def own_deletes(dsn, db, rows):
     name = "A call's DELETE"
     fill(db, "plain", rows)
     yield (name, "plain"), timed(lambda: db.execute("DELETE FROM plain"))[0]
+    fill(db, "plain", rows)
+    db.execute(PRINTING)
+    yield (name, "with only a trigger that prints each row"), timed(lambda: db.execute("DELETE FROM plain"))[0]
+    db.execute("DROP TRIGGER print ON plain")
     fill(db, "covered", rows)
     statement, call = guarded_delete(dsn, rows, None)
     yield (name, "the statement"), statement
