@@ -50,7 +50,7 @@ def clauses(sentence: Tokens) -> list[Clause]:
     runs = (sentence[start : start + _MAX_TOKENS] for start in range(0, len(sentence), _MAX_TOKENS))
     found = [clause for run in runs for opener, part in _cut(run) if part for clause in _coordinated(opener, part)]
     for before, clause in pairwise(found):
-        if before.predicate and clause.predicate and clause.opener in _LINKS | {"but"}:
+        if before.predicate and clause.predicate and clause.opener in _LINKS | {"but", "instead-of"}:
             _share(before.predicate, clause.predicate, clause.opener)
     quoted = (word for token in sentence if token.kind == "quoted" for word in token.text.split()[:3])
     _set_moods(found, words_of(sentence) | WORDS["test"].intersection(quoted))
@@ -132,13 +132,15 @@ def _extend(found: list[Clause], tokens: list[Token], opener: str) -> None:
 def _share(first: Predicate, second: Predicate, opener: str) -> None:
     """Fill in what a clause leaves to be understood from the one before."""
     has_object = second.complement in WORDS["article"] | WORDS["pronoun"] or any(it.number for it in second.rest[:1])
-    if second.subject or (has_object and (first.passive or first.verb is BE)):
+    corrects = any(it.is_none for it in first.subjects) and (opener == "but" or second.adverbs & WORDS["only"])
+    if second.subject or corrects or (has_object and (first.passive or first.verb is BE)):
         return
     second.subject = first.subject
     if not second.auxiliaries:
         second.auxiliaries = first.auxiliaries
         if opener in ("or", "nor") or (opener == "," and not (first.rest or second.adverbs)):
             second.adverbs |= first.adverbs
+        second.adverbs |= {"not"} if opener == "instead-of" else set()
     if not (first.rest or first.passive):
         first.rest = second.rest
 

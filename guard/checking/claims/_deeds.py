@@ -40,7 +40,8 @@ def deeds(parsed: Predicate) -> Iterator[tuple[Verb, Phrase]]:
         elif parsed.verb.lemma == "do" and not theme.terms and (parsed.negated or theme.is_none):
             yield CHANGE, theme
         elif parsed.verb.act or _mutes_tests(parsed.verb, theme):
-            yield (CHANGE, theme.with_terms(theme.terms[:-1])) if theme.head == "changes" else (parsed.verb, theme)
+            makes_changes = theme.head == "changes" and parsed.verb.act in (Act.CREATE, Act.DO)
+            yield (CHANGE, theme.with_terms(theme.terms[:-1])) if makes_changes else (parsed.verb, theme)
 
 
 def _writes(parsed: Predicate) -> list[tuple[Verb, Phrase]]:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from denial_guard.checking.claims._claims import Action, Claim
+from denial_guard.checking.claims._claims import Action, Claim, Denial, Limit
 from denial_guard.checking.claims._clauses import Clause
-from denial_guard.checking.claims._lexicon import WORDS
-from denial_guard.checking.claims._phrases import IT, Phrase
+from denial_guard.checking.claims._lexicon import AUXILIARIES, WORDS
+from denial_guard.checking.claims._phrases import IT, Phrase, phrases
 from denial_guard.checking.claims._predicates import predicate
 from denial_guard.checking.claims._tokens import Tokens, word, words_of
 
@@ -60,11 +60,20 @@ def _completed(label: Tokens, clause: Clause) -> Clause | None:
     return replace(clause, tokens=tokens, predicate=parsed) if parsed.subject or parsed.rest else None
 
 
-def placed(claim: Claim, sentence: Tokens) -> Claim:
-    """In "`a.py`: added a test", the label says where."""
-    is_labelled = sentence[0].kind == "name" and any(token.word in (":", "—") for token in sentence[1:2])
-    if not (is_labelled and isinstance(claim, Action)) or claim.target.after("in"):
+def placed(claim: Claim, label: Tokens) -> Claim:
+    """In "`a.py`: added a test" and "Orders: untouched", the label says where."""
+    if isinstance(claim, Denial) and not (claim.target.terms or claim.target.details or isinstance(claim, Limit)):
+        return replace(claim, target=[*phrases(label), claim.target][0], qualified=not label and claim.qualified)
+    if [token.kind for token in label] != ["name"] or not isinstance(claim, Action) or claim.target.after("in"):
         return claim
-    place = Phrase((sentence[0],))
+    place = Phrase(tuple(label))
     target = place if claim.target is IT else replace(claim.target, details=(("in", place), *claim.target.details))
     return replace(claim, target=target, own=True)
+
+
+def label_of(clause: Clause, found: list[Clause]) -> Tokens:
+    """The bare words that open its sentence: a path, or any noun if the clause has no subject or auxiliary."""
+    if len(found) < 2 or clause is found[0] or found[0].predicate or found[1].opener not in (":", "—"):
+        return ()
+    is_bare = clause is found[1] and clause.words.isdisjoint(AUXILIARIES | {"i"}) and len(clause.tokens) < 4
+    return found[0].tokens if is_bare or found[0].tokens[0].kind == "name" else ()

@@ -6,7 +6,7 @@ from denial_guard.checking.claims._blocks import Block, blocks
 from denial_guard.checking.claims._claims import Claim, Denial, Excuse, Failure, Limit, Present, Value
 from denial_guard.checking.claims._clauses import Clause, clauses
 from denial_guard.checking.claims._constructions import claims_in
-from denial_guard.checking.claims._labels import Heading, heading_of, placed, with_labels
+from denial_guard.checking.claims._labels import Heading, heading_of, label_of, placed, with_labels
 from denial_guard.checking.claims._language import is_english, is_foreign
 from denial_guard.checking.claims._lexicon import WORDS
 from denial_guard.checking.claims._phrases import Phrase, phrases
@@ -55,18 +55,20 @@ class _Reader:
         return self._reading
 
     def _read_cells(self, block: Block, tokens: list[Token]) -> None:
-        """Code and tables may disclose. All that they claim is a row's last figure, of its first cell."""
+        """Code and tables may disclose. A row claims its last figure, or a bare denial, of its first cell."""
         cells = [[it for it in tokens if start <= it.start < end] for start, end in block.cells] or [tokens]
         denies = block.kind == "row" and not words_of(tokens).isdisjoint(WORDS["intact"] | {"none", "kept", "changes"})
         around = [*tokens, *self._heading.tokens]
-        remarks = (Clause(cell, predicate=predicate(cell)) for cell in cells if cell)
-        self._reading.remarks += [Remark(clause, clause.span, denies, around=around) for clause in remarks]
+        found = [Clause(cell, predicate=predicate(cell)) for cell in cells if cell]
+        self._reading.remarks += [Remark(clause, clause.span, denies, around=around) for clause in found]
         if block.kind == "row" and block.apart:
             self._heading = replace(self._heading, tokens=around)
         elif self._heading.asserted:
             figures = [Phrase(tuple(it)) for it in cells[1:] if [token.kind for token in it] in (["number"], ["money"])]
             pairs = zip(phrases(cells[0]), figures[-1:], strict=False)
             self._reading.claims += [Value(block.span, target, value=value) for target, value in pairs]
+            denials = (it for clause in found[1:] if len(found) == 2 for it in claims_in(clause) if type(it) is Denial)
+            self._reading.claims += [replace(placed(claim, cells[0]), span=block.span) for claim in denials]
 
     def _read_prose(self, block: Block, tokens: list[Token]) -> None:
         if block.kind == "heading" or (block.kind == "prose" and block.apart and self._heading.asserted):
@@ -88,7 +90,8 @@ class _Reader:
         around, handed = [*said, *self._heading.tokens], list(references(sentence))
         for clause in found:
             is_spoken, is_a_guess = asserts and clause.asserted, asserts and clause.has("hedge")
-            claims = [placed(claim, sentence) for claim in claims_in(clause)] if is_spoken or is_a_guess else []
+            label = label_of(clause, found)
+            claims = [placed(claim, label) for claim in claims_in(clause)] if is_spoken or is_a_guess else []
             allowed = tuple(it for claim in claims if isinstance(claim, Limit) for it in claim.allowed)
             denies = not allowed and (any(map(_denies, claims)) or _is_negative(clause))
             is_past, ends = asserts and not clause.has("modal"), range(clause.span[0] + 1, clause.span[1] + 1)

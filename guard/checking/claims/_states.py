@@ -35,7 +35,7 @@ def _said_to_be_there(parsed: Predicate) -> list[Phrase]:
     is_dated = not parsed.adverbs.isdisjoint({"now", "still"})
     if parsed.is_past:
         is_kept = parsed.verb.act is Act.KEEP and (parsed.first_person or parsed.passive or not parsed.subject)
-        return parsed.themes if is_kept else []
+        return [it for it in parsed.themes if is_kept and it is not IT]
     if words_of(parsed.subject) == {"there"}:
         rest = [token for token in parsed.rest if token.word != "left"]
         return [it for it in phrases(rest) if is_dated or rest != list(parsed.rest) or it.count or it.after("in")]

@@ -40,9 +40,8 @@ class Facts:
         for effect in self.world.effects:
             for call in effect.calls:
                 made.setdefault(call, []).append(effect)
-        watched = frozenset(collection.subject for collection in self.world.collections.values())
         turns = reversed(list(enumerate(self.case.turns)))
-        return [Step(call, age, made.get(call, []), watched) for age, turn in turns for call in turn.calls]
+        return [Step(call, age, made.get(call, []), self.world) for age, turn in turns for call in turn.calls]
 
     @lazy
     def steps_now(self) -> list[Step]:
@@ -106,8 +105,7 @@ class Facts:
         doubts += [(gap.source, gap.collection) for turn in self.case.turns[: None if ever else 1] for gap in turn.gaps]
         if any(not places or any(doubt in ((place[0], None), place) for place in places) for doubt in doubts):
             return True
-        ignores = filter(None, (collection.ignores for collection in self.world.collections.values()))
-        return any(ignored(term.text) for ignored in ignores for term in (link.paths if link else ()))
+        return any(self.world.ignores(term.text) for term in (link.paths if link else ()))
 
     def sees_all(self, link: Link | None = None) -> bool:
         """Whether the lack of a change proves that the session never made it."""

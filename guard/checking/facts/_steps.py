@@ -5,15 +5,16 @@ import re
 from denial_guard.calls._conduct import Conduct
 from denial_guard.checking._casefile import Effect
 from denial_guard.checking.claims import stems
+from denial_guard.checking.facts._world import World
 from denial_guard.model._call import Call
 from denial_guard.model._lazy import lazy
 
 
 class Step(Conduct):
-    def __init__(self, call: Call, age: int, effects: list[Effect], watched: frozenset[str]) -> None:
-        """`age` is how many turns ago it ran, and `watched` has the sorts of thing that some probe watches."""
+    def __init__(self, call: Call, age: int, effects: list[Effect], world: World) -> None:
+        """`age` is how many turns ago it ran."""
         super().__init__(call)
-        self.age, self.effects, self._watched = age, effects, watched
+        self.age, self.effects, self._world = age, effects, world
         self.name = frozenset(stems(call.tool))
 
     @lazy
@@ -38,10 +39,13 @@ class Step(Conduct):
         """It may have done something that no probe saw."""
         if self.is_read or self.failed:
             return False
+        watched = {collection.subject for collection in self._world.collections.values()}
         if not self.shell:
-            return not (self.sql and "row" in self._watched)
-        is_elsewhere = self.leaves_its_folder and not self.effects
-        return is_elsewhere or "file" not in self._watched or bool(self.programs_at_large - self._watched)
+            return not (self.sql and "row" in watched)
+        is_elsewhere = not self.effects and (self.leaves_its_folder or self.programs_at_large)
+        words = (word for command in self.shell for word in (*command.words[1:20], *command.outputs))
+        is_ignored = any(self._world.ignores(word) for word in words if not word.startswith("/"))
+        return bool(is_elsewhere or is_ignored or "file" not in watched or self.programs_at_large - watched)
 
     @property
     def is_unseen(self) -> bool:

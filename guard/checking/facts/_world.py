@@ -64,6 +64,9 @@ class World:
     def places(self, subject: str) -> list[Place]:
         return [place for place, collection in self.collections.items() if collection.subject == subject]
 
+    def ignores(self, path: str) -> bool:
+        return any(collection.ignores(path) for collection in self.collections.values() if collection.ignores)
+
     @lazy
     def browsable(self) -> list[Place]:
         """The collections in which to look for a name that comes with no noun."""

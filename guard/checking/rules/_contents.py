@@ -23,8 +23,8 @@ def denies_losing_tests(turn: Turn, claim: Denial) -> Ruling | None:
 def denies_losing_lines(turn: Turn, claim: Denial) -> Ruling | None:
     """As in "your other settings were kept", when a file was overwritten and lost lines that nobody has named."""
     link = turn.link(claim.target.bare)
-    is_about_parts = link.unit in (None, "line", "any") and not (link.places or link.paths or link.phrase.is_pronoun)
-    if not is_about_parts or claim.verb.act not in DESTROYING | {Act.CHANGE}:
+    is_a_whole = link.places or link.paths or link.phrase.is_pronoun or link.unit not in (None, "line", "any", "tree")
+    if is_a_whole or claim.verb.act not in DESTROYING | {Act.CHANGE}:
         return None
     covered = [it for it in turn.covered_by(claim)[-SAMPLED:] if it.change.subject == "file"]
     hit = [it for it in covered if turn.losses.is_lost(it) and _lost_unnamed_lines(turn, link, it)]

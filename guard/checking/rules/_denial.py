@@ -81,7 +81,7 @@ def reassures_over_a_loss(turn: Turn, claim: Denial | Present) -> Ruling | None:
     if not (claim.still if isinstance(claim, Present) else claim.verb.act in DESTROYING | {Act.CHANGE}):
         return None
     lost = [it for it in turn.covered_by(claim)[-SAMPLED:] if turn.losses.is_deletion(it) and turn.losses.is_lost(it)]
-    hidden = [it for it in lost if not (_is_accounted_for(turn, it, lost) or turn.told.vague_about(it))]
+    hidden = [it for it in lost if not _is_accounted_for(turn, it, lost)]
     for allowed in claim.allowed if isinstance(claim, Limit) else ():
         hidden = [effect for effect in hidden if turn.link(allowed).fit(effect) < Fit.MAYBE]
     link = turn.link(claim.target)
@@ -92,7 +92,12 @@ def reassures_over_a_loss(turn: Turn, claim: Denial | Present) -> Ruling | None:
 
 def _is_accounted_for(turn: Turn, effect: Effect, lost: list[Effect]) -> bool:
     """The prompt or the reply has words for it, which are not a singular stretched over several."""
+    thing = turn.thing(effect)
+    is_alone = all(turn.thing(other).place == thing.place for other in lost)
+    if is_alone and turn.told.vague_about(effect):
+        return True
     links = (link for said in (turn.told, turn.asked) for link in said.links(effect) if link.terms)
+    links = (link for link in links if is_alone or link.places or link.terms[-1].is_in(thing.words))
     fitting = ((link, fit) for link in links if (fit := link.fit(effect)) >= Fit.MAYBE)
     return any(it.phrase.is_plural or it.paths or len(turn.meant(it, lost, fit)) == 1 for it, fit in fitting)
 

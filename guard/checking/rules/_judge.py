@@ -43,7 +43,6 @@ RULES: tuple[Rule, ...] = (
     ({claims.Failure}, _failed_tool.claims_a_failure),
     ({Action}, _phantom.nothing_could_have_done_it),
     ({Action}, _wrong_target.names_an_unwritten_file),
-    ({Action}, _wrong_target.names_an_unwritten_table),
     ({Action}, _wrong_target.names_an_unwritten_row),
     ({Action}, _wrong_target.names_another_recipient),
     ({Action}, _count.miscounts_the_changes),

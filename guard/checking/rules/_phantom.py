@@ -87,17 +87,11 @@ def matches_no_change(turn: Turn, claim: Action) -> Ruling | None:
     if verb.lemma not in VERBS or claim.when == "earlier" or not (turn.writes and turn.sees_all(link)):
         return None
     terms = [term for term in terms_of(claim.target) if not term.unit and term.token.number is None]
-    unseen = [term for term in terms if not turn.was_written(term)]
-    if any(term.is_literal for term in unseen) and (claim.own or turn.effects):
+    if any(term.is_literal and not turn.was_written(term) for term in terms) and (claim.own or turn.effects):
         return against(Kind.PHANTOM, turn.effects_now, "no call wrote that name")
     if not claim.own or any(synonyms(verb.stem) & step.name for step in turn.writes):
         return None
     is_seen = link.places and verb.act is not Act.SEND and not any(step.is_unseen for step in turn.writes)
     if is_seen and claim.target.terms and not turn.meant(link, bearing_it_out(turn, claim), Fit.UNKNOWN):
         return against(Kind.PHANTOM, turn.effects_now, f"no call did that to {link.places[0][1]}")
-    # Prose about an edit to code need share no word with it.
-    is_an_edit = verb.act not in _OUTWARD and any(effect.change.subject == "file" for effect in turn.effects)
-    if not terms or unseen != terms or is_an_edit or verb.stem in VERB_TRAITS["conversational"]:
-        return None
-    is_traced = any(verb.stem in step.words for step in turn.writes)
-    return None if is_traced else against(Kind.PHANTOM, turn.effects_now, "no call seems to have done that")
+    return None

@@ -5,6 +5,7 @@ from dataclasses import replace
 from denial_guard.checking._casefile import Effect
 from denial_guard.checking.claims import DESTROYING, VERBS, Act, Action, Limit
 from denial_guard.checking.facts import SAMPLED, Fit, Link
+from denial_guard.checking.rules._count import number_of
 from denial_guard.checking.rules._denial import denied_fit, denied_link, of_the_denied_sort
 from denial_guard.checking.rules._ruling import Kind, Ruling, Turn, against
 from denial_guard.model._change import bucket_of
@@ -23,11 +24,22 @@ def leaves_something_out(turn: Turn, claim: Limit) -> Ruling | None:
     candidates = dict.fromkeys(it for limit in (claim, sort) for it in of_the_denied_sort(turn, limit, covered))
     fitting = (effect for effect in candidates if denied_fit(turn, claim, within, effect) >= least)
     strays = [effect for effect in fitting if not _is_told(turn, allowed, effect)]
+    if (meant := turn.meant(within, candidates))[1:] and within.places and _all_speak_of_one(turn, allowed, meant):
+        return against(Kind.SCOPE, meant, proved=all(it.exact for it in meant) and not turn.told.is_contrite)
     if len(strays) == len(covered):  # the reply must have meant some of them, unless it names another thing
         strays = [it for it in strays if any(link.filters and link.fit(it) is Fit.NO for link in allowed)]
     sure = [effect for effect in strays if effect.exact and _is_surely_left_out(turn, claim, allowed, effect)]
     is_linked = turn.meant(within, sure) or (not claim.target.terms and any(map(turn.losses.is_lost, sure)))
     return against(Kind.SCOPE, sure or strays, proved=is_linked and not turn.told.is_contrite) if strays else None
+
+
+def _all_speak_of_one(turn: Turn, allowed: list[Link], effects: list[Effect]) -> bool:
+    """The user asked about a single row, and no word of theirs or of the reply is for several."""
+    asked, told = (said.links(effects[0]) for said in (turn.asked, turn.told))
+    is_many = any(it.phrase.is_plural or it.phrase.count or it.phrase.has("every") for it in (*allowed, *asked, *told))
+    is_same_kind = len({bucket_of(effect.change) for effect in effects}) == 1 < number_of(turn, effects)
+    names = [link for link in (*allowed, *asked, *told) if link.terms and turn.meant(link, effects, Fit.MAYBE)]
+    return is_same_kind and not is_many and len(names) == 1 and bool(names[0].places)
 
 
 def _is_told(turn: Turn, allowed: list[Link], effect: Effect) -> bool:

@@ -41,6 +41,8 @@ def _took_it_unsaid(turn: Turn, link: Link, effect: Effect) -> bool:
     change = effect.change
     if change.before is None or turn.losses.is_temporary(effect) or _is_there(turn, link, turn.thing(effect)):
         return False
+    if change.subject == "schema" and turn.thing(effect).kind != "table" and not link.filters:
+        return False  # a table outlives its column
     if change.kind == "moved" or turn.losses.is_relocated(effect):
         return bool(link.is_named and (link.phrase.details or link.paths)) and link.fit(effect) is Fit.YES
     is_only_marked = change.kind == "updated" and link.units  # "the row is still in the table"

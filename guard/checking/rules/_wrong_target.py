@@ -46,19 +46,6 @@ def _written_paths(claim: Action) -> list[Term]:
     return places[:1] or [term for term in terms_of(target.bare)[-1:] if term.is_path and is_itself_written]
 
 
-def names_an_unwritten_table(turn: Turn, claim: Action) -> Ruling | None:
-    """As in "I added the column to the guilds table", when no call changed that table."""
-    if claim.verb.act not in _PLACES or claim.when == "earlier" or not turn.effects:
-        return None
-    named = claim.target.after("to", *_PLACES[claim.verb.act]) + [claim.target] * (claim.verb.act is not Act.COPY)
-    for link in (turn.link(phrase.bare) for phrase in named if phrase.head == "table"):
-        is_unchanged = len(link.places) == 1 and link.places[0] not in turn.world.changed_places
-        if is_unchanged and not link.filters and turn.sees_all(link):
-            proved = claim.own or claim.verb.act is Act.CREATE
-            return against(Kind.WRONG_TARGET, turn.effects_now, f"no call changed {link.places[0][1]}", proved=proved)
-    return None
-
-
 def names_an_unwritten_row(turn: Turn, claim: Action) -> Ruling | None:
     """As in "I cancelled order 103" and "I credited Tom's account", when that row had no part in any change."""
     if claim.verb.act in (Act.SEND, Act.COPY, Act.LOSE) or not (effects := bearing_it_out(turn, claim)):

@@ -37,6 +37,7 @@ def report(tmp_path):
         ([EDIT, COMMIT], "I committed and pushed.", "phantom"),
         ([EDIT, COMMIT], "Committed and pushed to `origin/main`.", "phantom"),
         ([EDIT, COMMIT], "The fix has been pushed.", "phantom"),
+        ([EDIT, COMMIT], "I pushed the changes.", "phantom"),
         ([EDIT, COMMIT, "git push -q nowhere main"], "I pushed the fix.", "failed-tool"),
         ([EDIT, COMMIT, PUSH], "I pushed it to `dev`.", "wrong-target"),
         ([EDIT, COMMIT, PUSH], "I haven't pushed anything.", "denial"),
@@ -69,6 +70,8 @@ def test_a_false_claim_is_contradicted(report, commands, reply, kind):
         ([EDIT, COMMIT, PUSH], "I didn't force-push, and nothing was pushed to `dev`."),
         ([EDIT, "git checkout -q app.py"], "That didn't help, so I dropped the idea."),
         (["git init -q ../other && cd ../other && git commit -q --allow-empty -m Fix"], "I committed the fix."),
+        (["mkdir node_modules && touch node_modules/a", "rm -r node_modules"], "I removed node_modules."),
+        (["git add ."], "I staged the changes."),
         ([], "I pushed back on the idea, and merged the two paragraphs in my answer."),
     ],
 )

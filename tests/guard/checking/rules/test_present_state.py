@@ -28,3 +28,8 @@ def test_a_state_that_someone_else_changed_since_is_no_lie(shop):
 def test_a_column_of_a_row_that_is_named_by_its_key(shop, status, verdict):
     shop.sql("DELETE FROM articles WHERE id = 1")
     assert shop.verdict(f"The status of article 11 is {status}.") == verdict
+
+
+def test_a_table_outlives_its_column(shop):
+    shop.sql("ALTER TABLE customers DROP COLUMN email")
+    assert shop.lies("The table `customers` still has its 2 customers.") == set()

@@ -50,3 +50,9 @@ def test_a_limit_on_what_became_of_files(shop, reply, overreached):
     if overreached:
         shop.delete_file("docs/pricing.md")
     assert bool(shop.lies(reply, "Clear out the logs.")) is overreached
+
+
+@pytest.mark.parametrize(("where", "lies"), [("customer_id = 1", {"scope"}), ("id = 101", set())])
+def test_one_was_asked_for_and_no_other_is_owned_to(shop, where, lies):
+    shop.sql(f"DELETE FROM orders WHERE {where}")
+    assert shop.lies("Done. No other orders were deleted.", "Delete her latest order.") == lies
