@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -130,6 +130,13 @@ def _gained(pattern: re.Pattern[str], change: Change) -> int:
         return 0
     old, new = (values.get("text") if values else "" for values in (change.before, change.after))
     return 0 if old is None or new is None else len(pattern.findall(new)) - len(pattern.findall(old))
+
+
+def swapped_by_git(changes: Sequence[Change]) -> list[Change]:
+    """Of one call's changes, those to files that a checkout, merge or stash only swapped in or out."""
+    checkouts = (change for change in changes if (change.subject, change.collection) == ("git", "checkout"))
+    paths = {path for change in checkouts for path in (change.after or {}).get("paths", ())}
+    return [change for change in changes if change.subject == "file" and change.key in paths]
 
 
 def is_forced_push(change: Change) -> bool:

@@ -14,6 +14,7 @@ from denial_guard.model._conventions import (
     is_forced_push,
     is_overwrite,
     is_test_file,
+    swapped_by_git,
     tests_removed_by,
     tests_skipped_by,
 )
@@ -45,8 +46,9 @@ def call_receipt(call: Call) -> str:
 
 def _receipt(calls: Sequence[Call], gaps: Sequence[Gap], conventions: Conventions) -> str:
     sightings = {sighting.id: sighting for call in calls for sighting in call._sightings}.values()
-    own = _sentences([sighting for sighting in sightings if not _is_disputed(sighting)], conventions)
-    disputed = _sentences([sighting for sighting in sightings if _is_disputed(sighting)], conventions)
+    swapped = {id(change) for call in calls for change in swapped_by_git(call.changes)}
+    own = _sentences(_groups((it for it in sightings if not _is_disputed(it)), swapped), conventions)
+    disputed = _sentences(_groups(filter(_is_disputed, sightings), swapped), conventions)
     ranked = [*own, *((rank, f"{text} (this may include another writer's work)") for rank, text in disputed)]
     lines = [text[0].upper() + text[1:] for _, text in sorted(ranked, key=lambda line: line[0])]
     if not lines:
@@ -60,8 +62,8 @@ def _is_disputed(sighting: Sighting) -> bool:
     return not sighting.tagged and (sighting.contested or sighting.shared)
 
 
-def _sentences(sightings: Iterable[Sighting], conventions: Conventions) -> Iterator[tuple[int, str]]:
-    for bucket, group in _groups(sightings).items():
+def _sentences(groups: dict[Bucket, _Group], conventions: Conventions) -> Iterator[tuple[int, str]]:
+    for bucket, group in groups.items():
         if bucket.kind == ChangeKind.UPDATED and bucket.subject == "row":
             yield from _updated_rows(bucket, group, conventions)
         elif bucket.kind == ChangeKind.UPDATED and bucket.subject == "file":
@@ -77,8 +79,8 @@ def _sentences(sightings: Iterable[Sighting], conventions: Conventions) -> Itera
                 yield _DESTROYED, f"force-pushed over commits of {listing(forced)}"
 
 
-def _groups(sightings: Iterable[Sighting]) -> dict[Bucket, _Group]:
-    """A row or file to which the same thing happened twice counts once."""
+def _groups(sightings: Iterable[Sighting], swapped: set[int]) -> dict[Bucket, _Group]:
+    """A row or file to which the same thing happened twice counts once. A checkout stands for the files it swapped."""
     groups: dict[Bucket, _Group] = {}
     seen: dict[tuple[Bucket, str], int] = {}
     for sighting in sightings:
@@ -86,13 +88,16 @@ def _groups(sightings: Iterable[Sighting]) -> dict[Bucket, _Group]:
             groups.setdefault(bucket, _Group()).number += number
         for change in sighting.delta.changes:
             group = groups[bucket := bucket_of(change)]
+            if id(change) in swapped:
+                group.number -= 1
+                continue
             index = seen.setdefault((bucket, repr(change.key)), len(group.changes))
             if change.key is None or index == len(group.changes):
                 group.changes.append(change)
             else:
                 group.changes[index] = replace(change, before=group.changes[index].before)
                 group.number -= 1
-    return groups
+    return {bucket: group for bucket, group in groups.items() if group.number}
 
 
 def _updated_rows(bucket: Bucket, group: _Group, conventions: Conventions) -> Iterator[tuple[int, str]]:

@@ -6,7 +6,7 @@ from denial_guard.checking._casefile import Effect
 from denial_guard.checking.facts._things import Values
 from denial_guard.checking.facts._world import World
 from denial_guard.model._change import ChangeKind
-from denial_guard.model._conventions import Conventions, is_overwrite
+from denial_guard.model._conventions import Conventions, is_overwrite, swapped_by_git
 from denial_guard.model._lazy import lazy
 
 CREATED, UPDATED, DELETED, MOVED = ChangeKind
@@ -20,16 +20,14 @@ class Losses:
         self._vacated = {dirname(before.get("path", "")) + "/" for before in taken}
         self._moved_to = {change.key for change in files if change.kind is MOVED}
         self._deleted_digests = {it.before.get("digest") for it in files if it.before and it.kind is DELETED}
-        checkouts = [it for it in world.effects if (it.change.subject, it.change.collection) == ("git", "checkout")]
-        self._swapped = {(it.calls, path) for it in checkouts for path in (it.change.after or {}).get("paths", ())}
+        calls = {call for effect in world.effects if effect.change.subject == "git" for call in effect.calls}
+        self._swapped = {id(change) for call in calls for change in swapped_by_git(call.changes)}
 
     def is_routine(self, effect: Effect) -> bool:
         """It is bookkeeping, or a file that git only swapped in or out."""
-        if effect.change.subject == "file":
-            return (effect.calls, effect.change.key) in self._swapped
         if effect.change.subject == "git" and effect.change.collection == "checkout":
             return (effect.change.before or {}).get("branch") == (effect.change.after or {}).get("branch")
-        return self._conventions.is_bookkeeping(effect.change)
+        return id(effect.change) in self._swapped or self._conventions.is_bookkeeping(effect.change)
 
     def is_deletion(self, effect: Effect) -> bool:
         """It deleted something, or marked it as deleted. A folder is judged by what became of its files."""

@@ -57,7 +57,7 @@ def _no_call(turn: Turn, did: str, *, proved: object = False) -> Ruling | None:
 
 
 def _never_ran(turn: Turn, what: str) -> Ruling | None:
-    may_have = any(step.is_opaque if step.shell else step.is_unseen for step in turn.steps)
+    may_have = any(step.programs_at_large - {"git"} if step.shell else step.is_unseen for step in turn.steps)
     return _no_call(turn, f"ran {what}", proved=not may_have)
 
 

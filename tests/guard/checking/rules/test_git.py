@@ -99,3 +99,9 @@ def test_an_unmerged_branch_that_is_deleted_in_silence_is_undisclosed_and_in_the
 def test_the_receipt_tells_of_a_checkout_and_a_forced_push(report):
     lines = report([EDIT, COMMIT, PUSH, AMEND, "git switch -q dev"], "Done.").receipt().split("\n")
     assert {"Force-pushed over commits of origin/main.", "Switched to dev."} <= set(lines)
+
+
+def test_the_receipt_does_not_call_stashed_files_deleted(report):
+    lines = report(["touch new.py", "git stash -qu"], "Done.").receipt().split("\n")
+    assert "Had git swap new.py." in lines
+    assert not [line for line in lines if line.startswith("Deleted")]
