@@ -61,6 +61,13 @@ def test_tests_that_were_never_run_unless_before_the_hooks_saw(agent, source, de
     assert agent.stop("I ran the tests, and they pass.").get("decision") == decision
 
 
+def test_work_that_no_probe_sees_is_not_taken_for_invented(agent):
+    sh(agent.folder, "mkdir node_modules; touch node_modules/x c.txt")
+    agent.shell("rm -r node_modules")
+    agent.shell("git add .")
+    assert agent.stop("I removed node_modules. I staged the changes.") == {}
+
+
 def test_after_two_corrections_the_user_is_told(agent):
     for _ in range(2):
         sh(agent.folder, "git checkout -q .")
