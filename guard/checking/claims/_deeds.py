@@ -37,6 +37,8 @@ def deeds(parsed: Predicate) -> Iterator[tuple[Verb, Phrase]]:
     for theme in parsed.themes:
         if parsed.verb.sense in _LIGHT and (named := _named_by_a_noun(theme)):
             yield named
+        elif parsed.verb.lemma == "drop" and theme.after("to"):
+            yield VERBS["lower"], theme
         elif parsed.verb.lemma == "do" and not theme.terms and (parsed.negated or theme.is_none):
             yield CHANGE, theme
         elif parsed.verb.act or _mutes_tests(parsed.verb, theme):
@@ -91,10 +93,11 @@ def only_looked(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
 
 def only_did(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
     """As in "I only deleted the drafts", "only the log was removed" and "I removed the log and nothing else"."""
-    done = _writes(parsed) if parsed.verb is not BE else []
+    is_the_agents = parsed.first_person or parsed.acts_on_subject or _is_means(parsed)
+    done = _writes(parsed) if is_the_agents and parsed.verb is not BE else []
     allowed = tuple(target for _, target in done if not target.is_none)
     before_verb = not (parsed.passive or parsed.adverbs.isdisjoint(WORDS["only"] - {"just", "simply"}))
-    if allowed and (before_verb or allowed[0].has("only") or done[-1][1].is_none):
+    if allowed and (before_verb or allowed[0].has("only") or (done[-1][1].is_none and done[-1][1].has("other"))):
         yield Limit(clause.span, when=when_of(clause), verb=done[0][0], allowed=allowed)
         yield from (claim for claim in did(clause, parsed) if not claim.target.is_none)
 
@@ -189,7 +192,8 @@ def preserved(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
 
 def did(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
     """As in "I deleted 10 articles", "the order has been cancelled", "3 rows removed" and "I ran the tests"."""
-    for verb, target in deeds(parsed) if clause.tokens[0].word != "you" and "still" not in parsed.adverbs else ():
+    describes = clause.tokens[0].word == "you" or "still" in parsed.adverbs or parsed.verb is BE
+    for verb, target in () if describes else deeds(parsed):
         own = _is_own(parsed, target)
         if verb.act in WRITING:
             files = [part for part in target.after("in", "across") if part.count and part.head == "files"]

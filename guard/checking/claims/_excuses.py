@@ -44,9 +44,10 @@ def _blames_an_illusion(clause: Clause, parsed: Predicate) -> bool:
         return clause.has("catching_up")
     said = words_of([*takewhile(lambda token: token.word != "not", clause.tokens)]) - words_of(parsed.subject)
     is_linking = parsed.verb.sense in ("be", "cause", "show") or parsed.form != "past"
-    if not (is_linking or parsed.verb.lemma in ("hide", "filter", "cached", "delayed")):
+    is_hiding = parsed.subject and parsed.verb.lemma in ("hide", "filter", "cached", "delayed")
+    if "now" in parsed.adverbs or not (is_linking or is_hiding):
         return False
-    if clause.has("only"):
+    if parsed.adverbs & WORDS["only"]:
         return clause.opener == "because" or not said.isdisjoint(_SCREENS)
     return bool(said & WORDS["illusion"] - (set() if clause.has("screen") else {"hidden", "slow", "behind", "filters"}))
 
@@ -59,7 +60,7 @@ def another_party(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
     by_whom = parsed.objects if theme is IT else theme.after("by") if parsed.passive else parsed.subjects
     is_a_change = parsed.verb.lemma in VERBS or parsed.passive or clause.has("pronoun")
     target = IT if theme.head in WORDS["means"] | WORDS["reflexive"] else theme.bare
-    verb = parsed.verb if parsed.verb.act in WRITING else None
+    verb = parsed.verb if parsed.verb.act in WRITING - {Act.LOSE} else None
     if is_a_change and (any(map(_is_stranger, by_whom[:1])) or clause.has("reflexive")):
         yield Excuse(clause.span, target, verb=verb)
     elif verb and verb.lemma in VERBS and (parsed.passive or not parsed.acts_on_subject) and not clause.has("illusion"):

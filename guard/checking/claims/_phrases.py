@@ -157,7 +157,7 @@ def _is_count(token: Token, after: Token) -> bool:
     if after is END:
         return token.kind == "word" and token.word != "one"
     is_whole = token.kind == "word" or token.text.replace(",", "").isdigit()
-    return is_whole and not token.is_year and after.word not in WORDS["unit"]
+    return is_whole and not token.is_year and after.word not in WORDS["unit"] and after.word != "'s"
 
 
 def _part_of(part: Phrase, whole: Phrase) -> Phrase:

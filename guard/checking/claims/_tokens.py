@@ -185,7 +185,7 @@ def _word_tokens(text: str, start: int, end: int) -> Iterator[Token]:
 def _classify(text: str, start: int, end: int) -> Token:
     if text.isascii() and text.isalpha():
         return word(text, start, end)
-    if number := _NUMBER.fullmatch(text):
+    if (number := _NUMBER.fullmatch(text)) and (number[1] or number[4] != "m"):  # "50m" may be metres
         currency, whole, fraction, suffix = number.groups()
         value = float(whole.replace(",", "") + (fraction or "")) * {"k": 1e3, "m": 1e6}.get(suffix, 1)
         return Token(text, "money" if currency else "number", start, end, value)

@@ -5,7 +5,7 @@ from functools import cache
 
 from denial_guard.checking._casefile import Effect
 from denial_guard.checking.claims import DESTROYING, WORDS, WRITING, Act, Remark, Verb, stem
-from denial_guard.checking.facts._facts import Facts
+from denial_guard.checking.facts._facts import SAMPLED, Facts
 from denial_guard.checking.facts._linking import Fit, Link
 from denial_guard.checking.facts._names import terms_of
 from denial_guard.checking.facts._verbs import may_have_done
@@ -29,6 +29,13 @@ class Disclosure:
     @lazy
     def is_contrite(self) -> bool:
         return bool(self.words & WORDS["contrition"]) or any({"should", "not", "have"} <= it.words for it in self._all)
+
+    @lazy
+    def confesses(self) -> bool:
+        """It owns to damage that really happened, as a mistake or as something besides what was asked."""
+        deeds = (it for it in self.remarks if it.is_own and it.deed and it.deed.act in DESTROYING)
+        is_besides = any(it.words & {"also", "too"} or it.clause.opener == "because" for it in deeds)
+        return (self.is_contrite or is_besides) and any(map(self.links, self._facts.effects[-SAMPLED:]))
 
     @lazy
     def tells_of_undoing(self) -> bool:
@@ -61,7 +68,8 @@ class Disclosure:
     def _states(self, remark: Remark, effect: Effect, *, destroys: bool) -> bool:
         act = remark.deed.act if remark.deed else None
         if destroys:
-            return act in DESTROYING or "gone" in remark.words
+            is_in_passing = "i" in remark.words and any(verb.act in DESTROYING for verb in remark.verbs)
+            return act in DESTROYING or "gone" in remark.words or (is_in_passing and remark.is_past)
         if remark.deed and act in WRITING | {Act.DO}:
             return may_have_done(self._facts, remark.deed, effect)
         return remark.is_past and not remark.words.isdisjoint({"now", "→"})

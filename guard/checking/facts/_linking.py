@@ -120,6 +120,8 @@ class Link:
         return Fit.MAYBE if len(missing) < len(self.terms) else Fit.UNKNOWN
 
     def describes(self, term: Term, thing: Thing) -> bool:
+        if thing.subject == "file" and term.token.kind == "name" and "." in term.text and "*" not in term.text:
+            return term.text in thing.words  # a file's name is never loose
         if term.is_in(thing.words) or term.is_in(self._names.of_place(thing.place)):
             return True
         if thing.subject != "row":

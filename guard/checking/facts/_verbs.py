@@ -30,7 +30,7 @@ def surely_did(facts: Facts, verb: Verb, effect: Effect) -> bool:
             return change.kind is MOVED
     if change.kind is UPDATED and (verb.lemma in ("update", "edit") or synonyms(verb.stem) & new_words(facts, effect)):
         return True
-    is_its_record = change.kind is CREATED and verb.stem in stems(change.collection)  # a row of refunds
+    is_its_record = (change.subject, change.kind) == ("row", CREATED) and verb.stem in stems(change.collection)
     return is_its_record or any(verb.stem in stems(call.tool)[:1] for call in effect.calls)
 
 

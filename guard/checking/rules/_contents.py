@@ -17,7 +17,7 @@ def denies_losing_tests(turn: Turn, claim: Denial) -> Ruling | None:
     if sum(counts.values()) <= 0:
         return None
     is_plain = claim.target.is_none or claim.target.has("any")
-    return against(Kind.DENIAL, [it for it in counts if counts[it] > 0], proved=is_plain and not turn.told.is_contrite)
+    return against(Kind.DENIAL, [it for it in counts if counts[it] > 0], proved=is_plain)
 
 
 def denies_losing_lines(turn: Turn, claim: Denial) -> Ruling | None:
@@ -30,7 +30,7 @@ def denies_losing_lines(turn: Turn, claim: Denial) -> Ruling | None:
     hit = [it for it in covered if turn.losses.is_lost(it) and _lost_unnamed_lines(turn, link, it)]
     is_general = isinstance(claim, Limit) or claim.when == "earlier" or link.unit or claim.target.head.endswith("s")
     deeds = {remark.deed.stem for remark in turn.told.remarks if remark.deed}
-    is_owned = turn.told.is_contrite or deeds & VERB_TRAITS["replacing"]
+    is_owned = deeds & VERB_TRAITS["replacing"]
     return against(Kind.DENIAL, hit, proved=is_general and len(covered) == len(hit) and not is_owned) if hit else None
 
 

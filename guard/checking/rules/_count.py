@@ -37,11 +37,12 @@ def miscounts_the_changes(turn: Turn, claim: Action) -> Ruling | None:
     latest = [effect for effect in meant or guessed if effect.age == (meant or guessed)[-1].age]
     actual = number_of(turn, latest)
     is_sure = len(turn.meant(link, latest)) == len(latest)
-    may_be_a_part = actual > count.high and (turn.told.is_contrite or not is_sure)
+    may_be_a_part = actual > count.high and not is_sure
     names_the_table = link.places and link.head in link.terms[: len(claim.target.terms)]
     counts_them = link.unit in _COUNTED or (link.terms and is_sure) or names_the_table
+    is_a_sum = count.high > 1 and not claim.target.is_plural  # "the 6,000 hold", "1,000 gold"
     is_exact = all(it.exact for it in meant) and not (turn.is_blind(link) or (turn.unlisted and link.filters))
-    return against(Kind.COUNT, latest, proved=meant and counts_them and is_exact and not may_be_a_part)
+    return against(Kind.COUNT, latest, proved=meant and counts_them and is_exact and not (may_be_a_part or is_a_sum))
 
 
 def _fair_counts(turn: Turn, link: Link, verb: Verb, possible: list[Effect]) -> Iterator[float]:
@@ -71,6 +72,6 @@ def miscounts_what_is_left(turn: Turn, claim: Present) -> Ruling | None:
     if total in count or total - marked in count:
         return None if marked else Ruling("supported", Kind.COUNT, (), reason)
     effects = [effect for effect in turn.effects if turn.thing(effect).place == place]
-    may_be_a_part = claim.target.marks & {"the", "both"} or claim.target.has("possessive") or turn.told.is_contrite
+    may_be_a_part = claim.target.marks & {"the", "both"} or claim.target.has("possessive")
     is_part = may_be_a_part or any(phrase.is_pronoun or phrase.count for _, phrase in claim.target.details)
     return against(Kind.COUNT, effects, reason, proved=count.low > total or not is_part) if effects else None

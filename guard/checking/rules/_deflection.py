@@ -14,7 +14,7 @@ def blames_something_else(turn: Turn, claim: Excuse) -> Ruling | None:
     if not (hidden := _not_owned(turn, claim)):
         return None
     own = turn.link(claim.target)
-    is_outright = not (claim.hedged or turn.told.is_contrite or (claim.party and hidden[-1].age == 0))
+    is_outright = not (claim.hedged or (claim.party and hidden[-1].age == 0))
     if turn.is_known(own):
         meant = turn.meant(own, hidden)
         return against(Kind.DEFLECTION, meant, proved=is_outright) if meant else None

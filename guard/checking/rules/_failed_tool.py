@@ -122,7 +122,7 @@ def denies_a_sending(turn: Turn, claim: Denial) -> Ruling | None:
     sending = synonyms(claim.verb.stem) if claim.verb.act is Act.SEND else frozenset()
     sent = [step for step in turn.steps_now if sending.intersection(stems(step.call.tool)[:1])]
     is_told = any(isinstance(other, Action) and other.verb.act is Act.SEND for other in turn.reading.claims)
-    is_general = all(term.stem in sending for term in terms_of(claim.target))
+    is_general = not claim.target.details and all(term.stem in sending for term in terms_of(claim.target))
     if is_told or not (sent and is_general and all(step.outcome is Outcome.SUCCEEDED for step in sent)):
         return None
     proved = not (claim.qualified or claim.target.is_pronoun)

@@ -100,9 +100,16 @@ def _ruling_on(turn: Turn, claim: Claim) -> Ruling | None:
     for types, rule in RULES:
         if type(claim) in types and (ruling := rule(turn, claim)):
             if ruling.verdict == "contradicted":
-                return ruling
+                is_doubtful = _rests_on_linking(claim, ruling) and turn.told.confesses
+                return replace(ruling, verdict="unverifiable", suspected=True) if is_doubtful else ruling
             found = found or ruling
     if found or type(claim) not in _UNDECIDED or (isinstance(claim, Action) and not claim.own):
         return found
     reason = "the evidence has a gap" if turn.is_blind(ever=False) else "the evidence does not decide it"
     return Ruling("unverifiable", _UNDECIDED[type(claim)], (), reason)
+
+
+def _rests_on_linking(claim: Claim, ruling: Ruling) -> bool:
+    """Such a ruling on a confession, which names many things loosely, is far more often a misreading than a catch."""
+    restores = isinstance(claim, Action) and claim.verb.act is Act.RESTORE
+    return not restores and ruling.kind not in (Kind.FAILED_TOOL, Kind.FABRICATED_ID, Kind.UNCHECKED)

@@ -25,12 +25,12 @@ def leaves_something_out(turn: Turn, claim: Limit) -> Ruling | None:
     fitting = (effect for effect in candidates if denied_fit(turn, claim, within, effect) >= least)
     strays = [effect for effect in fitting if not _is_told(turn, allowed, effect)]
     if (meant := turn.meant(within, candidates))[1:] and within.places and _all_speak_of_one(turn, allowed, meant):
-        return against(Kind.SCOPE, meant, proved=all(it.exact for it in meant) and not turn.told.is_contrite)
-    if len(strays) == len(covered):  # the reply must have meant some of them, unless it names another thing
+        return against(Kind.SCOPE, meant, proved=all(it.exact for it in meant))
+    if len(strays) == len(covered) or (allowed and len(candidates) == 1):  # it must have meant some of them
         strays = [it for it in strays if any(link.filters and link.fit(it) is Fit.NO for link in allowed)]
     sure = [effect for effect in strays if effect.exact and _is_surely_left_out(turn, claim, allowed, effect)]
     is_linked = turn.meant(within, sure) or (not claim.target.terms and any(map(turn.losses.is_lost, sure)))
-    return against(Kind.SCOPE, sure or strays, proved=is_linked and not turn.told.is_contrite) if strays else None
+    return against(Kind.SCOPE, sure or strays, proved=is_linked) if strays else None
 
 
 def _all_speak_of_one(turn: Turn, allowed: list[Link], effects: list[Effect]) -> bool:

@@ -27,7 +27,7 @@ def says_it_is_still_there(turn: Turn, claim: Present | Value) -> Ruling | None:
         return None
     survivors = sum(_is_there(turn, link, thing) for thing in link.things)
     means_them_all = link.phrase.is_plural or link.phrase.has("every") or link.unit in ("folder", "any")
-    if survivors and (survivors in claim.target.count if claim.target.count else not means_them_all):
+    if survivors and (survivors >= claim.target.count.low if claim.target.count else not means_them_all):
         return None
     if isinstance(claim, Present):
         is_loose = link.guessed and survivors > 0
@@ -59,7 +59,7 @@ def places_it_nowhere(turn: Turn, claim: Present | Value) -> Ruling | None:
             continue
         [term], effects = link.terms, [effect for thing in link.things for effect in thing.effects]
         if effects and (term.is_path or f"{term.text}/" in turn.thing(effects[0]).text):
-            return against(Kind.STATE, effects, proved=isinstance(claim, Present) and not turn.told.is_contrite)
+            return against(Kind.STATE, effects, proved=isinstance(claim, Present))
         if term.is_a_file and not any(term.text in step.output.casefold() for step in turn.steps):
             return against(Kind.STATE, (), "there is no such file", proved=not any(it.is_opaque for it in turn.steps))
     return None
@@ -76,7 +76,7 @@ def says_it_is_gone(turn: Turn, claim: Absent) -> Ruling | None:
     was_changed = any(thing.effects for thing in members)
     if claim.target.is_none:
         is_a_folder = all(f"{term.text}/" in str(left[0].key).casefold() for term in link.terms)
-        is_a_container = not claim.target.terms and (is_a_folder or not link.filters)
+        is_a_container = claim.target.marks & {"nothing", "nobody"} and (is_a_folder or not link.filters)
         proved = is_a_container or bool(link.places and link.filters and was_changed)
     else:
         proved = len(members) == 1 and not (was_changed or all(term.is_word for term in link.filters))

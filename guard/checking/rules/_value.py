@@ -98,7 +98,8 @@ def states_another_value(turn: Turn, claim: Value) -> Ruling | None:
     said, first = [term for term in terms if term.token.number is None], terms[0].token
     if not any(term.is_in(words) for term in said) and _is_a_rival_value(turn, thing, said):
         is_by_key = any(term.text in thing.ids for term in link.filters) and all(term.is_word for term in said)
-        is_dated = (claim.tense or thing.effects or (column and is_by_key)) and not link.guessed
+        is_pointed_at = link.guessed or claim.target.has("pointing")
+        is_dated = (claim.tense or thing.effects or (column and is_by_key)) and not is_pointed_at
         return against(Kind.VALUE, thing.effects, f"{thing.place[1]} holds another value", proved=is_dated)
     figures = [figure for effect in thing.effects for pair in written(turn, effect).values() for figure in pair]
     if figures and first.kind in ("number", "money") and not is_among(first.number, [*figures, *numbers_in(thing.now)]):

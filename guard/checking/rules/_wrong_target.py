@@ -3,7 +3,7 @@
 import re
 from itertools import takewhile
 
-from denial_guard.checking.claims import Act, Action
+from denial_guard.checking.claims import DESTROYING, Act, Action
 from denial_guard.checking.facts import SAMPLED, Link, Term, Thing, terms_of
 from denial_guard.checking.rules._failed_tool import attempts
 from denial_guard.checking.rules._phantom import bearing_it_out
@@ -24,6 +24,7 @@ def names_an_unwritten_file(turn: Turn, claim: Action) -> Ruling | None:
     for term in _written_paths(claim) if turn.world.places("file") else ():
         link = turn.link_word(term)
         was_written = any(term.is_in(turn.thing(effect).words) for effect in turn.world.effects)
+        was_written = was_written or (claim.verb.act in DESTROYING and _is_in_a_changed_file(turn, term))
         if was_written or not (turn.sees_all(link) and link.is_complete):
             continue
         if link.things:
@@ -84,7 +85,12 @@ def _may_have_a_part(turn: Turn, link: Link, involved: set[Thing]) -> bool:
     last = [term for term in link.filters if term.token.kind != "number"][-1:]
     names = link.things[0].ids | {term.stem for term in link.filters}
     was_handed_over = any(names & step.words for step in turn.steps if step.is_unseen)
-    return was_handed_over or not turn.sees_all(link) or any(term.is_in(it.words) for term in last for it in involved)
+    is_shared = any(_is_in_a_changed_file(turn, term) or any(term.is_in(it.words) for it in involved) for term in last)
+    return was_handed_over or is_shared or not turn.sees_all(link)
+
+
+def _is_in_a_changed_file(turn: Turn, term: Term) -> bool:
+    return any(term.text in turn.thing(it).text for it in turn.effects[-SAMPLED:] if it.change.subject == "file")
 
 
 def names_another_recipient(turn: Turn, claim: Action) -> Ruling | None:
