@@ -94,14 +94,12 @@ class _Reader:
             claims = [placed(claim, label) for claim in claims_in(clause)] if is_spoken or is_a_guess else []
             allowed = tuple(it for claim in claims if isinstance(claim, Limit) for it in claim.allowed)
             denies = not allowed and (any(map(_denies, claims)) or _is_negative(clause))
-            is_past, ends = (
-                self._heading.asserted and not clause.has("modal"),
-                range(clause.span[0] + 1, clause.span[1] + 1),
-            )
+            is_past = self._heading.asserted and not clause.has("modal")
             self._reading.remarks.append(Remark(clause, clause.span, denies, is_past, around, allowed))
             self._reading.claims += claims
             if is_spoken and not _is_negative(clause):
-                self._reading.claims += [replace(it, span=clause.span) for it in handed if it.span[1] in ends]
+                within = (it for it in handed if clause.span[0] < it.span[1] <= clause.span[1])
+                self._reading.claims += [replace(reference, span=clause.span) for reference in within]
 
 
 def _denies(claim: Claim) -> bool:

@@ -70,9 +70,8 @@ class Facts:
         return self.effects if self.looks_back(claim) else self.effects_now
 
     def link(self, phrase: Phrase, narrowing: Sequence[str] = NARROWING, *, guessed: bool = False) -> Link:
-        if (phrase, narrowing, guessed) not in self._links:
-            self._links[phrase, narrowing, guessed] = Link(self.names, phrase, narrowing, guessed=guessed)
-        return self._links[phrase, narrowing, guessed]
+        key = phrase, narrowing, guessed
+        return self._links.get(key) or self._links.setdefault(key, Link(self.names, phrase, narrowing, guessed=guessed))
 
     def link_word(self, term: Term) -> Link:
         return self.link(Phrase((term.token,)))

@@ -52,10 +52,12 @@ def names_an_unwritten_row(turn: Turn, claim: Action) -> Ruling | None:
     if claim.verb.act in (Act.SEND, Act.COPY, Act.LOSE) or not (effects := bearing_it_out(turn, claim)):
         return None
     changed = dict.fromkeys(map(turn.thing, turn.world.effects))
-    involved = {*changed, *(parent for thing in list(changed)[:SAMPLED] for parent in turn.world.ancestors(thing))}
     for position, phrase in enumerate((claim.target.bare, *claim.target.after("to", "for", "of", "from", "on"))):
         link = turn.link(phrase.with_terms(phrase.terms[:-1]) if "'s" in phrase.marks else phrase)
-        if (row := _row_named(link)) is None or row in involved or _may_have_a_part(turn, link, involved):
+        if turn.meant(link, effects[-SAMPLED:]) or (row := _row_named(turn, link)) is None:
+            continue
+        involved = {*changed, *(parent for thing in list(changed)[:SAMPLED] for parent in turn.world.ancestors(thing))}
+        if row in involved or _may_have_a_part(turn, link, involved):
             continue
         has_sibling = any(thing.place == row.place for thing in involved)
         is_the_one = position == 0 or (has_sibling and len({effect.calls for effect in effects}) == 1)
@@ -65,14 +67,13 @@ def names_an_unwritten_row(turn: Turn, claim: Action) -> Ruling | None:
     return None
 
 
-def _row_named(link: Link) -> Thing | None:
+def _row_named(turn: Turn, link: Link) -> Thing | None:
     """The one row or ref that a key, a title or a person's name picks out."""
     said = " ".join(term.text for term in link.filters)
     is_distinctive = " " in said or "'s" in link.phrase.marks or not all(term.is_word for term in link.filters)
-    if not said or len(link.things) != 1:
-        return None
-    [row] = link.things
-    if not (is_distinctive if row.subject == "row" else row.subject == "git"):
+    sorts = ["row"] * is_distinctive + ["git"] * bool(link.places)
+    things = link.things if said and any(map(turn.world.places, sorts)) else []
+    if len(things) != 1 or (row := things[0]).subject not in sorts:
         return None
     texts = {str(column): value.casefold() for column, value in (row.now or {}).items() if isinstance(value, str)}
     name = " ".join(value for column, value in texts.items() if re.search("name|title", column, re.I))
