@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from denial_guard.checking.claims._stems import PLURALS, stem
 
@@ -55,11 +55,10 @@ class Verb:
         return stem(self.lemma.partition("_")[0])
 
 
-@dataclass(frozen=True, slots=True)
-class Inflected:
+class Inflected(NamedTuple):
     verb: Verb
     #: Any of "base", "s", "ing" and "past", which covers the participle.
-    forms: frozenset[str]
+    forms: tuple[str, ...]
 
 
 def load(package: str, name: str) -> dict[str, Any]:
@@ -111,11 +110,11 @@ def _spellings(lemma: str) -> Iterator[tuple[str, str]]:
 def _inflections() -> dict[str, Inflected]:
     table: dict[str, Inflected] = {}
     for lemma in dict.fromkeys(name.partition("_")[0] for name in VERBS):
-        verb = VERBS.get(lemma, Verb(lemma, Act.MARK))
+        verb = VERBS.get(lemma) or Verb(lemma, Act.MARK)
         for spelling, form in _spellings(lemma):
-            known = table.setdefault(spelling, Inflected(verb, frozenset()))
-            if known.verb is verb:
-                table[spelling] = Inflected(verb, known.forms | {form})
+            known = table.get(spelling)
+            if known is None or known.verb is verb:
+                table[spelling] = Inflected(verb, (*known.forms, form) if known else (form,))
     return table
 
 
@@ -132,7 +131,7 @@ def inflected(word: str) -> Inflected | None:
         prefix, _, rest = word.partition("-")
         return _INFLECTIONS.get(prefix + rest) or _INFLECTIONS.get(rest.rpartition("-")[2])
     if word.endswith("ed") and word.isalpha() and not any(word in WORDS[n] for n in ("not_verb", "intact", "safe")):
-        return Inflected(Verb(word, Act.MARK), frozenset({"past"}))
+        return Inflected(Verb(word, Act.MARK), ("past",))
     return None
 
 
@@ -141,7 +140,7 @@ def action_noun(word: str) -> Verb | None:
     if verb := _ACTION_NOUNS.get(word) or _ACTION_NOUNS.get(word.removesuffix("s")):
         return verb
     found = _INFLECTIONS.get(word)
-    return found.verb if found and found.verb.act and found.forms != {"past"} else None
+    return found.verb if found and found.verb.act and set(found.forms) != {"past"} else None
 
 
 def is_plural(word: str) -> bool:

@@ -214,7 +214,7 @@ def _with_dates(tokens: list[Token]) -> list[Token]:
 def _idiom_table() -> dict[str, list[tuple[tuple[str, ...], list[str]]]]:
     table: dict[str, list[tuple[tuple[str, ...], list[str]]]] = {}
     for idiom in sorted(IDIOMS, key=len, reverse=True):
-        words = tuple(token.text for token in _scan(idiom, 0, len(idiom)))
+        words = tuple(token.text for token in _scan(idiom, 0, len(idiom))) if "'" in idiom else tuple(idiom.split())
         table.setdefault(words[0], []).append((words, IDIOMS[idiom].split()))
     return table
 
