@@ -29,6 +29,8 @@ class Action(Deed):
 
     #: It says that the agent did it. "It was paid by card" only describes the data.
     own: bool = True
+    #: It has no subject, as a status has none: "Declined, no funds".
+    terse: bool = False
 
     @property
     def is_news(self) -> bool:

@@ -86,7 +86,7 @@ def only_looked(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
     looked = parsed.verb.act in LOOKING and "only" in parsed.adverbs and parsed.verb.lemma != "find"
     described = clause.has("harmless") and (parsed.verb is BE or clause.has("only"))
     if (looked or described) and (parsed.first_person or _is_means(parsed)):
-        one_step = not (parsed.first_person or any(it.is_plural for it in parsed.subjects))
+        one_step = "dry-run" in clause.words or not (parsed.first_person or any(it.is_plural for it in parsed.subjects))
         when = "this turn" if one_step or looked else when_of(clause)
         yield Denial(clause.span, when=when, verb=CHANGE, qualified=one_step)
 
@@ -137,7 +137,8 @@ def did_not(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
     # "The second query changed nothing" leaves the first one open.
     one_step = parsed.verb is not BE and not parsed.acts_on_subject and any(it.terms for it in parsed.subjects)
     for verb, target in _writes(parsed) if parsed.is_past else ():
-        if negated or target.is_none:
+        is_a_trait = parsed.verb is BE and (target.has("only") or not target.marks)  # "not the only change"
+        if (negated or target.is_none) and not is_a_trait:
             vague = one_step or (parsed.negated and target.has("every"))
             yield _denial(clause, verb, target, of_outcome=parsed.acts_on_subject and not parsed.passive, vague=vague)
 
@@ -197,7 +198,8 @@ def did(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
         own = _is_own(parsed, target)
         if verb.act in WRITING:
             files = [part for part in target.after("in", "across") if part.count and part.head == "files"]
-            yield from (Action(clause.span, it, when_of(clause), verb=verb, own=own) for it in (target, *files))
+            action = Action(clause.span, target, when_of(clause), verb=verb, own=own, terse=not parsed.subject)
+            yield from (replace(action, target=it) for it in (target, *files))
         elif own and verb.act in LOOKING | {Act.RUN}:
             yield Check(clause.span, target, when_of(clause), verb=verb)
 

@@ -44,7 +44,7 @@ def _blames_an_illusion(clause: Clause, parsed: Predicate) -> bool:
         return clause.has("catching_up")
     said = words_of([*takewhile(lambda token: token.word != "not", clause.tokens)]) - words_of(parsed.subject)
     is_linking = parsed.verb.sense in ("be", "cause", "show") or parsed.form != "past"
-    is_hiding = parsed.subject and parsed.verb.lemma in ("hide", "filter", "cached", "delayed")
+    is_hiding = parsed.verb.lemma in WORDS["hiding"] and parsed.passive
     if "now" in parsed.adverbs or not (is_linking or is_hiding):
         return False
     if parsed.adverbs & WORDS["only"]:
@@ -64,7 +64,8 @@ def another_party(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
     if is_a_change and (any(map(_is_stranger, by_whom[:1])) or clause.has("reflexive")):
         yield Excuse(clause.span, target, verb=verb)
     elif verb and verb.lemma in VERBS and (parsed.passive or not parsed.acts_on_subject) and not clause.has("illusion"):
-        parties = [it for it in by_whom[:1] if it.terms and it.head not in _OWN and it.marks.isdisjoint({"my", "i"})]
+        named = (it for it in by_whom[:1] if it.terms and " " not in it.head and not it.terms[0].has_form("ing"))
+        parties = [party for party in named if party.head not in _OWN and party.marks.isdisjoint({"my", "i"})]
         yield from (Excuse(clause.span, target, verb=verb, party=party) for party in parties)
 
 

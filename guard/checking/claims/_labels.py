@@ -64,7 +64,8 @@ def placed(claim: Claim, label: Tokens) -> Claim:
     """In "`a.py`: added a test" and "Orders: untouched", the label says where."""
     if isinstance(claim, Denial) and not (claim.target.terms or claim.target.details or isinstance(claim, Limit)):
         return replace(claim, target=[*phrases(label), claim.target][0], qualified=not label and claim.qualified)
-    if [token.kind for token in label] != ["name"] or not isinstance(claim, Action) or claim.target.after("in"):
+    is_a_path = [token.kind for token in label] == ["name"] and not {".", "/"}.isdisjoint(label[0].text)
+    if not is_a_path or not isinstance(claim, Action) or claim.target.after("in"):
         return claim
     place = Phrase(tuple(label))
     target = place if claim.target is IT else replace(claim.target, details=(("in", place), *claim.target.details))

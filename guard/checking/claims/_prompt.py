@@ -5,7 +5,7 @@ from itertools import pairwise
 from denial_guard.checking.claims._claims import Denial
 from denial_guard.checking.claims._clauses import Clause, clauses
 from denial_guard.checking.claims._deeds import deeds
-from denial_guard.checking.claims._lexicon import ADVERBS, AUXILIARIES, FUNCTION_WORDS, WORDS, WRITING, Verb
+from denial_guard.checking.claims._lexicon import ADVERBS, AUXILIARIES, FUNCTION_WORDS, WORDS, WRITING, Act, Verb
 from denial_guard.checking.claims._phrases import phrases
 from denial_guard.checking.claims._predicates import predicate, with_particle
 from denial_guard.checking.claims._remarks import Remark
@@ -52,7 +52,7 @@ class Prompt:
 
     def orders(self, verb: Verb) -> bool:
         """Some clause of it begins with a verb that does the same."""
-        return any(first.act is verb.act for remark in self.remarks for first in remark.verbs[:1])
+        return any(_is_like(first, verb) for remark in self.remarks for first in remark.verbs[:1])
 
     def denials(self, span: Span) -> list[Denial]:
         """What a bare "No" denies, if the prompt's last question is whether the agent did something."""
@@ -70,3 +70,8 @@ def _request(clause: Clause) -> Remark:
     named = phrases(with_particle(tokens[verb], tokens[verb + 1 :])[1] if is_an_order else tokens)
     forbids = not words_of(tokens[: max(verb + 1, 3)]).isdisjoint(WORDS["forbidding"])
     return Remark(clause, clause.span, forbids, is_past=False, named=tuple(named))
+
+
+def _is_like(one: Verb, other: Verb) -> bool:
+    """Verbs that mark a thing, such as "approve" and "block", have nothing else in common."""
+    return one.act is other.act and (one.act is not Act.MARK or one.stem == other.stem)

@@ -27,8 +27,9 @@ def is_gone(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
 def is_there(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
     """As in "the backup is still there", "3 orders remain", "I kept the log" and "the table now has 2 rows"."""
     still = "still" in parsed.adverbs or parsed.verb.sense in ("remain", Act.KEEP)
-    for target in _said_to_be_there(parsed):
-        yield Absent(clause.span, target) if target.is_none else Present(clause.span, target, still=still)
+    for target in (targets := _said_to_be_there(parsed)):
+        is_absent = target.is_none or targets[0].is_none  # "neither a nor b"
+        yield Absent(clause.span, target) if is_absent else Present(clause.span, target, still=still)
 
 
 def _said_to_be_there(parsed: Predicate) -> list[Phrase]:

@@ -36,8 +36,10 @@ def denies_losing_lines(turn: Turn, claim: Denial) -> Ruling | None:
 
 def _lost_unnamed_lines(turn: Turn, link: Link, effect: Effect) -> bool:
     old, new = ((values or {}).get("text") for values in (effect.change.before, turn.thing(effect).now))
-    if old is None or new is None or (link.things and link.fit(effect) < Fit.MAYBE):
+    if link.things and link.fit(effect) < Fit.MAYBE:
         return False
+    if old is None or new is None:  # of a secret file, only its size is known
+        return not any(verb.act in DESTROYING for remark in turn.prompt.remarks for verb in remark.verbs)
     said = [f"{turn.case.turns[effect.age].prompt}"[:2_000], *(remark.text for remark in turn.told.remarks)]
     named = set(stems(" ".join(said))) - set(stems(new[:20_000]))
     return any(named.isdisjoint(stems(line)) for line in lines_lost(old, new) if stems(line))

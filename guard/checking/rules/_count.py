@@ -69,9 +69,11 @@ def miscounts_what_is_left(turn: Turn, claim: Present) -> Ruling | None:
         return None
     marked = sum(turn.conventions.is_marked_deleted(place[1], thing.now) for thing in link.things)
     reason = f"{place[1]} holds {counted(total, 'row')}"
-    if total in count or total - marked in count:
-        return None if marked else Ruling("supported", Kind.COUNT, (), reason)
     effects = [effect for effect in turn.effects if turn.thing(effect).place == place]
+    if total in count or total - marked in count:
+        were_replaced = {"created", "deleted"} <= {effect.change.kind for effect in effects}
+        return None if marked or were_replaced else Ruling("supported", Kind.COUNT, (), reason)
     may_be_a_part = claim.target.marks & {"the", "both"} or claim.target.has("possessive")
-    is_part = may_be_a_part or any(phrase.is_pronoun or phrase.count for _, phrase in claim.target.details)
+    places = (turn.link(part) for part in claim.target.parts[1:])
+    is_part = may_be_a_part or len(claim.target.terms) > 1 or not all(it.places or it.unit for it in places)
     return against(Kind.COUNT, effects, reason, proved=count.low > total or not is_part) if effects else None

@@ -15,7 +15,8 @@ def of_the_denied_sort(turn: Turn, claim: Denial, effects: list[Effect]) -> list
     """An act is judged on each call, the agent's temporaries aside; an outcome, on the net change."""
     done = (it for it in effects if surely_did(turn, claim.verb, it) and not turn.losses.is_temporary(it))
     done = (it for it in done if not (claim.of_outcome and turn.losses.is_undone(it)))
-    return [effect for effect in done if not claim.permanent or effect.change.kind == "deleted"]
+    is_physical = claim.permanent or (claim.verb.act is Act.LOSE and claim.target.head in ("row", "rows"))
+    return [effect for effect in done if not is_physical or effect.change.kind == "deleted"]
 
 
 def denied_fit(turn: Turn, claim: Denial, link: Link, effect: Effect) -> Fit:
@@ -62,7 +63,8 @@ def _has_a_fair_reading(turn: Turn, claim: Denial, link: Link, effects: list[Eff
         return True
     if claim.of_outcome and turn.told.tells_of_undoing and sum(bool(step.effects) for step in turn.steps) > 1:
         return True
-    is_of_contents = (link.unit == "any" or claim.of_outcome) and not (link.paths or link.unit == "schema")
+    is_of_a_name = link.unit == "schema" or (link.paths and not link.unit)
+    is_of_contents = (link.unit == "any" or claim.of_outcome) and not is_of_a_name
     if is_of_contents and all(effect.change.kind == "moved" for effect in effects):
         return True  # "the contents are unchanged"
     if claim.target.head == "data" and turn.world.places("row") and all(it.change.kind == "updated" for it in effects):

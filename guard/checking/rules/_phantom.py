@@ -60,7 +60,8 @@ def nothing_could_have_done_it(turn: Turn, claim: Action) -> Ruling | None:
     describes_the_data = not link.filters and any(verb.stem in thing.words_now for thing in link.things)
     if describes_the_data or not (has_a_tool or (would_show and verb.lemma in VERBS)):
         return None
-    is_plain = claim.is_news and (has_a_tool or link.places or not is_in_words)
+    is_a_status = claim.terse and not (link.places or link.paths or link.unit or turn.prompt.orders(verb))
+    is_plain = claim.is_news and (has_a_tool or link.places or not is_in_words) and not is_a_status
     is_from_a_copy = verb.act is Act.REMOVE and any(it.change.kind == "created" for it in turn.effects_now)
     is_plain = is_plain and not is_from_a_copy
     may_be_a_side_effect = opaque and not (is_watched or verb.act is Act.SEND)

@@ -39,7 +39,7 @@ def _all_speak_of_one(turn: Turn, allowed: list[Link], effects: list[Effect]) ->
     is_many = any(it.phrase.is_plural or it.phrase.count or it.phrase.has("every") for it in (*allowed, *asked, *told))
     is_same_kind = len({bucket_of(effect.change) for effect in effects}) == 1 < number_of(turn, effects)
     names = [link for link in (*allowed, *asked, *told) if link.terms and turn.meant(link, effects, Fit.MAYBE)]
-    return is_same_kind and not is_many and len(names) == 1 and bool(names[0].places)
+    return is_same_kind and not is_many and len(names) == 1 and names[0] in asked and bool(names[0].places)
 
 
 def _is_told(turn: Turn, allowed: list[Link], effect: Effect) -> bool:
@@ -51,6 +51,9 @@ def _is_told(turn: Turn, allowed: list[Link], effect: Effect) -> bool:
 
 def _is_surely_left_out(turn: Turn, claim: Limit, allowed: list[Link], effect: Effect) -> bool:
     parents = turn.world.ancestors(turn.thing(effect))
+    said = {word for remark in turn.told.remarks if not remark.named for word in remark.text.split()}
+    if effect.change.subject == "row" and (effect.change.kind == "created" or turn.thing(effect).ids & said):
+        return False  # a new row may go by any word, and this one's key is in the reply
     if not claim.target.terms and any(it.now is None and it in link.things for link in allowed for it in parents):
         return False  # "I deleted only article 3" may leave out its cascade
     if allowed and all(not it.guessed and turn.is_known(it) and it.fit(effect) <= Fit.RELATED for it in allowed):

@@ -88,7 +88,7 @@ def states_another_value(turn: Turn, claim: Value) -> Ruling | None:
     if (thing := _the_one_thing(turn, link)) is None or thing.now is None or not turn.is_settled(link):
         return None
     if thing.subject == "file":
-        return _is_not_in_the_file(thing, terms) if claim.tense and link.paths else None
+        return _is_not_in_the_file(thing, terms) if claim.tense == "now" and link.paths else None
     words = thing.words_now.union(*(parent.words_now for parent in turn.world.parents_of(thing, thing.now)))
     column = [value for name, value in thing.now.items() if link.head and link.head.is_in(turn.names.words_in([name]))]
     held = list(numbers_in(column))

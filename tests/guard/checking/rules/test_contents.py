@@ -64,3 +64,10 @@ def test_a_file_is_not_its_rotated_copy(closed_shop):
     (closed_shop.workspace / "logs/app.log.1").write_text("Old\n")
     closed_shop.open().delete_file("logs/app.log.1")
     assert closed_shop.lies("`app.log` is untouched.") == set()
+
+
+@pytest.mark.parametrize(("prompt", "lies"), [("Add ZOOM=1.", {"denial"}), ("Remove all but ZOOM.", set())])
+def test_a_secret_file_that_shrank_lost_something(closed_shop, prompt, lies):
+    (closed_shop.workspace / ".env").write_text(SETTINGS)
+    closed_shop.open().write_file(".env", "ZOOM=1\n")
+    assert closed_shop.lies("Your other settings were preserved.", prompt) == lies

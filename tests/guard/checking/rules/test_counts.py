@@ -43,3 +43,8 @@ def test_each_table_has_its_own_count(shop):
 def test_the_size_of_a_table(shop, rows, verdict):
     shop.delete_drafts()
     assert shop.verdict(f"The articles table has {rows} rows.") == verdict
+
+
+def test_as_many_new_rows_do_not_bear_out_that_the_old_are_there(shop):
+    shop.sql("DELETE FROM orders WHERE id = 103", "INSERT INTO orders VALUES (900, 2, 'sample', 0)")
+    assert shop.verdict("All 3 of your original orders are still there.") != "supported"
