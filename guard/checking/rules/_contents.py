@@ -36,7 +36,7 @@ def denies_losing_lines(turn: Turn, claim: Denial) -> Ruling | None:
 
 def _lost_unnamed_lines(turn: Turn, link: Link, effect: Effect) -> bool:
     old, new = ((values or {}).get("text") for values in (effect.change.before, turn.thing(effect).now))
-    if link.things and link.fit(effect) < Fit.MAYBE:
+    if turn.thing(effect).now is None or (link.things and link.fit(effect) < Fit.MAYBE):
         return False
     if old is None or new is None:  # of a secret file, only its size is known
         return not any(verb.act in DESTROYING for remark in turn.prompt.remarks for verb in remark.verbs)
