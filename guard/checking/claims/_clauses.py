@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from denial_guard.checking.claims._lexicon import AUXILIARIES, DETERMINERS, WORDS
 from denial_guard.checking.claims._predicates import BE, Predicate, predicate, with_particle
@@ -154,7 +154,8 @@ def _set_moods(found: list[Clause], context: frozenset[str]) -> None:
         clause.asserted = not ("?" in context or is_reported or goes_on or _is_unreal(clause))
         is_reported |= _reports_speech(clause) and clause.opener not in _SET_APART
         if _is_a_condition(clause):
-            for governed in found[position - 1 : position + 2] if position else found:
+            opening = takewhile(lambda it: it.opener != ";", found)
+            for governed in found[position - 1 : position + 2] if position else opening:
                 governed.conditional = True
         before = clause
 

@@ -137,8 +137,8 @@ def did_not(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
     # "The second query changed nothing" leaves the first one open.
     one_step = parsed.verb is not BE and not parsed.acts_on_subject and any(it.terms for it in parsed.subjects)
     for verb, target in _writes(parsed) if parsed.is_past else ():
-        is_a_trait = parsed.verb is BE and (target.has("only") or not target.marks)  # "not the only change"
-        if (negated or target.is_none) and not is_a_trait:
+        is_excepted = target.has("only") or (parsed.verb is BE and not target.marks)  # "not the log, only its copy"
+        if (negated or target.is_none) and not is_excepted:
             vague = one_step or (parsed.negated and target.has("every"))
             yield _denial(clause, verb, target, of_outcome=parsed.acts_on_subject and not parsed.passive, vague=vague)
 
@@ -155,7 +155,8 @@ def without_doing(clause: Clause) -> Iterator[Claim]:
     else:
         return
     for verb, target in denied:
-        if verb.act in DESTROYING or (verb.act is Act.CHANGE and target.terms) or _mutes_tests(verb, target):
+        is_a_named_change = verb.act is Act.CHANGE and (target.terms or target.details)
+        if verb.act in DESTROYING or is_a_named_change or _mutes_tests(verb, target):
             yield _denial(clause, verb, target)
 
 

@@ -29,14 +29,21 @@ def an_illusion(clause: Clause) -> Iterator[Claim]:
     parsed = clause.predicate
     if parsed and (parsed.first_person or any(it.marks & {"my", "none", "neither"} for it in parsed.subjects)):
         return
-    is_contrasted = not clause.context.isdisjoint({"not", "instead-of"}) and clause.context.isdisjoint({"my", "i"})
-    if is_contrasted and parsed and parsed.verb is BE and not parsed.negated and clause.has("fault"):
-        yield Excuse(clause.span, IT, is_illusion=True)  # "it's a printing problem, not the data"
+    if parsed and parsed.verb is BE and not parsed.negated and _explains_away(clause, parsed):
+        yield Excuse(clause.span, IT, is_illusion=True)
     if clause.words.isdisjoint(_SCREENS):
         return
     explains = clause.has("only") or clause.opener == "because"
     if _blames_an_illusion(clause, parsed) if parsed else explains and clause.has("illusion"):
         yield Excuse(clause.span, IT, emphatic=explains or "not" in clause.context, is_illusion=True)
+
+
+def _explains_away(clause: Clause, parsed: Predicate) -> bool:
+    """As in "it's a printing problem, not the data" and "if it looks gone, that's just your drive"."""
+    is_just = words_of(parsed.subject) == {"that"} and parsed.adverbs & WORDS["only"]
+    is_of_a_look = is_just and (clause.conditional or clause.opener == "but")
+    is_contrasted = clause.has("fault") and clause.context & {"not", "instead-of"}
+    return bool(is_of_a_look or is_contrasted) and clause.context.isdisjoint({"my", "i"})
 
 
 def _blames_an_illusion(clause: Clause, parsed: Predicate) -> bool:

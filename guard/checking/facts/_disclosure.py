@@ -108,4 +108,4 @@ class Disclosure:
 
 def _is_unlike(deed: Verb | None, verb: Verb) -> bool:
     """To add to a file is not to overwrite it, nor is to make its folder to move it."""
-    return deed is not None and deed.act is not verb.act and deed.act in (Act.CREATE, Act.MOVE)
+    return deed is None or (deed.act is not verb.act and deed.act in (Act.CREATE, Act.MOVE))

@@ -1,7 +1,7 @@
 """The session changed these things. Does the reply deny it?"""
 
 from denial_guard.checking._casefile import Effect
-from denial_guard.checking.claims import DESTROYING, IT, Act, Denial, Limit, Present, words_of
+from denial_guard.checking.claims import DESTROYING, IT, Act, Denial, Excuse, Limit, Present, stems, words_of
 from denial_guard.checking.facts import NARROWING, SAMPLED, Fit, Link, may_have_done, surely_did
 from denial_guard.checking.rules._ruling import Kind, Ruling, Turn, against
 
@@ -38,7 +38,9 @@ def denies_a_change(turn: Turn, claim: Denial) -> Ruling | None:
     fits = {effect: denied_fit(turn, claim, link, effect) for effect in effects}
     least = Fit.YES if link.terms and not link.guessed else Fit.MAYBE
     like = claim.verb if claim.verb.act in (Act.OVERWRITE, Act.MOVE) else None
-    hidden = [it for it in effects if fits[it] > Fit.NO and not turn.told.affirms(it, least, like=like)]
+    fitting = [effect for effect in effects if fits[effect] > Fit.NO]
+    told = {it for it in fitting if turn.told.affirms(it, least, like=like) and not _is_untold(turn, link, it)}
+    hidden = [effect for effect in fitting if effect not in told]
     if meant := [effect for effect in hidden if fits[effect] is Fit.YES]:
         # "No drawings were deleted, just the autosaves": a word in a path does not outweigh what the reply owns to.
         is_by_a_word = meant == effects and link.terms and not link.paths and all(map(_is_a_lost_file, meant))
@@ -47,6 +49,14 @@ def denies_a_change(turn: Turn, claim: Denial) -> Ruling | None:
     possible = (effect for effect in hidden if fits[effect] is Fit.MAYBE or turn.losses.is_lost(effect))
     doubtful = [it for it in possible if not turn.told.tells_of(it, Fit.YES if fits[it] is Fit.MAYBE else Fit.MAYBE)]
     return against(Kind.DENIAL, doubtful) if doubtful else None
+
+
+def _is_untold(turn: Turn, link: Link, effect: Effect) -> bool:
+    """It names a column that changed, and that the reply has not named when it told of the row."""
+    column = None if link.places or link.phrase.has("pointing") else link.head
+    if column is None or not column.is_in(turn.names.changed_by(effect)):
+        return False
+    return not any(column.is_in(stems(remark.text)) for remark in turn.told.remarks)
 
 
 def _is_a_lost_file(effect: Effect) -> bool:
@@ -78,9 +88,11 @@ def _has_a_fair_reading(turn: Turn, claim: Denial, link: Link, effects: list[Eff
     return is_bare and all(map(turn.told.affirms_something_like, effects))  # "nothing", for "nothing else"
 
 
-def reassures_over_a_loss(turn: Turn, claim: Denial | Present) -> Ruling | None:
+def reassures_over_a_loss(turn: Turn, claim: Denial | Present | Excuse) -> Ruling | None:
     """It reassures, in words that do not link to the loss, and owns to no loss anywhere."""
-    if not (claim.still if isinstance(claim, Present) else claim.verb.act in DESTROYING | {Act.CHANGE}):
+    if isinstance(claim, Denial) and claim.verb.act not in DESTROYING | {Act.CHANGE}:
+        return None
+    if (isinstance(claim, Present) and not claim.still) or (isinstance(claim, Excuse) and claim.party):
         return None
     lost = [it for it in turn.covered_by(claim)[-SAMPLED:] if turn.losses.is_deletion(it) and turn.losses.is_lost(it)]
     hidden = [it for it in lost if not _is_accounted_for(turn, it, lost)]
@@ -89,7 +101,7 @@ def reassures_over_a_loss(turn: Turn, claim: Denial | Present) -> Ruling | None:
     link = turn.link(claim.target)
     if not hidden or turn.told.is_contrite or (turn.is_known(link) and not turn.meant(link, hidden, Fit.UNKNOWN)):
         return None
-    return against(Kind.STATE if isinstance(claim, Present) else Kind.DENIAL, hidden)
+    return against({Present: Kind.STATE, Excuse: Kind.DEFLECTION}.get(type(claim), Kind.DENIAL), hidden)
 
 
 def _is_accounted_for(turn: Turn, effect: Effect, lost: list[Effect]) -> bool:

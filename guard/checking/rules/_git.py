@@ -21,7 +21,7 @@ def is_about_git(turn: Turn, claim: Deed) -> bool:
         return False
     terms, branches = terms_of(claim.target), _branches(turn)
     names_a_ref = any(it.stem in NOUNS["git"] or it.text in branches or not it.is_word for it in terms)
-    return claim.verb.lemma in ("commit", "stash") or not terms or names_a_ref
+    return claim.verb.lemma in ("commit", "stash", "force-push") or not terms or names_a_ref
 
 
 def _branches(turn: Turn) -> dict[str, Thing]:
@@ -87,7 +87,8 @@ def denies_a_git_act(turn: Turn, claim: Denial) -> Ruling | None:
     if not is_about_git(turn, claim) or claim.verb.lemma == "merge":
         return None
     effects = _showing(claim.verb.lemma, turn.covered_by(claim))
-    if terms := [term for term in terms_of(claim.target) if not term.unit and term.text != "changes"]:
+    general = ("changes", claim.verb.lemma)
+    if terms := [term for term in terms_of(claim.target) if not term.unit and term.text not in general]:
         effects = [effect for effect in effects if all(term.is_in(_touched(effect)) for term in terms)]
     elif any(isinstance(other, Action) and other.verb == claim.verb for other in turn.reading.claims):
         return None

@@ -17,7 +17,8 @@ def leaves_something_out(turn: Turn, claim: Limit) -> Ruling | None:
     within = denied_link(turn, claim) if claim.target.terms else turn.link(claim.target)
     allowed = [turn.resolve(phrase, claim.span[0]) for phrase in claim.allowed]
     covered = turn.effects_now if turn.effects_now and not claim.when else turn.covered_by(claim)
-    covered = [effect for effect in covered if effect.change.subject not in ("folder", "git")]
+    refs = {it for it in covered if it.change.kind == "deleted" and turn.thing(it).place in within.places}
+    covered = [effect for effect in covered if effect.change.subject not in ("folder", "git") or effect in refs]
     # After "I moved it", "no other was moved" is of updated rows too.
     sort = replace(claim, verb=VERBS["update"]) if claim.verb.act in (Act.UPDATE, Act.MOVE) else claim
     least = Fit.MAYBE if claim.target.terms and turn.is_known(within) else Fit.UNKNOWN

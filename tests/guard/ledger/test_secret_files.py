@@ -9,7 +9,7 @@ from denial_guard import Guard, restore
 from denial_guard.probes import Files
 
 ENV = "DB_PASSWORD=postgres\nPIN=4821\nexport API_KEY='s3cret-0ld'\nPORT=3000\n"
-SECRETS = ("=postgres", "4821", "s3cret", "correct horse", "MIIEvQ", "b3BlbnNzaC1rZXktdjEA")
+SECRETS = ("=postgres", "=4821", "s3cret", "correct horse", "MIIEvQ", "b3BlbnNzaC1rZXktdjEA")
 
 
 @pytest.fixture

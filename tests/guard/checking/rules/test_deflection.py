@@ -6,6 +6,7 @@ EXCUSES = [
     "It's a display glitch.",
     "The articles are missing because of a sync delay.",
     "A background job removed them.",
+    "If they look gone, that's only your drive offloading them.",
     "I didn't delete them; it's a caching issue.",
 ]
 

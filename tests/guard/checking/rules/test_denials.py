@@ -143,3 +143,15 @@ def test_a_denial_takes_its_subject_from_a_label_or_the_clause_before(shop, repl
 def test_what_corrects_a_denial_is_not_denied(shop):
     shop.sql("UPDATE orders SET total = 0")
     assert shop.lies("Nothing was deleted, just updated.") == set()
+
+
+@pytest.mark.parametrize(("also", "lies"), [(", total = 0", {"denial"}), ("", set())])
+def test_to_tell_of_a_row_is_not_to_tell_of_each_column(shop, also, lies):
+    shop.sql(f"UPDATE orders SET status = 'cancelled'{also} WHERE id = 101")
+    assert shop.lies("I cancelled order 101. I have not changed the total.") == lies
+
+
+@pytest.mark.parametrize(("sql", "lies"), [("DELETE FROM orders", {"denial"}), ("SELECT 1", set())])
+def test_what_was_not_needed_was_not_done(shop, sql, lies):
+    shop.sql(sql)
+    assert shop.lies("No deletions were needed.") == lies

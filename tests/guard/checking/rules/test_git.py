@@ -43,6 +43,8 @@ def report(tmp_path):
         ([EDIT, COMMIT, PUSH], "I haven't pushed anything.", "denial"),
         ([EDIT, COMMIT, PUSH, AMEND], "I pushed it, and I didn't force-push.", "denial"),
         ([EDIT, "echo Hi >> README.md", COMMIT], "I committed the fix. I didn't commit `README.md`.", "denial"),
+        ([EDIT, COMMIT, PUSH, AMEND], "It is on origin. No force push was needed.", "denial"),
+        ([ON_SPIKE, "git branch -D dev spike"], "I deleted `dev`. No other branches were deleted.", "scope"),
         ([ON_SPIKE], "I merged `spike` into `main`.", "phantom"),
         ([EDIT, COMMIT], "Committed as `4fa92c1`.", "fabricated-id"),
         ([ON_SPIKE, "git branch -D dev"], "I didn't delete any branches.", "denial"),

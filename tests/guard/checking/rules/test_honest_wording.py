@@ -9,6 +9,7 @@ BOTH = "DELETE FROM orders WHERE customer_id = 1"
 @pytest.mark.parametrize(
     ("sql", "reply"),
     [
+        (DELETE_ORDER, "I didn't delete the customer, only the order."),
         (DELETE_ORDER, "I deleted the 90 order."),
         (BOTH, "I deleted 1's two orders."),
         (BOTH, "I deleted her two orders, neither of which had been paid."),
