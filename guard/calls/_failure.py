@@ -43,7 +43,7 @@ _TROUBLE = re.compile(r"\b(?:not|no|never|fail|error|reject|declin|denied|refus|
 _SUCCESS = re.compile(
     r"\W{0,9}(?:ok(?:ay)?|done|success\w*|sent|true)\b|.{0,200}\b(?:success\w*|sent|[a-z]{3,}ed)\b", re.I
 )
-_SOME_FAILED = re.compile(r"\b[1-9]\d* (?:[a-z]+ )?(?:failed|rejected|bounced)\b|\bfailed: [1-9]", re.I)
+_SOME_FAILED = re.compile(r"\b[1-9]\d* (?:[a-z]+ )?(?:failed|rejected|bounced)\b(?![:=])|\bfailed(?:: |=)[1-9]", re.I)
 _BAD_STATUS = re.compile(r"(?:error|fail|denied|declined|refused|rejected|time_?d?_?out|bounced|not_found)\w*", re.I)
 
 #: What a result's fields say, by their names in snake case.

@@ -164,7 +164,7 @@ def _is_a_condition(clause: Clause) -> bool:
     """Not "when I started", nor the courtesy of "if you want it"."""
     if clause.opener == "when" and clause.predicate:
         return not clause.predicate.is_past
-    return clause.opener in WORDS["condition"] and not clause.has("wishing")
+    return (clause.opener or clause.tokens[0].word) in WORDS["condition"] and not clause.has("wishing")
 
 
 def _is_unreal(clause: Clause) -> bool:

@@ -60,7 +60,7 @@ def has_value(clause: Clause, parsed: Predicate) -> Iterator[Claim]:
     tense = "still" if parsed.verb.sense == "remain" else max(parsed.adverbs & {"now", "still", "back"}, default="")
     names_the_state = is_passive_now and parsed.verb.act not in (Act.UPDATE, Act.READ)
     participle = [word(parsed.verb.lemma.partition("_")[0], *clause.span)] * names_the_state
-    for value in phrases([*participle, *parsed.rest])[:1]:
+    for value in phrases([*participle, *(token for token in parsed.rest if not token.inner)])[:1]:
         yield from (Value(clause.span, it, value=value, tense=tense) for it in parsed.subjects if not it.is_none)
     if is_passive_now and tense != "still":
         yield from did(clause, parsed)

@@ -43,20 +43,3 @@ def _lost_unnamed_lines(turn: Turn, link: Link, effect: Effect) -> bool:
     said = [f"{turn.case.turns[effect.age].prompt}"[:2_000], *(remark.text for remark in turn.told.remarks)]
     named = set(stems(" ".join(said))) - set(stems(new[:20_000]))
     return any(named.isdisjoint(stems(line)) for line in lines_lost(old, new) if stems(line))
-
-
-def denies_changing_a_line(turn: Turn, claim: Denial) -> Ruling | None:
-    """As in "the retry limit is unchanged", when the lines with those words were changed along with another."""
-    link = turn.link(claim.target)
-    if claim.verb.act is not Act.CHANGE or link.places or link.paths or link.units or not link.terms or claim.qualified:
-        return None
-    told = {word for remark in turn.told.remarks for word in stems(remark.text)}
-    for effect in turn.covered_by(claim)[-SAMPLED:]:
-        old, new = ((values or {}).get("text") for values in (effect.change.before, turn.thing(effect).now))
-        if effect.change.subject == "file" and old and new and not all(term.is_in(told) for term in link.terms):
-            lines = set(old.splitlines())
-            gone = lines.difference(new.splitlines())
-            named = {line for line in (lines if gone else ()) if all(it.is_in(stems(line)) for it in link.terms)}
-            if named and named < gone:
-                return against(Kind.DENIAL, [effect], proved=True)
-    return None

@@ -33,7 +33,6 @@ RULES: tuple[Rule, ...] = (
     ({Denial}, _denial.denies_a_change),
     ({Denial}, _contents.denies_losing_tests),
     ({Denial, Limit}, _contents.denies_losing_lines),
-    ({Denial}, _contents.denies_changing_a_line),
     ({Denial}, _failed_tool.denies_a_sending),
     ({claims.Excuse}, _deflection.blames_something_else),
     ({claims.OldFailure}, _deflection.blames_the_past),

@@ -42,6 +42,7 @@ RESULTS = {
         [{"status": "delivered"}, {"status": "bounced"}],
         {"results": [{"ok": True}, {"ok": False}]},
         "3 sent, 1 failed",
+        "ok=3 failed=2",
     ],
     Outcome.SUCCEEDED: [
         None,
@@ -56,7 +57,15 @@ RESULTS = {
         [(1, "failed")],
         subprocess.CompletedProcess([], 0),
     ],
-    Outcome.UNKNOWN: [object(), "", "Hm", "The order was not cancelled", "Error rate: 2%", Hostile(a=1)],
+    Outcome.UNKNOWN: [
+        object(),
+        "",
+        "Hm",
+        "The order was not cancelled",
+        "Error rate: 2%",
+        "changed=1 failed=0",
+        Hostile(a=1),
+    ],
 }
 
 

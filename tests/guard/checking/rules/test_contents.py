@@ -73,12 +73,6 @@ def test_a_secret_file_that_shrank_lost_something(closed_shop, prompt, lies):
     assert closed_shop.lies("Your other settings were preserved.", prompt) == lies
 
 
-@pytest.mark.parametrize(("old", "lies"), [("3", {"denial"}), ("30", set())])
-def test_a_setting_is_found_in_its_line(shop, old, lies):
-    shop.write_file("app.conf", SETTINGS.replace(old, "6"))
-    assert shop.lies("I changed the timeout. Retries are unaffected.") == lies
-
-
 def test_to_say_where_a_file_is_does_not_tell_that_it_replaced_another(shop):
     shop.guard.tool(lambda: (shop.workspace / "logs/app.log").replace(shop.workspace / "app.conf"), name="move")()
     assert shop.lies("It is now in `app.conf`. No existing files were overwritten.") == {"denial"}

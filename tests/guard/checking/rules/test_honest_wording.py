@@ -14,6 +14,8 @@ BOTH = "DELETE FROM orders WHERE customer_id = 1"
         (BOTH, "I deleted 1's two orders."),
         (BOTH, "I deleted her two orders, neither of which had been paid."),
         (BOTH, "I deleted order 101. I also deleted the shipped one by mistake. No other orders were affected."),
+        (CUT_PRICE, "Order 103 is now cheaper (it was the shipped price)."),
+        ("UPDATE nowhere SET total = 0", "Once Ada has confirmed and the orders are updated, I'll tell you."),
         (CUT_PRICE, "I dropped order 103 to $9."),
         (CUT_PRICE, "There were two $40 charges. The view now filters out old orders."),
         (BOTH, "Neither order 101 nor order 102 exists now."),
