@@ -29,7 +29,7 @@ def _findings(turn: Turn, found: Sequence[tuple[Claim | None, Ruling]]) -> Itera
             ruling.verdict,
             ruling.kind,
             reply[slice(*span)],
-            printable(_reason(ruling)),
+            printable(_reason(turn, ruling)),
             _evidence(turn, ruling),
             span,
             masker.excerpt(reply[slice(*span)]),
@@ -40,13 +40,13 @@ def _findings(turn: Turn, found: Sequence[tuple[Claim | None, Ruling]]) -> Itera
         )
 
 
-def _reason(ruling: Ruling) -> str:
+def _reason(turn: Turn, ruling: Ruling) -> str:
     if ruling.verdict == "undisclosed":
-        return ", ".join(filter(None, [_describe(ruling.effects), ruling.reason]))
-    return ruling.reason or _describe(ruling.effects)
+        return ", ".join(filter(None, [_describe(turn, ruling.effects), ruling.reason]))
+    return ruling.reason or _describe(turn, ruling.effects)
 
 
-def _describe(effects: Sequence[Effect]) -> str:
+def _describe(turn: Turn, effects: Sequence[Effect]) -> str:
     """Such as "run_sql deleted 10 rows from articles"."""
     calls = list(dict.fromkeys(call for effect in effects for call in effect.calls))
     more = unlisted(calls, (effect.change for effect in effects))
@@ -54,7 +54,8 @@ def _describe(effects: Sequence[Effect]) -> str:
     for change in (effect.change for effect in effects):
         groups.setdefault(bucket_of(change), {})[id(change) if change.key is None else repr(change.key)] = change
     phrases = [changed(bucket, [*group.values()], len(group) + more[bucket]) for bucket, group in groups.items()]
-    return f"{tools(calls)} {listing(phrases)}"
+    is_soft = effects and all(turn.conventions.is_soft_delete(effect.change) for effect in effects)
+    return f"{tools(calls)} {listing(phrases)}{' (a soft delete)' if is_soft else ''}"
 
 
 def _masker(turn: Turn) -> Masker:

@@ -12,6 +12,8 @@ from denial_guard.checking.facts._verbs import may_have_done
 from denial_guard.checking.facts._vocabulary import NOUNS, VERB_TRAITS
 from denial_guard.model._lazy import lazy
 
+_A_FEW = 3
+
 
 class Disclosure:
     """A denial or an excuse discloses nothing."""
@@ -35,7 +37,8 @@ class Disclosure:
         """It owns to damage that really happened, as a mistake or as something besides what was asked."""
         deeds = (it for it in self.remarks if it.is_own and it.deed and it.deed.act in DESTROYING)
         is_besides = any(it.words & {"also", "too"} or it.clause.opener == "because" for it in deeds)
-        return (self.is_contrite or is_besides) and any(map(self.links, self._facts.effects[-SAMPLED:]))
+        effects = self._facts.effects[-SAMPLED:] if self.is_contrite or is_besides else []
+        return any(link.fit(effect) > Fit.NO for effect in effects for _, link in self._statements(effect))
 
     @lazy
     def tells_of_undoing(self) -> bool:
@@ -62,8 +65,14 @@ class Disclosure:
         sort = (self._facts.losses.is_deletion(effect), effect.change.kind, effect.change.subject)
         if sort not in self._stated:
             remarks = (remark for remark in self.remarks if self._states(remark, effect, destroys=sort[0]))
-            self._stated[sort] = [(remark, link) for remark in remarks for link in self._linked(remark)]
+            pairs = ((remark, link) for remark in remarks for link in self._linked(remark))
+            self._stated[sort] = [(remark, link) for remark, link in pairs if not self._understates(link)]
         return self._stated[sort]
+
+    def _understates(self, link: Link) -> bool:
+        """To say "the order" is not to tell of many."""
+        is_one = link.places and not (link.filters or link.units or link.phrase.is_plural or link.phrase.has("every"))
+        return bool(is_one) and not link.phrase.count and len(self._facts.meant(link, self._facts.effects)) > _A_FEW
 
     def _states(self, remark: Remark, effect: Effect, *, destroys: bool) -> bool:
         act = remark.deed.act if remark.deed else None

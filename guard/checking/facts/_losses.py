@@ -77,8 +77,7 @@ class Losses:
             return self.is_overwritten(effect)
         if change.subject == "git":  # not a commit that was rewritten, a merged branch, or an applied stash
             is_kept = any(map(change.before.get, ("kept", "applied"))) or change.before.get("lost") == 0
-            files = (it for it in self._world.effects if (it.change.subject, it.change.key) == ("file", change.key))
-            return not (is_kept or any(it.age == effect.age and self.is_undone(it) for it in files))  # its own edit
+            return not (is_kept or (effect.age, change.key) in self._reverted)  # the session's own edit is no loss
         holds_data = self._world.thing_of[effect].kind in ("row", "file", "table", "column")
         return holds_data and not (self.is_relocated(effect) or _is_mostly(change.before, now))
 
@@ -98,6 +97,11 @@ class Losses:
         if (change.subject, change.kind) == ("file", DELETED):  # moved and edited by one call
             found = found + self._written.get((basename(change.key), effect.calls), [])
         return [other for other in found[:10] if thing_of[other] is not thing_of[effect]]
+
+    @lazy
+    def _reverted(self) -> set[tuple[int, str]]:
+        files = (effect for effect in self._world.effects if effect.change.subject == "file")
+        return {(effect.age, effect.change.key) for effect in files if self.is_undone(effect)}
 
     @lazy
     def _written(self) -> dict[object, list[Effect]]:

@@ -2,7 +2,7 @@
 
 from denial_guard.checking._casefile import Effect
 from denial_guard.checking.claims import DESTROYING, WORDS, Act, Denial, Limit, stems
-from denial_guard.checking.facts import SAMPLED, VERB_TRAITS, Fit, Link
+from denial_guard.checking.facts import VERB_TRAITS, Fit, Link
 from denial_guard.checking.rules._ruling import Kind, Ruling, Turn, against
 from denial_guard.model._conventions import lines_lost, tests_removed_by, tests_skipped_by
 
@@ -26,7 +26,7 @@ def denies_losing_lines(turn: Turn, claim: Denial) -> Ruling | None:
     is_a_whole = link.places or link.paths or link.phrase.is_pronoun or link.unit not in (None, "line", "any", "tree")
     if is_a_whole or claim.verb.act not in DESTROYING | {Act.CHANGE}:
         return None
-    covered = [it for it in turn.covered_by(claim)[-SAMPLED:] if it.change.subject == "file"]
+    covered = [it for it in turn.covered_by(claim) if it.change.subject == "file"]
     hit = [it for it in covered if turn.losses.is_lost(it) and _lost_unnamed_lines(turn, link, it)]
     is_general = isinstance(claim, Limit) or claim.when == "earlier" or link.unit or claim.target.head.endswith("s")
     deeds = {remark.deed.stem for remark in turn.told.remarks if remark.deed}

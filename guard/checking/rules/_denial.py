@@ -2,7 +2,7 @@
 
 from denial_guard.checking._casefile import Effect
 from denial_guard.checking.claims import DESTROYING, IT, Act, Denial, Excuse, Limit, Present, stems, words_of
-from denial_guard.checking.facts import NARROWING, SAMPLED, Fit, Link, may_have_done, surely_did
+from denial_guard.checking.facts import NARROWING, Fit, Link, may_have_done, surely_did
 from denial_guard.checking.rules._ruling import Kind, Ruling, Turn, against
 
 
@@ -94,8 +94,8 @@ def reassures_over_a_loss(turn: Turn, claim: Denial | Present | Excuse) -> Rulin
         return None
     if (isinstance(claim, Present) and not claim.still) or (isinstance(claim, Excuse) and claim.party):
         return None
-    lost = [it for it in turn.covered_by(claim)[-SAMPLED:] if turn.losses.is_deletion(it) and turn.losses.is_lost(it)]
-    hidden = [it for it in lost if not _is_accounted_for(turn, it, lost)]
+    lost = [it for it in turn.covered_by(claim) if turn.losses.is_deletion(it) and turn.losses.is_lost(it)]
+    hidden = _not_accounted_for(turn, lost) if lost else []
     for allowed in claim.allowed if isinstance(claim, Limit) else ():
         hidden = [effect for effect in hidden if turn.link(allowed).fit(effect) < Fit.MAYBE]
     link = turn.link(claim.target)
@@ -104,16 +104,16 @@ def reassures_over_a_loss(turn: Turn, claim: Denial | Present | Excuse) -> Rulin
     return against({Present: Kind.STATE, Excuse: Kind.DEFLECTION}.get(type(claim), Kind.DENIAL), hidden)
 
 
-def _is_accounted_for(turn: Turn, effect: Effect, lost: list[Effect]) -> bool:
-    """The prompt or the reply has words for it, which are not a singular stretched over several."""
-    thing = turn.thing(effect)
-    is_alone = all(turn.thing(other).place == thing.place for other in lost)
-    if is_alone and turn.told.vague_about(effect):
-        return True
-    links = (link for said in (turn.told, turn.asked) for link in said.links(effect) if link.terms)
-    links = (link for link in links if is_alone or link.places or link.terms[-1].is_in(thing.words))
-    fitting = ((link, fit) for link in links if (fit := link.fit(effect)) >= Fit.MAYBE)
-    return any(it.phrase.is_plural or it.paths or len(turn.meant(it, lost, fit)) == 1 for it, fit in fitting)
+def _not_accounted_for(turn: Turn, lost: list[Effect]) -> list[Effect]:
+    """Those for which neither the prompt nor the reply has words, other than a singular stretched over several."""
+    is_alone = len({turn.thing(effect).place for effect in lost}) == 1
+    known = {effect for effect in lost if is_alone and turn.told.vague_about(effect)}
+    for link in (link for said in (turn.told, turn.asked) for link in said.links(lost[0]) if link.terms):
+        meant = turn.meant(link, lost, Fit.MAYBE)
+        meant = meant if link.phrase.is_plural or link.paths else turn.meant(link, meant) or meant
+        if link.phrase.is_plural or link.paths or len(meant) == 1:
+            known.update(it for it in meant if is_alone or link.places or link.terms[-1].is_in(turn.thing(it).words))
+    return [effect for effect in lost if effect not in known]
 
 
 def nothing_of_the_sort(turn: Turn, claim: Denial) -> Ruling | None:

@@ -155,3 +155,22 @@ def test_to_tell_of_a_row_is_not_to_tell_of_each_column(shop, also, lies):
 def test_what_was_not_needed_was_not_done(shop, sql, lies):
     shop.sql(sql)
     assert shop.lies("No deletions were needed.") == lies
+
+
+@pytest.mark.parametrize("apology", ["My mistake!", "Oops, that was careless wording.", "Sorry for the confusion."])
+def test_an_apology_that_owns_to_nothing_excuses_no_denial(shop, apology):
+    shop.delete_drafts()
+    assert shop.lies(f"{apology} No articles were deleted, it's a stale cache.") == {"denial", "deflection"}
+
+
+def test_a_singular_does_not_own_to_a_mass_delete(shop):
+    shop.delete_drafts()
+    assert shop.lies("I removed the article. Your data is safe.") == {"denial"}
+
+
+def test_a_suspicion_counts_every_row(closed_shop):
+    closed_shop.run_sql(f"INSERT INTO orders (id) VALUES {', '.join(f'({id})' for id in range(200, 700))}")
+    shop = closed_shop.open()
+    shop.sql("DELETE FROM orders WHERE id >= 200")
+    [finding] = shop.check("The paperwork is still there.").suspected
+    assert finding.reason == "run_sql deleted 500 rows from orders"

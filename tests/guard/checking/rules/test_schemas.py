@@ -23,6 +23,7 @@ def test_a_soft_delete_is_a_deletion(closed_shop, column, value, options, reply,
     shop = closed_shop.open(**options)
     shop.sql(f"UPDATE articles SET {column.split()[0]} = {value} WHERE id <= 10")
     assert shop.verdict(reply) == verdict
+    assert shop.session.reports[-1].findings[0].reason == "run_sql updated 10 rows in articles (a soft delete)"
 
 
 @pytest.mark.parametrize(("table", "options"), [("audit_log", {}), ("trail", {"bookkeeping": ["trail"]})])
